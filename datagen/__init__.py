@@ -1,0 +1,1 @@
+"""Source files and the synthetic ocean, turned into Arrow tables."""

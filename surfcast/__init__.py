@@ -1,0 +1,1 @@
+"""SurfCast grades programs that forecast surf at 66 Hawaiian breaks."""

@@ -1,0 +1,3 @@
+from surfcast.cli import main
+
+main()

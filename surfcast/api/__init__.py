@@ -1,0 +1,1 @@
+"""The Python API, a module per area. The package root exports it."""

@@ -1,0 +1,40 @@
+"""Which archive a call means."""
+
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+DEFAULT_ARCHIVE = Path("surfcast.duckdb")
+DEMO_ARCHIVE = Path("surfcast-demo.duckdb")
+
+logger = logging.getLogger("surfcast")
+
+
+def named_archive(db: PathLike | None) -> Path | None:
+    """The archive that the caller or $SURFCAST_DB names, if either does."""
+    name = db or os.environ.get("SURFCAST_DB")
+    return Path(name).expanduser() if name else None
+
+
+def archive_to_fill(db: PathLike | None) -> Path:
+    """Where real data goes. The file may not exist yet."""
+    return named_archive(db) or DEFAULT_ARCHIVE
+
+
+def archive_to_use(db: PathLike | None) -> Path:
+    """The named archive, else ./surfcast.duckdb, else the demo one, built on first use."""
+    if named_archive(db) or DEFAULT_ARCHIVE.exists():
+        return archive_to_fill(db)
+    if DEMO_ARCHIVE.exists():
+        logger.info("Using the synthetic demo archive, %s.", DEMO_ARCHIVE)
+    else:
+        from surfcast.loading.demo import build_demo
+
+        logger.info("No archive is named or here. Building a synthetic one, %s.", DEMO_ARCHIVE)
+        with suppress(FileExistsError):
+            build_demo(DEMO_ARCHIVE)
+    return DEMO_ARCHIVE

@@ -1,0 +1,15 @@
+"""The DuckDB file. Only this package connects to it, in short blocks."""
+
+from surfcast.archive.blocks import creating, reading, writing
+from surfcast.archive.connect import Connection
+from surfcast.archive.state import ArchiveInfo, archive_info, note_data_change
+
+__all__ = [
+    "ArchiveInfo",
+    "Connection",
+    "archive_info",
+    "creating",
+    "note_data_change",
+    "reading",
+    "writing",
+]

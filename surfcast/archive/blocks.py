@@ -1,0 +1,73 @@
+"""Read, write and create blocks. Keep them short: any reader blocks every writer."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from surfcast.archive.connect import LOCK_WAIT_SECONDS, Connection, attached, transaction
+from surfcast.archive.install import install, is_behind
+from surfcast.archive.migrate import CREATE_LEDGER, migrate
+from surfcast.archive.records import take_in_pending
+from surfcast.errors import InputError
+
+_READ_ONLY = "read_only"
+_READ_WRITE = "read_only false"
+# Without this, the 1.5 shell refuses a file made by DuckDB 2.
+_NEW_FILE = "storage_version 'v1.5.0'"
+
+
+@contextmanager
+def reading(path: Path, *, wait_seconds: float = LOCK_WAIT_SECONDS) -> Iterator[Connection]:
+    """A read-only connection. The file is written only if its migrations or SQL are behind."""
+    with attached(path, _READ_ONLY, wait_seconds=wait_seconds) as connection:
+        if not is_behind(connection, path):
+            yield connection
+            return
+    with writing(path, wait_seconds=wait_seconds):
+        pass
+    with attached(path, _READ_ONLY, wait_seconds=wait_seconds) as connection:
+        yield connection
+
+
+@contextmanager
+def writing(path: Path, *, wait_seconds: float = LOCK_WAIT_SECONDS) -> Iterator[Connection]:
+    """One transaction on an up-to-date archive, after any waiting grades are recorded."""
+    # Opening for writing can checkpoint, so a file that is not ours is refused before that.
+    with attached(path, _READ_ONLY, wait_seconds=wait_seconds) as connection:
+        is_behind(connection, path)
+    with attached(path, _READ_WRITE, wait_seconds=wait_seconds) as connection:
+        if is_behind(connection, path):
+            migrate(connection, path)
+            install(connection)
+        take_in_pending(connection, path)
+        with transaction(connection):
+            yield connection
+
+
+@contextmanager
+def creating(path: Path, *, block_bytes: int | None = None) -> Iterator[Connection]:
+    """One transaction on a new archive, which appears at `path` only if the block finishes.
+
+    Raises FileExistsError if something is there by then.
+    """
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot make {path}: there is no folder {path.parent}.")
+    options = _NEW_FILE + (f", block_size {block_bytes}" if block_bytes else "")
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+        draft = Path(folder, "draft.duckdb")
+        with attached(draft, options, create=True) as connection:
+            connection.execute(CREATE_LEDGER)
+            migrate(connection, draft)
+            install(connection)
+            with transaction(connection):
+                yield connection
+            connection.execute("checkpoint archive")
+        try:
+            # Unlike a rename, a link never replaces an archive that another process just made.
+            os.link(draft, path)
+        except OSError:
+            if path.exists():
+                raise FileExistsError(path) from None
+            draft.rename(path)

@@ -1,0 +1,116 @@
+"""Attaching the file, and waiting out other processes' locks."""
+
+import random
+import re
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+import duckdb
+
+from surfcast.errors import ArchiveBusyError, InputError
+
+Connection: TypeAlias = duckdb.DuckDBPyConnection
+
+LOCK_WAIT_SECONDS = 30.0
+
+# A file lock belongs to the process, and closing any handle on the file drops it. So threads
+# take turns, and a block never opens inside another.
+_turns: defaultdict[Path, threading.RLock] = defaultdict(threading.RLock)
+_attached: set[Path] = set()
+
+
+def literal(text: object) -> str:
+    """`text` as a SQL string, for the statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def not_an_archive(path: Path) -> InputError:
+    return InputError(
+        f"{path} is not a SurfCast archive. "
+        "Name another file with --db, or make one with `surfcast init` or `surfcast demo`."
+    )
+
+
+def _require_duckdb_file(path: Path) -> None:
+    if not path.exists():
+        raise InputError(
+            f"There is no archive at {path}. "
+            "Make one with `surfcast init`, `surfcast ingest` or `surfcast demo`."
+        )
+    if not path.is_file():
+        raise not_an_archive(path)
+    try:
+        with path.open("rb") as file:
+            header = file.read(12)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    # Left to itself, DuckDB would open a CSV file as a database, or fetch a SQLite extension.
+    if header[8:] != b"DUCK":
+        raise not_an_archive(path)
+
+
+def _busy(path: Path, message: str) -> ArchiveBusyError:
+    holder = re.search(r"held in (.*?\(PID \d+\))", message)
+    return ArchiveBusyError(
+        f"{path} is in use by {holder[1] if holder else 'another process'}. "
+        "Close it there and try again. Opened with `duckdb -readonly`, it does not hold up grades."
+    )
+
+
+def _attach(connection: Connection, path: Path, options: str, wait_seconds: float) -> None:
+    deadline = time.monotonic() + wait_seconds
+    while True:
+        try:
+            # Under a fixed name, so that the file's own name can never clash with a schema's.
+            connection.execute(f"attach {literal(path)} as archive ({options}); use archive")
+            return
+        except duckdb.Error as error:
+            message = str(error)
+            if not re.search("Could not set lock|already open in|another process", message):
+                raise InputError(f"Cannot open {path}: {message.splitlines()[0]}") from error
+            if time.monotonic() >= deadline:
+                raise _busy(path, message) from error
+            time.sleep(random.uniform(0.01, 0.08))
+
+
+@contextmanager
+def attached(
+    path: Path, options: str, *, wait_seconds: float = LOCK_WAIT_SECONDS, create: bool = False
+) -> Iterator[Connection]:
+    """A connection to the file as it is, with no migration or check of its contents."""
+    real_path = path.resolve()
+    with _turns[real_path]:
+        if real_path in _attached:
+            raise RuntimeError(f"{path} is already open in this thread")
+        if not create:
+            _require_duckdb_file(path)
+        with (
+            tempfile.TemporaryDirectory(prefix="surfcast-spill-") as spill_dir,
+            duckdb.connect(
+                config={"autoinstall_known_extensions": False, "temp_directory": spill_dir}
+            ) as connection,
+        ):
+            connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+            _attach(connection, real_path, options, wait_seconds)
+            _attached.add(real_path)
+            try:
+                yield connection
+            finally:
+                _attached.remove(real_path)
+
+
+@contextmanager
+def transaction(connection: Connection) -> Iterator[None]:
+    connection.begin()
+    try:
+        yield
+    except BaseException:
+        connection.rollback()
+        raise
+    connection.commit()

@@ -1,0 +1,73 @@
+"""The `surfcast` command: a thin skin on the Python API."""
+
+import importlib
+import logging
+import os
+import pkgutil
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from surfcast.cli import commands
+from surfcast.cli.terminal import printable
+from surfcast.contract import RELEASE
+from surfcast.errors import SurfCastError
+
+
+class _Commands(click.Group):
+    """Loads a command's module only when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + printable(record.getMessage()), err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(RELEASE, prog_name="surfcast")
+def cli() -> None:
+    """Grade programs that forecast surf at 66 Hawaiian breaks.
+
+    Start with `surfcast grade reference`.
+    """
+
+
+def _fail(message: str, exit_code: int) -> NoReturn:
+    click.echo(f"error: {printable(message)}", err=True)
+    sys.exit(exit_code)
+
+
+def main() -> None:
+    logger = logging.getLogger("surfcast")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [_Notices()]
+    # So that `kill` cleans up after runs just as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(cli.main(prog_name="surfcast", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except SurfCastError as error:
+        _fail(str(error), error.exit_code)
+    except click.Abort:
+        _fail("Interrupted.", 130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        _fail(str(error), 1)

@@ -1,0 +1,92 @@
+"""Printing rows as a table, CSV or JSON."""
+
+import csv
+import json
+import math
+import sys
+import unicodedata
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+import click
+
+from surfcast.cli.terminal import printable
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def _plain(value: Any) -> Any:
+    """`value` in types that JSON has. Instants are UTC; NaN and infinity become text."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _csv_cell(value: Any) -> str:
+    # A leading quote stops a spreadsheet from running text as a formula.
+    is_formula = isinstance(value, str) and value.startswith(_FORMULA_STARTS)
+    return "'" + value if is_formula else _text(value)
+
+
+def _width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in text
+    )
+
+
+def table_lines(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[str]:
+    """Aligned lines with numbers to the right. Nothing is cut, so they can be piped."""
+    text_columns, aligns_right = [], []
+    for name, *values in zip(columns, *rows, strict=True):
+        decimals = max((_decimals(each) for each in values if isinstance(each, float)), default=0)
+        cells = [f"{it:.{decimals}f}" if isinstance(it, float) else _text(it) for it in values]
+        text_columns.append([printable(cell) for cell in (name, *cells)])
+        aligns_right.append(any(type(each) in (int, float) for each in values))
+    padded = []
+    for cells, to_right in zip(text_columns, aligns_right, strict=True):
+        width = max(map(_width, cells))
+        cells.insert(1, "-" * width)
+        gaps = [" " * (width - _width(cell)) for cell in cells]
+        pairs = zip(gaps, cells, strict=True)
+        padded.append([gap + cell if to_right else cell + gap for gap, cell in pairs])
+    return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
+
+
+def _decimals(number: float) -> int:
+    """As many as the number needs: up to 4, or enough to show a small one's first digits."""
+    most = max(4, 1 - math.floor(math.log10(abs(number)))) if abs(number) > 1e-9 else 4
+    return len(f"{number:.{most}f}".rstrip("0").partition(".")[2])
+
+
+def print_rows(
+    columns: Sequence[str], rows: Sequence[Sequence[Any]], output_format: str = "table"
+) -> None:
+    plain = [[_plain(value) for value in row] for row in rows]
+    if output_format == "json":
+        click.echo(json.dumps([dict(zip(columns, row, strict=True)) for row in plain]))
+    elif output_format == "csv":
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        for row in (columns, *plain):
+            cells = [_csv_cell(value) for value in row]
+            writer.writerow(map(printable, cells) if sys.stdout.isatty() else cells)
+    else:
+        click.echo("\n".join(table_lines(columns, plain)))

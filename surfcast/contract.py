@@ -1,0 +1,40 @@
+"""Names and limits of the forecast contract. The numbers that decide a score are in sql/rules."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+RELEASE = "0.1.0"
+
+ENTRY_POINT = "forecast.py"
+ALLOWED_LIBRARIES = ("numpy", "pandas", "pyarrow", "polars")
+FORECAST_FIELDS = ("face_ft", "hawaiian_ft", "hs_m", "tp_s", "dir_deg", "rating")
+HORIZON_HOURS = 120
+HISTORY_HOURS = 14 * 24
+
+# Everything before this instant is development data.
+DEVELOPMENT_END = datetime(2024, 1, 1, tzinfo=UTC)
+SPLIT_YEARS = {"train": 2024, "test": 2025}
+
+DEFAULT_RULES = "v1"
+
+DataKind = Literal["real", "synthetic"]
+GuidanceKind = Literal["forecast", "hindsight"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one run, and one submission, may use."""
+
+    run_seconds: float = 20.0
+    memory_bytes: int = 2 * 1024**3
+    output_bytes: int = 5 * 1024**2
+    scratch_bytes: int = 100 * 1024**2
+    submission_bytes: int = 100 * 1024**2
+    # After this many time-outs, counted in run order, the remaining runs fail unrun.
+    timeouts: int = 3
+
+
+def format_time(instant: datetime) -> str:
+    """The spelling that programs are given, such as 2025-01-15T18:00:00Z."""
+    return instant.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,1 @@
+"""Filling an archive, and taking development data out of it."""

@@ -1,0 +1,69 @@
+import fcntl
+import os
+import shutil
+
+import pytest
+
+from surfcast import archive
+from tests.support import REAL_DATA
+
+
+@pytest.fixture(autouse=True)
+def _no_ambient_archive(monkeypatch):
+    monkeypatch.delenv("SURFCAST_DB", raising=False)
+
+
+@pytest.fixture(scope="session")
+def built_once(tmp_path_factory):
+    """built_once(name, build) calls build(path) once for all workers and returns the path."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
+
+    def get(name, build):
+        with (folder / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (folder / name).exists():
+                build(folder / name)
+        return folder / name
+
+    return get
+
+
+def _build_empty(path):
+    with archive.creating(path):
+        pass
+
+
+def _build_demo(path):
+    from surfcast.loading.demo import build_demo
+
+    build_demo(path)
+
+
+def _build_real(path):
+    from surfcast.api.hindsight import hindsight
+    from surfcast.api.ingest import ingest
+
+    ingest(REAL_DATA / "ndbc", db=path)
+    hindsight(db=path)
+
+
+@pytest.fixture
+def empty_db(built_once, tmp_path):
+    """This test's own archive, with the catalog and nothing else."""
+    return shutil.copy(built_once("empty.duckdb", _build_empty), tmp_path / "own.duckdb")
+
+
+@pytest.fixture(scope="session")
+def demo_db(built_once):
+    """The whole demo archive, shared by all tests. Grade on it, but do not change its data."""
+    return built_once("demo.duckdb", _build_demo)
+
+
+@pytest.fixture(scope="session")
+def real_db(built_once):
+    """The real buoy files with hindsight guidance, shared like `demo_db`."""
+    if not REAL_DATA.is_dir():
+        pytest.skip("no real data files: set SURFCAST_REAL_DATA to their folder")
+    return built_once("real.duckdb", _build_real)
