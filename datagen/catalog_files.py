@@ -8,8 +8,8 @@ from importlib import resources
 import pyarrow as pa
 
 # Every other column is text: a station id read as a number would match nothing.
-_NUMBER_COLUMNS = ("lat", "lon", "ratio")
-_UNIT_SUFFIXES = ("_deg", "_m", "_min")
+_NUMBER_COLUMNS = ("lat", "lon")
+_UNIT_SUFFIXES = ("_deg", "_m", "_min", "_ratio")
 
 
 def _column(name: str, cells: list[str]) -> pa.Array:

@@ -1,0 +1,129 @@
+"""Astronomical tides, summed from NOAA's harmonic constants in the catalog.
+
+    height = MSL + sum of f x amplitude x cos(V + u - phase)
+
+UTide supplies each constituent's argument V and its nodal corrections f and u. They are taken
+once a UTC day and advanced at the constituent's speed, which is fast, and makes an hour's height
+the same in whatever span it is asked for.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from surfcast import schemas
+from surfcast.datagen.catalog_files import catalog_table
+from surfcast.errors import InputError
+
+_Floats = NDArray[np.float64]
+_Row = dict[str, Any]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_HOUR = timedelta(hours=1)
+_UTIDE_NAMES = {"LAM2": "LDA2", "RHO": "RHO1", "M1": "NO1", "2MK3": "MO3"}
+# NOAA's argument minus UTide's. NOAA leaves the longitude of the Sun's perigee out of two
+# constituents, and starts S1 a quarter turn ahead.
+_SOLAR_PERIGEE_DEG = 283.3
+_ARGUMENT_OFFSETS_DEG = {"SA": _SOLAR_PERIGEE_DEG, "S1": 90 - _SOLAR_PERIGEE_DEG}
+_EXACT_ASTRONOMY = [False, False, False, False]
+# Highs and lows are found to six minutes, the step of NOAA's own series.
+_FINE_STEPS_PER_HOUR = 10
+
+
+def tide_station_ids() -> list[str]:
+    """Every station that `predict_tides` knows, in order."""
+    return sorted([*_by_station("tide_datums"), *_by_station("tide_offsets")])
+
+
+def predict_tides(station_ids: Sequence[str], start: datetime, end: datetime) -> pa.Table:
+    """Metres above MLLW at each whole UTC hour from `start` to `end`, both included.
+
+    Rows follow `schemas.TIDES`, by station and then time, rounded to a millimetre.
+    """
+    if start.utcoffset() is None or end.utcoffset() is None:
+        raise InputError("Tides need times with a zone. Pass tzinfo=UTC, for example.")
+    stations, known = sorted(set(station_ids)), tide_station_ids()
+    if unknown := [station for station in stations if station not in known]:
+        raise InputError(f"No tide station {unknown[0]!r}. Choose from {', '.join(known)}.")
+
+    hours = np.arange(-((_EPOCH - start) // _HOUR), (end - _EPOCH) // _HOUR + 1)
+    if not (stations and len(hours)):
+        return schemas.TIDES.empty_table()
+    heights_m = np.concatenate([_heights_m(station, hours) for station in stations])
+    return pa.table(
+        [
+            pa.array(stations).take(np.repeat(np.arange(len(stations)), len(hours))),
+            np.tile(hours * 3_600_000_000, len(stations)),
+            heights_m.round(3),
+        ],
+        schema=schemas.TIDES,
+    )
+
+
+def _by_station(table: str) -> dict[str, _Row]:
+    return {row["station_id"]: row for row in catalog_table(table).to_pylist()}
+
+
+def _heights_m(station_id: str, hours: NDArray[np.int64]) -> _Floats:
+    """Heights at consecutive hours since 1970."""
+    # The margin holds the high or low on either side, which a subordinate station needs.
+    days = np.arange(hours[0] // 24 - 2, hours[-1] // 24 + 3)
+    offsets = _by_station("tide_offsets").get(station_id)
+    if offsets is None:
+        return _harmonic_sum_m(station_id, days, steps_per_hour=1)[hours - 24 * days[0]]
+    reference_m = _harmonic_sum_m(offsets["reference_station_id"], days, _FINE_STEPS_PER_HOUR)
+    steps = 24 * _FINE_STEPS_PER_HOUR * days[0] + np.arange(len(reference_m))
+    return _shift_and_scale(steps / _FINE_STEPS_PER_HOUR, reference_m, offsets, hours)
+
+
+def _harmonic_sum_m(station_id: str, days: NDArray[np.int64], steps_per_hour: int) -> _Floats:
+    """Heights at even steps through whole days since 1970."""
+    # UTide brings in SciPy, which is slow to import.
+    from utide import constit_index_dict, ut_constants
+    from utide.harmonics import FUV
+
+    rows = catalog_table("tide_constituents").to_pylist()
+    terms = [row for row in rows if row["station_id"] == station_id]
+    names = [term["constituent"] for term in terms]
+    indices = [constit_index_dict[_UTIDE_NAMES.get(name, name)] for name in names]
+    amplitudes_m = np.array([term["amplitude_m"] for term in terms])
+    lags_deg = np.array([term["phase_deg"] for term in terms])
+    lags_deg -= [_ARGUMENT_OFFSETS_DEG.get(name, 0.0) for name in names]
+
+    midnights = (days + date(1970, 1, 1).toordinal()).astype(float)
+    lat = _by_station("stations")[station_id]["lat"]
+    factor, nodal_cycles, cycles = FUV(midnights, midnights[0], indices, lat, _EXACT_ASTRONOMY)
+    at_midnight = amplitudes_m * factor * _turn(cycles + nodal_cycles - lags_deg / 360)
+    hours_of_day = np.arange(24 * steps_per_hour) / steps_per_hour
+    since_midnight = _turn(np.outer(ut_constants.const.freq[indices], hours_of_day))
+
+    about_msl_m: _Floats = (at_midnight @ since_midnight).real.ravel()
+    return about_msl_m + float(_by_station("tide_datums")[station_id]["msl_above_mllw_m"])
+
+
+def _turn(cycles: _Floats) -> NDArray[np.complex128]:
+    return np.exp(2j * np.pi * cycles)
+
+
+def _shift_and_scale(
+    reference_hours: _Floats, reference_m: _Floats, offsets: _Row, hours: NDArray[np.int64]
+) -> _Floats:
+    """A subordinate station's curve, of which NOAA defines only the highs and lows.
+
+    Between them, the reference curve is stretched evenly in time.
+    """
+    rising = np.diff(reference_m) > 0
+    turns = np.flatnonzero(rising[:-1] != rising[1:])
+    turn_hours = reference_hours[turns + 1]
+    shifts_min = np.where(rising[turns], offsets["high_shift_min"], offsets["low_shift_min"])
+    shifted_hours = turn_hours + shifts_min / 60
+
+    # A high and a low so close that their shifts would swap them are a stand: neither anchors.
+    swapped = np.flatnonzero(np.diff(shifted_hours) <= 0)
+    anchors = np.delete(np.arange(len(turns)), np.concatenate([swapped, swapped + 1]))
+    source_hours = np.interp(hours, shifted_hours[anchors], turn_hours[anchors])
+    return float(offsets["height_ratio"]) * np.interp(source_hours, reference_hours, reference_m)
