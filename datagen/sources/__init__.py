@@ -1,0 +1,1 @@
+"""Files of public sources to rows: a module for each format. `detect.parse` is the way in."""

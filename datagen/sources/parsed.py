@@ -1,0 +1,133 @@
+"""What a reader is given, what it returns, and how it accounts for every row."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+import polars as pl
+import pyarrow as pa
+
+from surfcast.errors import InputError
+from surfcast.schemas import INPUT_SCHEMAS
+
+INSTANT = pl.Datetime("us", "UTC")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a file does not say about itself. `surfcast.ingest` describes each."""
+
+    station: str | None = None
+    spot: str | None = None
+    point: str | None = None
+    timezone: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    scale: Literal["face", "hawaiian"] | None = None
+    units: Literal["m", "ft"] | None = None
+    wind_units: Literal["m/s", "kt", "mph", "km/h"] | None = None
+    datum: Literal["mllw", "msl"] | None = None
+    available_at: datetime | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A file's rows by archive table, with catalog ids and each table's grain."""
+
+    format: str
+    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    rows_read: int = 0
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+class UnusableFileError(InputError):
+    """Why a file cannot go in. `detect.parse` puts the file's name in front."""
+
+    def __init__(self, cause: str, line: int | None = None) -> None:
+        super().__init__(cause)
+        self.cause, self.line, self.file_name = cause, line, ""
+
+    def __str__(self) -> str:
+        place = [self.file_name, f"line {self.line}" if self.line else ""]
+        return f"{', '.join(filter(None, place))}: {self.cause}".removeprefix(": ")
+
+
+class NoRowsError(UnusableFileError):
+    """The file is sound, but has nothing for the archive."""
+
+
+def quoted(text: object) -> str:
+    """A cell or line, short enough for a message."""
+    text = str(text)
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def listed(names: list[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(name[:40] for name in names[:most]) + more
+
+
+def measurements(table: str) -> list[str]:
+    return [column.name for column in INPUT_SCHEMAS[table] if pa.types.is_floating(column.type)]
+
+
+class Rows:
+    """A file's rows on their way to the archive. The column `line` says where each came from."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.frame = frame
+        self.read = frame.height
+        self.dropped: Counter[str] = Counter()
+        self.notes: list[str] = []
+
+    def drop(self, reason: str, condition: pl.Expr) -> None:
+        kept = self.frame.filter(~condition.fill_null(False))
+        self.dropped[reason] += self.frame.height - kept.height
+        self.frame = kept
+
+    def count_unread(self, reason: str, count: int) -> None:
+        """Account for rows that never reached the frame."""
+        self.read += count
+        self.dropped[reason] += count
+
+    def finish(self, format: str, *tables: str) -> Parsed:
+        """Rows with a value, the last of each key. A column `winds.dir_deg` is for that table."""
+        valued = {table: self._valued(table) for table in tables}
+        kept = {table: _last_of_each_key(table, rows) for table, rows in valued.items()}
+        lines_valued, lines_kept = (
+            pl.concat(rows["line"] for rows in each.values()).n_unique() for each in (valued, kept)
+        )
+        self.dropped["no values"] += self.frame["line"].n_unique() - lines_valued
+        self.dropped["repeated time"] += lines_valued - lines_kept
+        if not lines_kept:
+            counts = ", ".join(f"{count:,} {reason}" for reason, count in (+self.dropped).items())
+            cause = f"it has no rows to keep ({counts})." if counts else "it has no rows."
+            raise NoRowsError(" ".join([cause, *self.notes[:1]]))
+        arrow = {
+            table: rows.drop("line").to_arrow().cast(INPUT_SCHEMAS[table])
+            for table, rows in kept.items()
+            if rows.height
+        }
+        return Parsed(format, arrow, self.read, dict(+self.dropped), tuple(self.notes))
+
+    def _valued(self, table: str) -> pl.DataFrame:
+        def source(name: str) -> pl.Expr:
+            for candidate in (f"{table}.{name}", name):
+                if candidate in self.frame.columns:
+                    return pl.col(candidate).alias(name)
+            return pl.lit(None, INSTANT if name.endswith("_at") else pl.Float64).alias(name)
+
+        rows = self.frame.select("line", *map(source, INPUT_SCHEMAS[table].names))
+        return rows.filter(pl.any_horizontal(pl.col(measurements(table)).is_not_null()))
+
+
+def _last_of_each_key(table: str, rows: pl.DataFrame) -> pl.DataFrame:
+    id_column = INPUT_SCHEMAS[table].names[0]
+    time_column = "valid_at" if "valid_at" in rows.columns else "observed_at"
+    if rows[time_column].n_unique() == rows.height:
+        return rows
+    run = ["available_at"] if table == "guidance" else []
+    return rows.unique([id_column, *run, time_column], keep="last", maintain_order=True)

@@ -1,0 +1,155 @@
+"""Putting files into an archive."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from surfcast.api.locate import PathLike, archive_to_fill
+from surfcast.datagen.sources import places
+from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError
+from surfcast.errors import InputError
+from surfcast.loading.ingest import (
+    ROWS_PER_TRANSACTION,
+    FileReport,
+    SourceFile,
+    load_files,
+    parse_file,
+)
+
+logger = logging.getLogger("surfcast")
+
+
+@dataclass(frozen=True)
+class IngestReport:
+    """What an ingest did. `skipped` gives the reason for each unusable file in a folder."""
+
+    archive: Path
+    files: tuple[FileReport, ...]
+    skipped: Mapping[str, str]
+
+    @property
+    def changed(self) -> bool:
+        return any(file.changed for file in self.files)
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    """In name order, without hidden files, Excel's lock files or archives."""
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real_parent = Path(parent).resolve()
+        if real_parent in visited:
+            folders.clear()
+            continue
+        visited.add(real_parent)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        for name in sorted(names):
+            is_clutter = name.startswith((".", "~$")) or name.endswith((".duckdb", ".duckdb.wal"))
+            if not is_clutter and Path(parent, name).is_file():
+                yield Path(parent, name)
+
+
+def _find_files(paths: tuple[PathLike, ...]) -> dict[Path, bool]:
+    """Each file once, and whether it was named directly."""
+    if not paths:
+        raise InputError("Name at least one file or folder to ingest.")
+    files: dict[Path, bool] = {}
+    for path in (Path(each).expanduser() for each in paths):
+        if path.is_dir():
+            files |= {file: False for file in _files_in(path) if file not in files}
+        elif path.exists():
+            files[path] = True
+        else:
+            raise InputError(f"There is no file or folder {path}.")
+    if not files:
+        raise InputError(f"There are no files in {', '.join(map(str, paths))}.")
+    return files
+
+
+def _refuse_to_relabel(files: dict[Path, bool], station: str) -> None:
+    """One file may be misnamed. Among several, another station's id means a mistake."""
+    for path in files:
+        named = places.stations_in_name(path.name)
+        if len(files) > 1 and named and places.find_station(station) not in named:
+            raise InputError(
+                f"--station {station} would apply to {path}, whose name says {named[0]}. "
+                "Ingest that file separately."
+            )
+
+
+def _check_named_files(files: dict[Path, bool], options: ReadOptions) -> dict[Path, SourceFile]:
+    """Parse them all before anything is written, and keep as many as memory allows."""
+    ready, rows = {}, 0
+    for path in (path for path, is_named in files.items() if is_named):
+        file = parse_file(path, options)
+        if rows < ROWS_PER_TRANSACTION or not path.is_file():
+            ready[path] = file
+            rows += file.rows
+    return ready
+
+
+def ingest(
+    *paths: PathLike,
+    db: PathLike | None = None,
+    station: str | None = None,
+    spot: str | None = None,
+    point: str | None = None,
+    timezone: str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    scale: Literal["face", "hawaiian"] | None = None,
+    units: Literal["m", "ft"] | None = None,
+    wind_units: Literal["m/s", "kt", "mph", "km/h"] | None = None,
+    datum: Literal["mllw", "msl"] | None = None,
+    available_at: datetime | str | None = None,
+    sheet: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> IngestReport:
+    """Read files and folders into the archive, which is made if it is missing.
+
+    Formats are detected. The options say what a file does not: its `station`, `spot` or guidance
+    `point`; the `timezone` and `date_order` of its times; the `scale` of surf heights; the `units`
+    of heights and the `wind_units` of speeds; the `datum` of tides; when a model run became
+    `available_at`; which `sheet` of a workbook to read. `progress` gets (files done, files).
+
+    An unusable file in a folder is skipped with a warning. Raises InputError, with nothing
+    written, if a file named directly is unusable or no file is usable.
+    """
+    options = ReadOptions(
+        station=station,
+        spot=spot,
+        point=point,
+        timezone=timezone,
+        date_order=date_order,
+        scale=scale,
+        units=units,
+        wind_units=wind_units,
+        datum=datum,
+        available_at=available_at,
+        sheet=sheet,
+    )
+    files = _find_files(paths)
+    if options.station:
+        _refuse_to_relabel(files, options.station)
+    ready = _check_named_files(files, options)
+    skipped: dict[str, str] = {}
+
+    def usable_files() -> Iterator[SourceFile]:
+        for done, path in enumerate(files, 1):
+            try:
+                yield ready.pop(path, None) or parse_file(path, options)
+            except UnusableFileError as error:
+                if len(files) == 1:
+                    raise
+                skipped[str(path)] = str(error)
+                logger.warning("Skipped %s", error)
+            if progress:
+                progress(done, len(files))
+
+    archive_path = archive_to_fill(db)
+    reports = load_files(archive_path, usable_files())
+    if not reports:
+        raise InputError(f"None of the {len(files)} files is usable, so nothing was written.")
+    return IngestReport(archive_path, tuple(reports), skipped)

@@ -1,0 +1,180 @@
+"""Merging rows into the data tables, which keep their grain without an index."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from surfcast.archive.connect import Connection, literal
+from surfcast.schemas import INPUT_SCHEMAS
+
+# Where two sources give the same row, the later in this list wins, whichever arrived first.
+# Rows that SurfCast computed (harmonic tides, hindsight from buoys) rank below them all.
+SOURCES_BY_RANK = (
+    "ndbc-spec",
+    "ndbc-realtime",
+    "ndbc-export",
+    "cdip-erddap",
+    "ndbc-yearly",
+    "omrhfo",
+    "open-meteo",
+    "gfs-wave-nearshore-cbull",
+    "gfs-wave-nearshore",
+    "gfs-wave-cbull",
+    "gfs-wave",
+    "pacioos-erddap",
+    "pacioos-ncss",
+    "noaa-tides",
+    "table",
+)
+# These stamp a wave report up to ten minutes away from where the yearly file has it.
+_PROVISIONAL_WAVES = "('ndbc-spec', 'ndbc-realtime')"
+_RESTAMPS = "(values (-600000000), (600000000)) as restamps (shift_us)"
+
+
+@dataclass(frozen=True)
+class Merged:
+    """What became of the rows offered to one table."""
+
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+    # The archive keeps a row from a better source, or a later one from the same source.
+    outranked: int = 0
+
+
+def time_column(table: str) -> str:
+    return "valid_at" if "valid_at" in INPUT_SCHEMAS[table].names else "observed_at"
+
+
+def _instant(microseconds: int) -> str:
+    return f"make_timestamptz({microseconds}::bigint)"
+
+
+def _bounds(table: str, rows: pa.Table, margin_us: int = 0) -> str:
+    """A filter that lets DuckDB skip the row groups of other ids and times."""
+
+    def span(column: str) -> str:
+        first, last = pc.min_max(rows[column].cast(pa.int64())).as_py().values()
+        return f"{column} between {_instant(first - margin_us)} and {_instant(last + margin_us)}"
+
+    ids = ", ".join(map(literal, pc.unique(rows.column(0)).to_pylist()))
+    bounds = f"{rows.column_names[0]} in ({ids}) and {span(time_column(table))}"
+    if table == "guidance" and not rows["available_at"].null_count:
+        return f"{bounds} and {span('available_at')}"
+    return bounds
+
+
+def _same(columns: list[str]) -> str:
+    return " and ".join(f"offered.{name} is not distinct from held.{name}" for name in columns)
+
+
+def _keys(table: str) -> list[str]:
+    run = ["available_at"] if table == "guidance" else []
+    return [INPUT_SCHEMAS[table].names[0], *run, time_column(table)]
+
+
+def _verdict(table: str, source: str, defers_from: datetime | None) -> str:
+    """SQL for the field of `Merged` that a row of `offered` counts under, given `held`."""
+    columns = INPUT_SCHEMAS[table].names
+    better = SOURCES_BY_RANK[SOURCES_BY_RANK.index(source) + 1 :]
+    is_better = f"held.source in ({', '.join(map(literal, better))})" if better else "false"
+    cases = [
+        (f"held.{columns[0]} is null", "added"),
+        (f"({is_better} or held.source = '{source}') and {_same(columns)}", "unchanged"),
+        (is_better, "outranked"),
+        (f"held.source is distinct from '{source}'", "replaced"),
+    ]
+    if source == "omrhfo":
+        # A reissue keeps the first product's time, and a correction brings its own.
+        same_reading = _same(["low_ft", "high_ft"])
+        cases += [
+            (f"{same_reading} and offered.available_at > held.available_at", "unchanged"),
+            (same_reading, "replaced"),
+            ("offered.available_at < held.available_at", "outranked"),
+        ]
+    if defers_from:
+        is_later = f"offered.{time_column(table)} >= {literal(defers_from.isoformat())}"
+        cases.append((f"{is_later}::timestamptz", "outranked"))
+    whens = " ".join(f"when {condition} then '{verdict}'" for condition, verdict in cases)
+    return f"case {whens} else 'replaced' end"
+
+
+def _settle_restamped_waves(connection: Connection, source: str, bounds: str) -> int:
+    """Let a yearly wave report displace its provisional copies. Returns how many it removed."""
+    if source == "ndbc-yearly":
+        removed: int = connection.execute(f"""
+            delete from main.buoys
+            where {bounds} and source in {_PROVISIONAL_WAVES}
+                and (station_id, epoch_us(observed_at)) in (
+                    select station_id, epoch_us(observed_at) + shift_us
+                    from judged, {_RESTAMPS} where verdict in ('added', 'replaced')
+                )
+        """).fetchall()[0][0]
+        return removed
+    if f"'{source}'" in _PROVISIONAL_WAVES:
+        connection.execute(f"""
+            update judged set verdict = 'outranked'
+            where verdict = 'added' and (station_id, epoch_us(observed_at)) in (
+                select station_id, epoch_us(observed_at) + shift_us
+                from main.buoys, {_RESTAMPS} where {bounds} and source = 'ndbc-yearly'
+            )
+        """)
+    return 0
+
+
+def _judge_and_write(
+    connection: Connection, table: str, source: str, bounds: str, defers_from: datetime | None
+) -> Merged:
+    keys = _keys(table)
+    connection.execute(f"""
+        create or replace temp table judged as
+        select offered.*, {_verdict(table, source, defers_from)} as verdict
+        from offered left join (from main.{table} where {bounds}) as held on {_same(keys)}
+    """)
+    if table == "buoys":
+        _settle_restamped_waves(connection, source, bounds)
+    counts = connection.execute("select verdict, count(*) from judged group by all").fetchall()
+    merged = Merged(**dict(counts))
+    if merged.replaced:
+        connection.execute(f"""
+            delete from main.{table} as held
+            using (from judged where verdict = 'replaced') as offered where {_same(keys)}
+        """)
+    if merged.added or merged.replaced:
+        connection.execute(f"""
+            insert into main.{table} by name
+            select * exclude (verdict), '{source}' as source from judged
+            where verdict in ('added', 'replaced') order by {", ".join(keys)}
+        """)
+    connection.execute("drop table judged")
+    return merged
+
+
+def merge_rows(
+    connection: Connection,
+    table: str,
+    rows: pa.Table,
+    source: str,
+    *,
+    defers_from: datetime | None = None,
+) -> Merged:
+    """Merge rows that have the table's schema and no key twice.
+
+    A row replaces one from a lesser source or from its own. From the time `defers_from` on, it
+    leaves its own source's rows alone, because they are known to be newer.
+    """
+    if source not in SOURCES_BY_RANK:
+        raise ValueError(f"{source!r} has no rank")
+    bounds = _bounds(table, rows, margin_us=600_000_000 if table == "buoys" else 0)
+    connection.register("offered", rows)
+    try:
+        if connection.execute(f"select 1 from main.{table} where {bounds} limit 1").fetchall():
+            return _judge_and_write(connection, table, source, bounds, defers_from)
+        connection.execute(
+            f"insert into main.{table} by name select *, '{source}' as source from offered"
+        )
+        return Merged(added=rows.num_rows)
+    finally:
+        connection.unregister("offered")

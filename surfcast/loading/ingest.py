@@ -1,0 +1,191 @@
+"""Parsing source files, and loading them with a record of where each came from.
+
+    file = parse_file(cached_path, ReadOptions(station="51201"), origin=url)
+    reports = load_files(archive_path, [file])
+
+Parsing needs no archive, so it runs outside the write lock, on any thread.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pyarrow.compute as pc
+
+from surfcast import archive
+from surfcast.archive.load import Merged, merge_rows, time_column
+from surfcast.datagen.sources import detect, unpack
+from surfcast.datagen.sources.parsed import Parsed, ReadOptions, UnusableFileError
+from surfcast.loading.tides import fill_tides
+
+# Files share a transaction up to about this many rows, which bounds memory and the lock's time.
+ROWS_PER_TRANSACTION = 1_000_000
+
+_ALWAYS = datetime(1, 1, 1, tzinfo=UTC)
+_SNAPSHOT_FORMATS = ("ndbc-realtime", "ndbc-spec")
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A file that is parsed and ready to load."""
+
+    name: str
+    origin: str
+    sha256: str
+    options: ReadOptions
+    parsed: Parsed
+
+    @property
+    def rows(self) -> int:
+        return sum(rows.num_rows for rows in self.parsed.tables.values())
+
+
+@dataclass(frozen=True)
+class FileReport:
+    """What became of one file. `rows_read` is `rows_kept` plus the counts in `dropped`."""
+
+    name: str
+    format: str
+    rows_read: int
+    rows_kept: int
+    dropped: Mapping[str, int]
+    # One row of a file can feed several: waves and wind, or two guidance points.
+    tables: Mapping[str, Merged]
+    notes: tuple[str, ...]
+
+    @property
+    def changed(self) -> bool:
+        return any(merged.added or merged.replaced for merged in self.tables.values())
+
+
+def parse_bytes(
+    data: bytes, name: str, options: ReadOptions, *, origin: str | None = None
+) -> SourceFile:
+    """`name` appears in messages and may give the station; `origin`, such as a URL, is recorded.
+
+    Raises UnusableFileError, or its subclass NoRowsError for a sound file with nothing in it.
+    """
+    name = name.encode(errors="replace").decode()
+    origin = origin.encode(errors="replace").decode() if origin else name
+    parsed = detect.parse(data, name, options)
+    return SourceFile(name, origin, hashlib.sha256(data).hexdigest(), options, parsed)
+
+
+def parse_file(path: Path, options: ReadOptions, *, origin: str | None = None) -> SourceFile:
+    try:
+        data = unpack.read_bytes(path)
+    except UnusableFileError as error:
+        error.file_name = str(path)
+        raise
+    return parse_bytes(data, str(path), options, origin=origin or str(path.resolve()))
+
+
+def _record(file: SourceFile) -> dict[str, object]:
+    """The file's row of `source_files`."""
+    parsed = file.parsed
+    spans = [pc.min_max(rows[time_column(table)]).as_py() for table, rows in parsed.tables.items()]
+    ids = {it for rows in parsed.tables.values() for it in pc.unique(rows.column(0)).to_pylist()}
+    options = {name: value for name, value in asdict(file.options).items() if value is not None}
+    return {
+        "origin": file.origin,
+        "sha256": file.sha256,
+        "format": parsed.format,
+        "options": json.dumps(options, default=str),
+        "ids": sorted(ids),
+        "first_at": min((span["min"] for span in spans), default=None),
+        "last_at": max((span["max"] for span in spans), default=None),
+        "rows_read": parsed.rows_read,
+        "rows_kept": parsed.rows_read - sum(parsed.dropped.values()),
+        "reasons": list(parsed.dropped),
+        "counts": list(parsed.dropped.values()),
+    }
+
+
+# A file is known unless its path has held something else since, as when an edit is undone.
+_IS_KNOWN = """
+select 1 from main.source_files as seen
+where sha256 = $sha256 and options = $options and ids = $ids::varchar[]
+    and file_number >= (
+        select coalesce(max(file_number), 0) from main.source_files where origin = $origin
+    )
+"""
+_START_OF_NEWER_SNAPSHOTS = """
+select min(first_at) from main.source_files
+where format = $format and ids = $ids::varchar[] and last_at > $last_at
+"""
+_INSERT_RECORD = """
+insert into main.source_files
+select
+    coalesce(max(file_number), 0) + 1, $origin, $sha256, $format, $options, $ids, $first_at,
+    $last_at, $rows_read, $rows_kept, map($reasons::varchar[], $counts::bigint[]), now()
+from main.source_files
+"""
+
+
+def _load_one(connection: archive.Connection, file: SourceFile) -> FileReport:
+    parsed, record = file.parsed, _record(file)
+
+    def ask(query: str) -> list[tuple[datetime, ...]]:
+        parameters = {name: value for name, value in record.items() if f"${name}" in query}
+        return connection.execute(query, parameters).fetchall()
+
+    # A known file only fills gaps, so that it cannot undo a correction that came after it.
+    defers_from: datetime | None = _ALWAYS
+    if not ask(_IS_KNOWN):
+        is_snapshot = parsed.format in _SNAPSHOT_FORMATS
+        defers_from = ask(_START_OF_NEWER_SNAPSHOTS)[0][0] if is_snapshot else None
+        ask(_INSERT_RECORD)
+    merged = {
+        table: merge_rows(connection, table, rows, parsed.format, defers_from=defers_from)
+        for table, rows in parsed.tables.items()
+    }
+    rows_kept = parsed.rows_read - sum(parsed.dropped.values())
+    return FileReport(
+        file.name, parsed.format, parsed.rows_read, rows_kept, parsed.dropped, merged, parsed.notes
+    )
+
+
+def _load_batch(
+    connection: archive.Connection, files: Sequence[SourceFile], is_last: bool
+) -> list[FileReport]:
+    if archive.archive_info(connection).data_kind == "synthetic":
+        archive.note_data_change(connection, "real")  # Refuses, before any work.
+    reports = [_load_one(connection, file) for file in files]
+    tides_added = fill_tides(connection) if is_last else 0
+    if tides_added or any(report.changed for report in reports):
+        archive.note_data_change(connection, "real")
+    return reports
+
+
+def _write(path: Path, files: Sequence[SourceFile], is_last: bool) -> list[FileReport]:
+    if not path.exists():
+        # Another process may make the archive first.
+        with suppress(FileExistsError), archive.creating(path):
+            pass
+    with archive.writing(path) as connection:
+        return _load_batch(connection, files, is_last)
+
+
+def _batches(files: Iterable[SourceFile]) -> Iterator[tuple[list[SourceFile], bool]]:
+    batch: list[SourceFile] = []
+    rows = 0
+    for file in files:
+        if rows >= ROWS_PER_TRANSACTION:
+            yield batch, False
+            batch, rows = [], 0
+        batch.append(file)
+        rows += file.rows
+    if batch:
+        yield batch, True
+
+
+def load_files(path: Path, files: Iterable[SourceFile]) -> list[FileReport]:
+    """Load each file whole, in order. With no files, no archive is made.
+
+    `files` may be a generator that parses or downloads: it never runs while the lock is held.
+    """
+    return [report for batch in _batches(files) for report in _write(path, *batch)]
