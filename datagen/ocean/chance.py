@@ -1,0 +1,60 @@
+"""The ocean's clock, and its randomness."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from surfcast.schemas import INSTANT
+
+Floats: TypeAlias = NDArray[np.float64]
+
+# Time is hours since EPOCH. The simulation runs for months either side of the years it reports.
+EPOCH = datetime(2017, 11, 1, tzinfo=UTC)
+HOURS: Floats = np.arange(9 * 2**13, dtype=np.float64)
+FIRST_INSTANT = datetime(2018, 1, 1, tzinfo=UTC)
+END_INSTANT = datetime(2026, 1, 1, tzinfo=UTC)
+HST_HOURS = -10
+_YEAR_HOURS = 365.25 * 24
+
+
+def hour_of(instant: datetime) -> float:
+    return (instant - EPOCH).total_seconds() / 3600
+
+
+def instants(hours: Floats) -> pa.Array:
+    """Timestamps, to the minute."""
+    minutes = np.rint(hours * 60).astype(np.int64) + int(EPOCH.timestamp()) // 60
+    return pa.array(minutes * 60_000_000, INSTANT)
+
+
+def season(hours: Floats, peak_day: int) -> Floats:
+    """1 on that day of each year, falling to 0 half a year away."""
+    since_peak = hours - hour_of(FIRST_INSTANT) - 24 * peak_day
+    return 0.5 + 0.5 * np.cos(2 * np.pi * since_peak / _YEAR_HOURS)
+
+
+def sample(hourly: Floats, hours: Floats) -> Floats:
+    """A series with a value for each of HOURS, read at any times."""
+    return np.interp(hours, HOURS, hourly)
+
+
+def wander(rng: np.random.Generator, memory_hours: float) -> Floats:
+    """Smooth noise of unit variance for each of HOURS, which forgets itself in a few memories."""
+    response = 1 / (1 + (2 * np.pi * np.fft.rfftfreq(HOURS.size) * memory_hours) ** 2)
+    series = np.fft.irfft(np.fft.rfft(rng.standard_normal(HOURS.size)) * response)
+    return series / float(series.std())
+
+
+@dataclass(frozen=True)
+class Chance:
+    """A random stream for each name, so that no site depends on which others are simulated."""
+
+    seed: int
+
+    def of(self, *names: str) -> np.random.Generator:
+        key = tuple("/".join(names).encode())
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))

@@ -1,0 +1,132 @@
+"""A wave model's daily runs: the open ocean, with errors that grow with lead."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from surfcast import schemas
+from surfcast.contract import HORIZON_HOURS
+from surfcast.datagen.ocean import shelter
+from surfcast.datagen.ocean.chance import HOURS, Chance, Floats, instants, wander
+from surfcast.datagen.ocean.waves import Place, Train, combined
+from surfcast.datagen.ocean.weather import Weather
+
+# A run starts at 00:00 UTC and is out six hours later. It must last until the next one is out,
+# and a whole forecast beyond that.
+_PUBLISHED_HOUR = 6
+_LEADS: Floats = np.arange(_PUBLISHED_HOUR + 24 + HORIZON_HOURS + 1, dtype=np.float64)
+_RUN_STARTS = HOURS[::24]
+_RUNS_PER_BATCH = 256
+
+
+@dataclass(frozen=True)
+class _Misses:
+    """How far off a partition is. The height and period errors are logarithms."""
+
+    height: Floats
+    period: Floats
+    dir_deg: Floats
+
+    def applied(self, train: Train) -> Train:
+        return replace(
+            train,
+            hs_m=train.hs_m * np.exp(self.height),
+            tp_s=train.tp_s * np.exp(self.period),
+            dir_deg=train.dir_deg + self.dir_deg,
+        )
+
+
+def _standing_misses(rng: np.random.Generator, *, is_swell: bool) -> _Misses:
+    """What every run gets wrong alike, so that no average of runs finds the truth."""
+    height_bias = rng.uniform(-0.09, -0.04) if is_swell else rng.uniform(-0.2, -0.15)
+    return _Misses(
+        height=height_bias + (0.10 if is_swell else 0.07) * wander(rng, 20),
+        period=rng.uniform(-0.07, -0.02) + 0.035 * wander(rng, 20),
+        dir_deg=rng.uniform(-6, 6) + 4 * wander(rng, 30),
+    )
+
+
+def _growing(rng: np.random.Generator) -> Floats:
+    """Smooth noise by run and lead: nothing at a run's start, and of unit size five days in."""
+    knot_leads = np.linspace(0, _LEADS[-1], 6)
+    noise = np.zeros((_RUN_STARTS.size, _LEADS.size))
+    for knot_lead in knot_leads:
+        bump = np.exp(-0.5 * ((_LEADS - knot_lead) / knot_leads[1]) ** 2) / np.pi**0.25
+        noise += rng.standard_normal((_RUN_STARTS.size, 1)) * bump
+    return noise * _LEADS / HORIZON_HOURS
+
+
+class _Partition:
+    """Swell or wind sea as the model has it. Points share its errors, as neighbours would."""
+
+    def __init__(self, chance: Chance, seas: Sequence[list[Train]], *, is_swell: bool) -> None:
+        rng = chance.of("model", "swell" if is_swell else "wind sea")
+        misses = _standing_misses(rng, is_swell=is_swell)
+        at_points = [
+            misses.applied(combined([train for train in sea if train.is_swell == is_swell]))
+            for sea in seas
+        ]
+        # By hour and point.
+        self._analysis = Train(
+            np.column_stack([train.hs_m for train in at_points]),
+            np.column_stack([train.tp_s for train in at_points]),
+            np.column_stack([train.dir_deg for train in at_points]),
+            is_swell,
+        )
+        # By run and lead.
+        self._late_hours = rng.uniform(-2, 0) + 6 * _growing(rng)
+        self._misses = _Misses(0.13 * _growing(rng), 0.04 * _growing(rng), 6 * _growing(rng))
+
+    def forecast(self, runs: NDArray[np.intp]) -> Train:
+        """By run, lead and point."""
+        hours = np.rint(_RUN_STARTS[runs, None] + _LEADS - self._late_hours[runs]).astype(np.intp)
+        known, misses = self._analysis, self._misses
+        return _Misses(
+            misses.height[runs, :, None],
+            misses.period[runs, :, None],
+            misses.dir_deg[runs, :, None],
+        ).applied(Train(known.hs_m[hours], known.tp_s[hours], known.dir_deg[hours], known.is_swell))
+
+
+def _published(train: Train) -> list[Floats]:
+    dir_deg = np.rint(train.dir_deg).astype(np.int32) % 360
+    return [
+        np.round(train.hs_m, 2).ravel(),
+        np.round(train.tp_s, 1).ravel(),
+        dir_deg.astype(np.float64).ravel(),
+    ]
+
+
+def _sea_at(weather: Weather, point: Place) -> list[Train]:
+    """The model's grid holds the islands, but no shelf or reef."""
+    view = shelter.open_water(point)
+    return [shelter.through(view, train) for train in weather.sea(point, HOURS)]
+
+
+def guidance_runs(
+    weather: Weather, chance: Chance, points: Sequence[Place], start_hour: float, end_hour: float
+) -> Iterator[pa.Table]:
+    """The runs that serve issue times from the start to the end, oldest first, in batches."""
+    seas = [_sea_at(weather, point) for point in points]
+    swell_model = _Partition(chance, seas, is_swell=True)
+    wind_sea_model = _Partition(chance, seas, is_swell=False)
+    del seas
+    point_ids = pa.array([point.name for point in points])
+    published = _RUN_STARTS + _PUBLISHED_HOUR
+    wanted = np.flatnonzero((published >= start_hour - 24) & (published < end_hour))
+    for first in range(0, wanted.size, _RUNS_PER_BATCH):
+        runs = wanted[first : first + _RUNS_PER_BATCH]
+        swell, wind_sea = swell_model.forecast(runs), wind_sea_model.forecast(runs)
+        valid_hours = (_RUN_STARTS[runs, None] + _LEADS).ravel()
+        columns = [
+            point_ids.take(np.tile(np.arange(len(points)), valid_hours.size)),
+            instants(np.repeat(published[runs], _LEADS.size * len(points))),
+            instants(np.repeat(valid_hours, len(points))),
+            *_published(combined([swell, wind_sea])),
+            *_published(swell),
+            *_published(wind_sea),
+        ]
+        yield pa.table(columns, schema=schemas.GUIDANCE)

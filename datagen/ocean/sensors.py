@@ -1,0 +1,98 @@
+"""Buoys and anemometers: the sea and wind where they stand, measured imperfectly."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from surfcast import schemas
+from surfcast.datagen.ocean import shelter
+from surfcast.datagen.ocean.chance import HOURS, HST_HOURS, Floats, instants, wander
+from surfcast.datagen.ocean.waves import Place, Train, combined
+from surfcast.datagen.ocean.weather import Weather
+
+_DELAY_HOURS = 0.5
+# The centres of the spectral bands, which are the only peak periods that a buoy can report.
+_WAVERIDER_BANDS_HZ = np.r_[np.arange(8, 20) * 0.005, 0.10125, np.arange(11, 31) * 0.01]
+_DISCUS_BANDS_HZ = np.r_[0.0425 + np.arange(11) * 0.005, np.arange(10, 31) * 0.01]
+
+
+def in_service(rng: np.random.Generator) -> NDArray[np.bool_]:
+    """For each of HOURS, whether a record gets through."""
+    working = rng.random(HOURS.size) > 0.01
+    # Dropped links last hours, and a lost mooring lasts weeks.
+    for per_year, typical_hours in ((10, 6), (0.5, 300)):
+        for first in rng.integers(HOURS.size, size=rng.poisson(per_year * HOURS.size / 8766)):
+            working[first : first + int(typical_hours * rng.uniform(0.3, 2.5))] = False
+    return working
+
+
+def _records(
+    schema: pa.Schema, station: Place, hours: Floats, values: list[Floats], rng: np.random.Generator
+) -> pa.Table:
+    columns = [
+        pa.repeat(station.name, hours.size),
+        instants(hours),
+        instants(hours + _DELAY_HOURS),
+        *(pa.array(column, mask=rng.random(hours.size) < 0.002) for column in values),
+    ]
+    return pa.table(columns, schema=schema).filter(in_service(rng))
+
+
+def _banded(tp_s: Floats, bands_hz: Floats) -> Floats:
+    nearest = np.searchsorted((bands_hz[1:] + bands_hz[:-1]) / 2, 1 / tp_s)
+    return np.round(1 / bands_hz, 2)[nearest]
+
+
+def _near_shore(sea: list[Train], buoy: Place, rng: np.random.Generator) -> list[Train]:
+    view = shelter.open_water(buoy)
+    normal_deg = shelter.seaward_deg(view)
+    # Waves that graze the coast lose energy on its shelf, and a little wraps into every shadow.
+    view = view * shelter.blurred(view, 15) ** rng.uniform(0.4, 0.8) + rng.uniform(0.02, 0.04)
+    view *= shelter.lumpy(rng, 0.04) * rng.uniform(0.92, 1.04)
+    bend = rng.uniform(0.2, 0.3)
+    return [shelter.refracted(shelter.through(view, train), normal_deg, bend) for train in sea]
+
+
+def buoy_records(
+    weather: Weather, buoy: Place, rng: np.random.Generator, *, nearshore: bool
+) -> pa.Table:
+    hours = HOURS + rng.choice((0, 26, 56) if nearshore else (40, 50)) / 60
+    sea = weather.sea(buoy, hours)
+    if nearshore:
+        sea = _near_shore(sea, buoy, rng)
+    # Chop from the local breeze keeps even the deepest shadow from going glassy.
+    chop_m = 0.3 * np.exp(0.25 * wander(rng, 10))
+    sea.append(replace(sea[-2], hs_m=chop_m, tp_s=np.full_like(hours, 4.5)))
+    # A spectrum from half an hour of waves is rough, so peaks of like size trade places.
+    seen = combined(sea, peak_weights=np.exp(rng.normal(0, 0.35, (len(sea), hours.size))))
+    hs_m = seen.hs_m * np.exp(0.04 * wander(rng, 5) + rng.normal(0, 0.038, hours.size))
+    tp_s = seen.tp_s * np.exp(rng.normal(0, 0.055, hours.size))
+    dir_deg = seen.dir_deg + 3 * wander(rng, 12) + rng.normal(0, 4 if nearshore else 9, hours.size)
+    values = [
+        np.round(hs_m, 2),
+        _banded(tp_s, _WAVERIDER_BANDS_HZ if nearshore else _DISCUS_BANDS_HZ),
+        np.rint(dir_deg) % 360,
+    ]
+    return _records(schemas.BUOYS, buoy, hours, values, rng)
+
+
+def wind_records(
+    weather: Weather, station: Place, shore_normal_deg: float, rng: np.random.Generator
+) -> pa.Table:
+    east_ms, north_ms = weather.wind_ms(station, HOURS)
+    # By day the land warms, mixes the wind down to the harbour and draws a breeze off the sea.
+    afternoon = np.cos(2 * np.pi * (HOURS + HST_HOURS - rng.uniform(13, 15)) / 24)
+    exposure = rng.uniform(0.5, 0.8) * (1 + rng.uniform(0.15, 0.35) * afternoon)
+    breeze_ms = rng.uniform(0.5, 1.2) * afternoon
+    onshore = np.radians(shore_normal_deg)
+
+    def gusts_ms() -> Floats:
+        return 0.55 * wander(rng, 4) + rng.normal(0, 0.4, HOURS.size)
+
+    east_ms = exposure * east_ms + breeze_ms * np.sin(onshore) + gusts_ms()
+    north_ms = exposure * north_ms + breeze_ms * np.cos(onshore) + gusts_ms()
+    dir_deg = np.degrees(np.arctan2(east_ms, north_ms)) + rng.uniform(-20, 10)
+    values = [np.round(np.hypot(east_ms, north_ms), 1), np.rint(dir_deg) % 360]
+    return _records(schemas.WINDS, station, HOURS, values, rng)

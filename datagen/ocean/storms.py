@@ -1,0 +1,138 @@
+"""Distant storms, and the swell that each sends to the islands."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from surfcast.datagen.ocean.chance import HOURS, Floats, season
+from surfcast.datagen.ocean.waves import GRAVITY, Place, Train
+
+
+@dataclass(frozen=True)
+class StormTrack:
+    """A part of the ocean that makes swell. A pair is (out of season, at the season's height)."""
+
+    name: str
+    peak_day: int
+    days_apart: tuple[float, float]
+    hs_m: tuple[float, float]
+    first_period_s: tuple[float, float]
+    dir_deg: float
+    dir_scatter_deg: float
+    # How far the direction swings as the storm moves east.
+    veer_deg: float
+    distance_km: float
+    rise_hours: float
+    # How many of its swells can run at once.
+    overlap: int
+
+
+TRACKS = (
+    StormTrack(
+        name="north-west Pacific",
+        peak_day=15,
+        days_apart=(13.0, 3.6),
+        hs_m=(0.55, 2.15),
+        first_period_s=(13.5, 17.8),
+        dir_deg=312,
+        dir_scatter_deg=13,
+        veer_deg=14,
+        distance_km=3800,
+        rise_hours=21,
+        overlap=3,
+    ),
+    StormTrack(
+        name="north Pacific",
+        peak_day=20,
+        days_apart=(40.0, 10.0),
+        hs_m=(0.7, 1.6),
+        first_period_s=(11.0, 14.0),
+        dir_deg=0,
+        dir_scatter_deg=16,
+        veer_deg=20,
+        distance_km=2600,
+        rise_hours=19,
+        overlap=2,
+    ),
+    StormTrack(
+        name="Southern Ocean",
+        peak_day=180,
+        days_apart=(9.0, 5.5),
+        hs_m=(0.38, 0.72),
+        first_period_s=(17.0, 19.5),
+        dir_deg=196,
+        dir_scatter_deg=13,
+        veer_deg=-12,
+        distance_km=8500,
+        rise_hours=46,
+        overlap=3,
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Swells:
+    """Swells of one track that follow each other without overlapping: a value for each swell."""
+
+    onset_hour: Floats
+    peak_hs_m: Floats
+    first_period_s: Floats
+    dir_deg: Floats
+    veer_deg: Floats
+    distance_km: Floats
+    rise_hours: Floats
+
+    def at(self, place: Place, hours: Floats) -> Train:
+        onset_hour = np.maximum.accumulate(self.onset_hour + self._travel_hours(place))
+        which = np.searchsorted(onset_hour[1:-1], hours)
+        age_hours = np.maximum(hours - onset_hour[which], 0)
+        age = age_hours / self.rise_hours[which]
+        # A quick rise to 1 at age 1 and a slow fall, cut short if the next swell is due.
+        envelope = 2 * age**2 / (1 + age**3.2) ** 0.98 * np.exp(0.16 * (1 - age))
+        envelope *= np.clip((onset_hour[which + 1] - hours) / 24, 0, 1)
+        # Long waves outrun short ones, so frequency climbs at g / (4 pi distance). The climb
+        # slows because a storm blows for days.
+        hz_per_hour = 3.6 * GRAVITY / (4 * np.pi * self.distance_km[which])
+        frequency_hz = 1 / self.first_period_s[which] + hz_per_hour * age_hours / (1 + age / 5)
+        return Train(
+            hs_m=self.peak_hs_m[which] * envelope,
+            tp_s=1 / frequency_hz,
+            dir_deg=self.dir_deg[which] + self.veer_deg[which] * age / (age + 2),
+            is_swell=True,
+        )
+
+    def _travel_hours(self, place: Place) -> Floats:
+        """How long after Oʻahu each swell gets there, at its deep-water group velocity."""
+        source = np.radians(self.dir_deg)
+        nearer_km = place.east_km * np.sin(source) + place.north_km * np.cos(source)
+        group_kmh = 3.6 * GRAVITY * 0.85 * self.first_period_s / (4 * np.pi)
+        return -nearer_km / group_kmh
+
+
+def _by_season(pair: tuple[float, float], strength: Floats) -> Floats:
+    return pair[0] + (pair[1] - pair[0]) * strength
+
+
+def draw_swells(track: StormTrack, rng: np.random.Generator) -> list[Swells]:
+    per_day = (1 / track.days_apart[0], 1 / track.days_apart[1])
+    expected = np.cumsum(_by_season(per_day, season(HOURS, track.peak_day))) / 24
+    # Storms queue along a track, so they come more evenly than by pure chance.
+    arrivals = np.cumsum(rng.gamma(3, 1 / 3, size=2 * int(expected[-1])))
+    onset_hour = np.interp(arrivals[arrivals < expected[-1]], expected, HOURS)
+    count = onset_hour.size
+    strength = season(onset_hour, track.peak_day)
+    power = np.clip(rng.standard_normal(count), -2.5, 2.8)
+    log_period = 0.06 * power + rng.normal(0, 0.07, count)
+    drawn = {
+        "onset_hour": onset_hour,
+        "peak_hs_m": _by_season(track.hs_m, strength) * np.exp(0.37 * power),
+        "first_period_s": _by_season(track.first_period_s, strength) * np.exp(log_period),
+        "dir_deg": rng.normal(track.dir_deg, track.dir_scatter_deg, count),
+        "veer_deg": track.veer_deg * rng.uniform(0, 2, count),
+        "distance_km": track.distance_km * rng.lognormal(0, 0.2, count),
+        "rise_hours": track.rise_hours * rng.lognormal(0, 0.25, count),
+    }
+    return [
+        Swells(**{name: values[first :: track.overlap] for name, values in drawn.items()})
+        for first in range(track.overlap)
+    ]

@@ -1,0 +1,100 @@
+"""Waves breaking on a reef, and what the lifeguard writes down."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from surfcast import schemas
+from surfcast.datagen.ocean import shelter
+from surfcast.datagen.ocean.chance import HOURS, HST_HOURS, Floats, instants, sample, wander
+from surfcast.datagen.ocean.sensors import in_service
+from surfcast.datagen.ocean.waves import GRAVITY, Place, Train, turn_deg
+from surfcast.datagen.ocean.weather import Weather
+
+_FEET_PER_METRE = 1 / 0.3048
+# A wave breaks when its height reaches this share of the depth.
+_BREAKER_INDEX = 0.78
+# The day's readings go out together at 15:15 HST.
+_PUBLISHED_HOUR = 15.25 - HST_HOURS
+_CUSTOMARY_RANGES_FT = np.array(
+    [
+        *((0, 1), (1, 2), (1, 3), (2, 3), (2, 4), (3, 4), (3, 5), (4, 6), (5, 7), (6, 8)),
+        *((6, 10), (8, 10), (8, 12), (10, 12), (10, 15), (12, 18), (15, 20), (18, 22)),
+        *((20, 25), (20, 30), (25, 35), (30, 40), (40, 50)),
+    ],
+    dtype=np.float64,
+)
+
+
+@dataclass(frozen=True)
+class Beach(Place):
+    """What the catalog says of a spot."""
+
+    shore_normal_deg: float
+    window_from_deg: float
+    window_to_deg: float
+
+
+@dataclass(frozen=True)
+class Reef:
+    """What the catalog does not say."""
+
+    view: Floats
+    # How much the reef favours long periods, as a power of the period.
+    period_power: float
+    depth_m: float
+    # The share of height gained for each metre of tide: some breaks like it low.
+    tide_gain: float
+
+    def face_ft(self, sea: list[Train], tide_m: Floats) -> Floats:
+        energy = np.zeros_like(tide_m)
+        for offshore in sea:
+            train = shelter.through(self.view, offshore)
+            # Shoaling to the break point, after Komar and Gaughan.
+            breaker_m = 0.39 * GRAVITY**0.2 * (train.tp_s * train.hs_m**2) ** 0.4
+            energy += (breaker_m * (train.tp_s / 14) ** self.period_power) ** 2
+        unlimited_m = np.sqrt(energy) * (1 + self.tide_gain * tide_m)
+        limit_m = _BREAKER_INDEX * (self.depth_m + tide_m)
+        return _FEET_PER_METRE * limit_m * np.tanh(unlimited_m / limit_m)
+
+
+def draw_reef(beach: Beach, rng: np.random.Generator) -> Reef:
+    window = shelter.sector(beach.window_from_deg, beach.window_to_deg)
+    # The true window is a little off the charted one, and some swell wraps in from beyond it.
+    window = np.roll(window, rng.integers(-8, 9))
+    view = 0.9 * window + 0.1 * shelter.blurred(window, 30)
+    # Refraction spreads a slanting swell along more shore.
+    slant = np.radians(turn_deg(beach.shore_normal_deg + rng.normal(0, 10), shelter.COMPASS))
+    view *= np.maximum(np.cos(slant), 0.2)
+    view *= shelter.lumpy(rng, 0.14) * (0.9 * np.exp(rng.uniform(-0.55, 0.4))) ** 2
+    # Shores that take the winter swell have outer reefs, which hold more size.
+    winter_exposure = float(np.average(window, weights=shelter.sector(300, 350)))
+    return Reef(
+        view=view,
+        period_power=rng.uniform(0.35, 0.85),
+        depth_m=(5 + 8 * winter_exposure) * rng.uniform(0.7, 1.4),
+        tide_gain=rng.uniform(-0.2, 0.25),
+    )
+
+
+def lifeguard_reports(
+    weather: Weather, beach: Beach, tide_m: Floats, rng: np.random.Generator
+) -> pa.Table:
+    """One range a day, read between 10:00 and 11:45 HST. `tide_m` has a value for each of HOURS."""
+    reef = draw_reef(beach, rng)
+    midnights = HOURS[:-24:24]
+    hours = midnights - HST_HOURS + 10 + rng.integers(8, size=midnights.size) / 4
+    face_ft = reef.face_ft(weather.sea(beach, hours), sample(tide_m, hours))
+    # Sand moves and crews change over weeks, and any one look at the sea is a guess.
+    misjudged = 0.07 * sample(wander(rng, 240), hours) + rng.normal(0, 0.15, hours.size)
+    middles_ft = _CUSTOMARY_RANGES_FT.mean(axis=1)
+    nearest = np.searchsorted((middles_ft[1:] + middles_ft[:-1]) / 2, face_ft * np.exp(misjudged))
+    columns = [
+        pa.repeat(beach.name, hours.size),
+        instants(hours),
+        instants(midnights + _PUBLISHED_HOUR),
+        *_CUSTOMARY_RANGES_FT[nearest].T,
+    ]
+    on_duty = in_service(rng)[hours.astype(np.int64)] & (rng.random(hours.size) > 0.08)
+    return pa.table(columns, schema=schemas.SURF_REPORTS).filter(on_duty)

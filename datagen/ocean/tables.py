@@ -1,0 +1,145 @@
+"""The ocean at the catalog's sites, as tables in time order."""
+
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from surfcast import schemas
+from surfcast.datagen.catalog_files import catalog_table
+from surfcast.datagen.ocean import model, sensors, surf
+from surfcast.datagen.ocean.chance import (
+    END_INSTANT,
+    EPOCH,
+    FIRST_INSTANT,
+    HOURS,
+    Chance,
+    Floats,
+    hour_of,
+)
+from surfcast.datagen.ocean.waves import Place
+from surfcast.datagen.ocean.weather import Weather
+from surfcast.errors import InputError, did_you_mean
+
+_Row: TypeAlias = dict[str, Any]
+
+
+def _catalog(name: str, key: str) -> dict[str, _Row]:
+    return {row[key]: row for row in catalog_table(name).to_pylist()}
+
+
+def _places(rows: dict[str, _Row], names: Iterable[str]) -> list[Place]:
+    return [Place(name, rows[name]["lat"], rows[name]["lon"]) for name in sorted(set(names))]
+
+
+def _hourly_tide_m(tides: pa.Table, station_id: str) -> Floats:
+    rows = tides.filter(pc.field("station_id") == station_id).sort_by("valid_at")
+    seconds = rows["valid_at"].cast(pa.int64()).to_numpy() / 1e6 - EPOCH.timestamp()
+    heights_m: Floats = np.interp(HOURS, seconds / 3600, rows["height_m"].to_numpy())
+    return heights_m
+
+
+class Ocean:
+    """One seed's ocean. A narrower span or fewer spots selects rows, and changes none."""
+
+    def __init__(
+        self,
+        seed: int,
+        *,
+        start: datetime | None = None,
+        end: datetime | None = None,
+        spots: Collection[str] | None = None,
+    ) -> None:
+        if seed < 0:
+            raise InputError(f"The seed {seed} is negative. Give a whole number, 0 or more.")
+        self._start, self._end = start or FIRST_INSTANT, end or END_INSTANT
+        if self._start.tzinfo is None or self._end.tzinfo is None:
+            raise InputError("The demo ocean's start and end each need a time zone, such as UTC.")
+        if not FIRST_INSTANT <= self._start < self._end <= END_INSTANT:
+            raise InputError("The demo ocean covers 2018 to 2025. Give a start, then a later end.")
+        self._all_spots = _catalog("spots", "spot")
+        for spot in spots or ():
+            if spot not in self._all_spots:
+                raise InputError(f"There is no spot {spot!r}.{did_you_mean(spot, self._all_spots)}")
+        self._is_whole = not spots
+        self._spots = [self._all_spots[spot] for spot in sorted(set(spots or self._all_spots))]
+        self._stations = _catalog("stations", "station_id")
+        self._points = _catalog("guidance_points", "point_id")
+        self._chance = Chance(seed)
+        self._weather = Weather(self._chance)
+
+    def buoys(self) -> pa.Table:
+        wanted = self._used("buoy_id")
+        wanted += [self._points[p]["hindsight_buoy_id"] for p in self._used("guidance_point_id")]
+        if self._is_whole:
+            kinds = ("nearshore", "offshore")
+            wanted += [name for name, row in self._stations.items() if row["kind"] in kinds]
+        return self._in_span(
+            schemas.BUOYS,
+            (
+                sensors.buoy_records(
+                    self._weather,
+                    buoy,
+                    self._chance.of("buoy", buoy.name),
+                    nearshore=self._stations[buoy.name]["kind"] == "nearshore",
+                )
+                for buoy in _places(self._stations, wanted)
+            ),
+        )
+
+    def winds(self) -> pa.Table:
+        return self._in_span(
+            schemas.WINDS,
+            (
+                sensors.wind_records(
+                    self._weather,
+                    station,
+                    self._nearest_spot(station)["shore_normal_deg"],
+                    self._chance.of("wind", station.name),
+                )
+                for station in _places(self._stations, self._used("wind_station_id"))
+            ),
+        )
+
+    def surf_reports(self, tides: pa.Table) -> pa.Table:
+        """Reports from the beaches that have lifeguards. `tides` must cover the span."""
+        aliases = catalog_table("spot_aliases").to_pylist()
+        reporting = {row["spot"] for row in aliases if row["kind"] == "lifeguard"}
+        shape = ("lat", "lon", "shore_normal_deg", "window_from_deg", "window_to_deg")
+        return self._in_span(
+            schemas.SURF_REPORTS,
+            (
+                surf.lifeguard_reports(
+                    self._weather,
+                    surf.Beach(spot["spot"], *(spot[column] for column in shape)),
+                    _hourly_tide_m(tides, spot["tide_station_id"]),
+                    self._chance.of("reef", spot["spot"]),
+                )
+                for spot in self._spots
+                if spot["spot"] in reporting
+            ),
+        )
+
+    def guidance(self) -> Iterator[pa.Table]:
+        """Every run that an issue time in the span would use, in batches."""
+        points = _places(self._points, self._used("guidance_point_id"))
+        span = hour_of(self._start), hour_of(self._end)
+        return model.guidance_runs(self._weather, self._chance, points, *span)
+
+    def _used(self, column: str) -> list[str]:
+        return [spot[column] for spot in self._spots]
+
+    def _nearest_spot(self, place: Place) -> _Row:
+        return min(
+            self._all_spots.values(),
+            key=lambda spot: (spot["lat"] - place.lat) ** 2 + (spot["lon"] - place.lon) ** 2,
+        )
+
+    def _in_span(self, schema: pa.Schema, tables: Iterable[pa.Table]) -> pa.Table:
+        observed_at = pc.field("observed_at")
+        start, end = (pa.scalar(instant, schemas.INSTANT) for instant in (self._start, self._end))
+        kept = [table.filter((observed_at >= start) & (observed_at < end)) for table in tables]
+        return pa.concat_tables([schema.empty_table(), *kept]).sort_by("observed_at")

@@ -1,0 +1,69 @@
+"""The open ocean round the islands: its wind, the sea that the wind raises, and its swell."""
+
+import numpy as np
+
+from surfcast.datagen.ocean.chance import HOURS, Chance, Floats, sample, season, wander
+from surfcast.datagen.ocean.storms import TRACKS, draw_swells
+from surfcast.datagen.ocean.waves import Place, Train
+
+# Weather crosses the chain from the north-west.
+_FRONT_KMH = 45.0
+
+
+def _built_up(hourly: Floats, lag_hours: float) -> Floats:
+    """A sea takes time to answer the wind."""
+    weights = np.exp(-np.arange(6 * lag_hours) / lag_hours)
+    return np.convolve(hourly, weights / weights.sum())[: hourly.size]
+
+
+def _local_hours(place: Place, hours: Floats) -> Floats:
+    return hours - 0.7 * (place.east_km - place.north_km) / _FRONT_KMH
+
+
+class Weather:
+    def __init__(self, chance: Chance) -> None:
+        self._swells = [
+            swells for track in TRACKS for swells in draw_swells(track, chance.of(track.name))
+        ]
+        rng = chance.of("weather")
+        winter = season(HOURS, peak_day=35)
+        pressure = 0.92 * wander(rng, 42) + 0.39 * wander(rng, 200)
+        self._trade_ms = np.maximum(7.3 - 0.2 * winter + (1.25 + 1.5 * winter) * pressure, 0.8)
+        self._trade_dir_deg = 74 - 5 * winter + (6 + 9 * winter) * wander(rng, 36)
+        # A kona spell: the trades fail and the wind comes round to the south-west.
+        kona = np.clip(wander(rng, 36) - 0.4 * pressure - 2.7 + 1.6 * winter, 0, 1)
+        self._trade_ms *= 1 - kona
+        self._kona_ms = kona * 8.5 * np.exp(0.2 * wander(rng, 12))
+        self._kona_dir_deg = 215 + 25 * wander(rng, 18)
+
+        # The trade sea is partly made here and partly upwind, where it also blows in a kona spell.
+        upwind_m = (0.95 + 0.3 * winter) * np.exp((0.2 + 0.14 * winter) * wander(rng, 34))
+        self._trade_sea_m = np.hypot(upwind_m, 0.0225 * _built_up(self._trade_ms**2, 12))
+        self._trade_sea_m *= np.exp(0.035 * wander(rng, 4))
+        self._trade_sea_s = (6.3 + 0.5 * winter) * self._trade_sea_m**0.3 * upwind_m**0.12
+        self._trade_sea_s *= np.exp(0.07 * wander(rng, 30))
+        self._kona_sea_m = 0.022 * _built_up(self._kona_ms**2, 8)
+
+    def wind_ms(self, place: Place, hours: Floats) -> tuple[Floats, Floats]:
+        """The parts of the wind that come from the east and from the north."""
+        local = _local_hours(place, hours)
+        trade, kona = sample(self._trade_ms, local), sample(self._kona_ms, local)
+        trade_from = np.radians(sample(self._trade_dir_deg, local))
+        kona_from = np.radians(sample(self._kona_dir_deg, local))
+        return (
+            trade * np.sin(trade_from) + kona * np.sin(kona_from),
+            trade * np.cos(trade_from) + kona * np.cos(kona_from),
+        )
+
+    def sea(self, place: Place, hours: Floats) -> list[Train]:
+        """Every train that would be there if the islands were not."""
+        local = _local_hours(place, hours)
+        # The trades strengthen towards the equator.
+        trade_m = sample(self._trade_sea_m, local) * np.exp(-place.north_km / 3000)
+        trade_s, trade_deg = sample(self._trade_sea_s, local), sample(self._trade_dir_deg, local)
+        kona_m = sample(self._kona_sea_m, local)
+        return [
+            *(swells.at(place, hours) for swells in self._swells),
+            Train(trade_m, trade_s, trade_deg, is_swell=False),
+            Train(kona_m, 3 + 3 * np.sqrt(kona_m), sample(self._kona_dir_deg, local), False),
+        ]

@@ -1,0 +1,93 @@
+"""Making an archive of the demo ocean, and replacing one."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Collection
+from datetime import datetime
+from pathlib import Path
+from typing import TypeAlias
+
+import pyarrow as pa
+
+from surfcast import archive
+from surfcast.archive.records import pending_folder
+from surfcast.datagen.ocean import Ocean
+from surfcast.errors import InputError
+from surfcast.loading.tides import fill_tides
+
+DEFAULT_SEED = 0
+
+Progress: TypeAlias = Callable[[int, int], None]
+
+
+def _insert(connection: archive.Connection, table: str, rows: pa.Table) -> None:
+    connection.register("demo_rows", rows)
+    connection.execute(
+        f"insert into main.{table} by name select *, 'demo' as source from demo_rows"
+    )
+    connection.unregister("demo_rows")
+
+
+def build_demo(
+    path: Path,
+    seed: int = DEFAULT_SEED,
+    *,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    spots: Collection[str] | None = None,
+    block_bytes: int | None = None,
+    progress: Progress | None = None,
+) -> None:
+    """Make a synthetic archive, or raise FileExistsError if `path` is taken.
+
+    `start`, `end` and `spots` cut a small archive out of the same ocean: those spots' observations
+    from `start` until `end`, and guidance for every issue time between. `progress` is called with
+    (done, total).
+    """
+    if path.exists():
+        raise FileExistsError(path)
+    ocean = Ocean(seed, start=start, end=end, spots=spots)
+    with archive.creating(path, block_bytes=block_bytes) as connection:
+
+        def insert_guidance() -> None:
+            for batch in ocean.guidance():
+                _insert(connection, "guidance", batch)
+
+        def insert_surf_reports() -> None:
+            tides = connection.sql("from main.tides").to_arrow_table()
+            _insert(connection, "surf_reports", ocean.surf_reports(tides))
+
+        steps: list[Callable[[], object]] = [
+            lambda: _insert(connection, "buoys", ocean.buoys()),
+            lambda: _insert(connection, "winds", ocean.winds()),
+            insert_guidance,
+            lambda: fill_tides(connection),
+            insert_surf_reports,
+        ]
+        archive.note_data_change(connection, "synthetic")
+        connection.execute("update main.archive_info set demo_seed = ?", [str(seed)])
+        for done, step in enumerate(steps, start=1):
+            step()
+            if progress:
+                progress(done, len(steps))
+
+
+def refuse_real(connection: archive.Connection, path: Path) -> None:
+    if archive.archive_info(connection).data_kind == "real":
+        raise InputError(
+            f"{path} holds real data, which the demo never replaces. Name another file with --db."
+        )
+
+
+def replace_demo(path: Path, seed: int, *, progress: Progress | None = None) -> None:
+    """Build a new synthetic archive, then swap it for the one at `path`, grades and all."""
+    real_path = path.resolve()
+    with tempfile.TemporaryDirectory(prefix=f".{real_path.name}.", dir=real_path.parent) as folder:
+        draft = Path(folder, "new.duckdb")
+        build_demo(draft, seed, progress=progress)
+        # The read lock keeps writers out, so no log of the old file can appear beside the new one.
+        with archive.reading(path) as connection:
+            refuse_real(connection, path)
+            real_path.with_name(real_path.name + ".wal").unlink(missing_ok=True)
+            shutil.rmtree(pending_folder(path), ignore_errors=True)
+            draft.replace(real_path)
