@@ -1,0 +1,124 @@
+"""The template: imports the libraries once, then forks and reaps a child for each run.
+
+It sees descriptors, pids and exit codes. No argument, input or output passes through it, so a
+child inherits nothing of an earlier run.
+"""
+
+import gc
+import json
+import os
+import select
+import signal
+import socket
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+from . import warm
+from .confine import Confinement
+from .messages import ENDED, READY, REPORT_FD, STARTED, Order, Policy
+from .program import run_program
+
+_MAXRSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
+
+
+def main() -> NoReturn:
+    """Arguments: the policy file, then `template` and libraries, or `cold` and an order."""
+    policy_file, role, *rest = sys.argv[1:]
+    with open(policy_file, "rb") as file:
+        policy: Policy = json.load(file)
+    confinement = Confinement(policy)
+    sys.path[-1] = policy["library_folder"]
+    if role == "cold":
+        _run(confinement, json.loads(rest[0]))
+    control = socket.socket(fileno=0)
+    control.sendall(READY + confinement.missing.encode())
+    warm.preload(rest)
+    # Collections in a child then skip these objects, and so do not copy the pages they are on.
+    gc.freeze()
+    _become_child(confinement, _serve(control))
+
+
+def _serve(control: socket.socket) -> list[int]:
+    """Serve until the grader goes. Returns only in a child, with that child's descriptors."""
+    tickets: dict[int, int] = {}
+    wakeup, wakeup_writer = os.pipe()
+    os.set_blocking(wakeup_writer, False)
+    signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    killed: set[int] = set()
+    while True:
+        living = [ticket for pid, ticket in tickets.items() if pid not in killed]
+        readable = select.select([control.fileno(), wakeup, *living], [], [])[0]
+        # The grader asks for a kill by closing its side of the ticket.
+        for pid in [pid for pid, ticket in tickets.items() if ticket in readable]:
+            os.kill(pid, signal.SIGKILL)
+            killed.add(pid)
+        if wakeup in readable:
+            os.read(wakeup, 4096)
+            _reap(tickets)
+            killed &= tickets.keys()
+        if control.fileno() in readable:
+            ticket, *descriptors = _next_request(control) or _shut_down(tickets)
+            pid = os.fork()
+            if pid == 0:
+                control.detach()
+                return descriptors
+            tickets[pid] = ticket
+            _tell(ticket, STARTED.pack(pid))
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+
+def _next_request(control: socket.socket) -> list[int]:
+    try:
+        return socket.recv_fds(control, 1, 4)[1]
+    except ConnectionError:
+        return []
+
+
+def _reap(tickets: dict[int, int]) -> None:
+    for pid in list(tickets):
+        ended, status, used = os.wait4(pid, os.WNOHANG)
+        if ended:
+            ticket = tickets.pop(pid)
+            code = os.waitstatus_to_exitcode(status)
+            _tell(ticket, ENDED.pack(code, used.ru_maxrss * _MAXRSS_UNIT_BYTES))
+            os.close(ticket)
+
+
+def _tell(ticket: int, message: bytes) -> None:
+    with suppress(ConnectionError):
+        os.write(ticket, message)
+
+
+def _shut_down(tickets: dict[int, int]) -> NoReturn:
+    for pid in tickets:
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+    os._exit(0)
+
+
+def _become_child(confinement: Confinement, descriptors: list[int]) -> NoReturn:
+    report, stdout, stderr = descriptors
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(stdout, 1)
+    os.dup2(stderr, 2)
+    os.dup2(report, REPORT_FD)
+    os.closerange(REPORT_FD + 1, max(descriptors) + 4096)
+    text = b"".join(iter(lambda: os.read(REPORT_FD, 65536), b""))
+    order: Order = json.loads(text)
+    if order["cold"]:
+        command = sys.orig_argv[: sys.orig_argv.index("template")]
+        os.execv(sys.executable, [*command, "cold", text.decode()])
+    warm.reseed()
+    _run(confinement, order)
+
+
+def _run(confinement: Confinement, order: Order) -> NoReturn:
+    confinement.apply(order)
+    os.write(REPORT_FD, READY)
+    run_program(order, confinement.policy["library_names"])

@@ -1,0 +1,32 @@
+"""Pays, once in the template, for the imports and first calls that most programs would repeat."""
+
+import gc
+import importlib
+import sys
+from contextlib import suppress
+
+_STANDARD = """argparse bisect collections csv dataclasses datetime functools itertools json math
+    pathlib statistics typing zoneinfo"""
+_PYARROW = "numpy pyarrow pyarrow.compute pyarrow.dataset pyarrow.parquet"
+_MODULES = {
+    "numpy": "numpy numpy.random",
+    "pandas": f"{_PYARROW} pandas",
+    "pyarrow": _PYARROW,
+    # Only ever imported. Once polars has run a query, a fork hangs on its thread pool.
+    "polars": "polars",
+}
+
+
+def preload(libraries: list[str]) -> None:
+    gc.disable()
+    for name in " ".join([_STANDARD, *(_MODULES.get(name, "") for name in libraries)]).split():
+        # A library that cannot be imported fails again, in plain view, in the run that needs it.
+        with suppress(Exception):
+            importlib.import_module(name)
+    gc.enable()
+
+
+def reseed() -> None:
+    """Give a child its own random state. The `random` module sees to this by itself."""
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()

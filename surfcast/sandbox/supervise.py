@@ -1,0 +1,187 @@
+"""Watches one run from the grader: collects what it prints, and ends it at a limit."""
+
+import json
+import os
+import selectors
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from surfcast.contract import Limits
+from surfcast.errors import GraderError
+from surfcast.sandbox import usage
+from surfcast.sandbox.child.messages import ENDED, READY, STARTED, Order
+from surfcast.sandbox.executor import AbandonedError, Outcome, RunResult
+from surfcast.sandbox.template import Template
+
+STDERR_TAIL_BYTES = 4096
+MAX_THREADS = 256
+_TICK_SECONDS = 0.04
+# Most runs have ended by then, and are judged by their peak memory and what they left.
+_FIRST_CHECK_SECONDS = 0.1
+_START_SECONDS = 300
+
+Breach = tuple[Outcome, str]
+
+
+def supervise(
+    template: Template, order: Order, limits: Limits, abandoned: Callable[[], bool]
+) -> RunResult:
+    """Have the template fork a child for this order, and see it to its end."""
+    with ExitStack() as ours:
+        with ExitStack() as theirs:
+            ticket, their_ticket = socket.socketpair()
+            report, their_report = socket.socketpair()
+            for mine, other in ((ticket, their_ticket), (report, their_report)):
+                ours.enter_context(mine)
+                theirs.enter_context(other)
+            (stdout, their_stdout), (stderr, their_stderr) = os.pipe(), os.pipe()
+            for reading, writing in ((stdout, their_stdout), (stderr, their_stderr)):
+                ours.callback(os.close, reading)
+                theirs.callback(os.close, writing)
+            template.fork(
+                [their_ticket.fileno(), their_report.fileno(), their_stdout, their_stderr]
+            )
+        # Straight to the child: what passes through the template, later runs would inherit.
+        report.sendall(json.dumps(order).encode())
+        report.shutdown(socket.SHUT_WR)
+        run = _Run(ticket, report.fileno(), stdout, stderr, Path(order["scratch"]), limits)
+        return run.result(run.watch(abandoned))
+
+
+class _Run:
+    """The ticket is the template's word, which the program cannot touch: a pid, then an end.
+
+    The report is the child's: READY once it is confined, then a byte for each attempt at a socket.
+    Only a child that never became ready is a fault of the sandbox.
+    """
+
+    def __init__(
+        self,
+        ticket: socket.socket,
+        report: int,
+        stdout: int,
+        stderr: int,
+        scratch: Path,
+        limits: Limits,
+    ) -> None:
+        self.ticket_socket = ticket
+        self.scratch = scratch
+        self.limits = limits
+        self.ticket, self.report, self.stdout, self.stderr = (bytearray() for _ in range(4))
+        self.streams = {
+            ticket.fileno(): self.ticket,
+            report: self.report,
+            stdout: self.stdout,
+            stderr: self.stderr,
+        }
+        self.printed_bytes = 0
+        self.clock = time.monotonic()
+
+    def watch(self, abandoned: Callable[[], bool]) -> Breach | None:
+        """Read until the child has gone. Return the limit that it was killed for, if any."""
+        breach = None
+        next_check = self.clock + _FIRST_CHECK_SECONDS
+        with selectors.PollSelector() as selector:
+            for descriptor in self.streams:
+                selector.register(descriptor, selectors.EVENT_READ)
+            while selector.get_map():
+                for key, _ in selector.select(_TICK_SECONDS):
+                    if not self._read(key.fd):
+                        selector.unregister(key.fd)
+                if self.ticket_socket.fileno() not in selector.get_map():
+                    # The child is gone, or the template is: take only what is already written.
+                    if not selector.select(0):
+                        break
+                elif time.monotonic() >= next_check:
+                    if abandoned() and not self.ticket:
+                        raise AbandonedError
+                    breach = breach or self._breach_while_running()
+                    if breach or abandoned():
+                        with suppress(OSError):
+                            self.ticket_socket.shutdown(socket.SHUT_WR)  # asks for the kill
+                    next_check = time.monotonic() + _TICK_SECONDS
+        if abandoned():
+            raise AbandonedError
+        return breach
+
+    def _read(self, descriptor: int) -> bool:
+        try:
+            block = os.read(descriptor, 64 * 1024)
+        except ConnectionError:
+            return False
+        stream = self.streams[descriptor]
+        if stream is self.report and not stream:
+            self.clock = time.monotonic()
+        if stream is self.stdout or stream is self.stderr:
+            self.printed_bytes += len(block)
+        stream += block
+        del self.report[2:]
+        del self.stdout[self.limits.output_bytes :]
+        del self.stderr[:-STDERR_TAIL_BYTES]
+        return bool(block)
+
+    def _breach_while_running(self) -> Breach | None:
+        seconds = time.monotonic() - self.clock
+        if not self.report and seconds > _START_SECONDS:
+            raise GraderError(f"The sandbox did not start a run within {_START_SECONDS} s.")
+        if not self.report or len(self.ticket) != STARTED.size:
+            return None
+        if seconds > self.limits.run_seconds:
+            return self._timeout()
+        (pid,) = STARTED.unpack(self.ticket)
+        now = usage.of_process(pid, self.scratch, self.limits.scratch_bytes)
+        if now.threads > MAX_THREADS:
+            return Outcome.memory, f"started over {MAX_THREADS} threads"
+        return self._breach(now.resident_bytes, now.unlinked_bytes)
+
+    def _breach(self, resident_bytes: int, unlinked_bytes: int) -> Breach | None:
+        limits = self.limits
+        if self.printed_bytes > limits.output_bytes:
+            return Outcome.output, f"printed over {_size(limits.output_bytes)}"
+        if resident_bytes > limits.memory_bytes:
+            return Outcome.memory, f"used over {_size(limits.memory_bytes)} of memory"
+        if usage.folder_exceeds(self.scratch, limits.scratch_bytes - unlinked_bytes):
+            return self._scratch_full()
+        return None
+
+    def _timeout(self) -> Breach:
+        return Outcome.timeout, f"ran over {self.limits.run_seconds:g} s"
+
+    def _scratch_full(self) -> Breach:
+        return Outcome.scratch, f"overfilled its {_size(self.limits.scratch_bytes)} scratch folder"
+
+    def result(self, breach: Breach | None) -> RunResult:
+        stderr_tail = self.stderr.decode(errors="replace")
+        if len(self.ticket) != STARTED.size + ENDED.size:
+            raise GraderError("The sandbox's template process died during a run: grade again.")
+        if not self.report.startswith(READY):
+            reason = stderr_tail.strip().rpartition("\n")[2] or "its process was killed"
+            raise GraderError(f"The sandbox could not confine a run: {reason}")
+        code, peak_bytes = ENDED.unpack_from(self.ticket, STARTED.size)
+        outcome, detail = breach or self._breach(peak_bytes, 0) or self._ending(code)
+        return RunResult(
+            outcome,
+            detail,
+            bytes(self.stdout),
+            stderr_tail,
+            tried_socket=self.report != READY or code == -signal.SIGSYS,
+            seconds=time.monotonic() - self.clock,
+        )
+
+    def _ending(self, code: int) -> Breach:
+        if code >= 0:
+            return Outcome.exit if code else Outcome.ok, f"exited {code}"
+        if code == -signal.SIGXFSZ:
+            return self._scratch_full()
+        if code == -signal.SIGSYS:
+            return Outcome.crash, "was stopped as it opened a socket"
+        names = {member.value: member.name for member in signal.Signals}
+        return Outcome.crash, f"was killed by {names.get(-code, f'signal {-code}')}"
+
+
+def _size(count: int) -> str:
+    return f"{count / 1024**3:g} GB" if count >= 1024**3 else f"{count / 1024**2:g} MB"

@@ -1,0 +1,78 @@
+"""Measures the memory and disk that a run is using, from outside it."""
+
+import os
+import re
+import stat
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+MAX_SCRATCH_ENTRIES = 2000
+# The size of a deleted file that is held only by a memory map cannot be read. Each is charged
+# this share of the limit.
+_MAPPED_FILE_SHARE = 1 / 8
+
+
+class Usage(NamedTuple):
+    resident_bytes: int = 0
+    threads: int = 0
+    # Scratch files that were deleted but still take up space.
+    unlinked_bytes: int = 0
+
+
+def of_process(pid: int, scratch: Path, scratch_limit_bytes: int) -> Usage:
+    """What a process uses now; nothing, if it has just ended."""
+    if sys.platform != "linux":
+        listing = subprocess.run(["ps", "-o", "rss=", "-p", str(pid)], capture_output=True)
+        return Usage(int(listing.stdout.strip() or 0) * 1024)
+    with suppress(OSError):
+        # The first thread may have ended while others go on, and it then reports nothing.
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError, KeyError):
+                text = (task / "status").read_bytes()
+                status = dict(re.findall(rb"^(VmRSS|VmPTE|VmSwap|Threads):\s+(\d+)", text, re.M))
+                kilobytes = sum(int(status.get(name, 0)) for name in (b"VmPTE", b"VmSwap"))
+                return Usage(
+                    (int(status[b"VmRSS"]) + kilobytes) * 1024,
+                    int(status[b"Threads"]),
+                    _unlinked_bytes(task, scratch, scratch_limit_bytes),
+                )
+    return Usage()
+
+
+def _unlinked_bytes(task: Path, scratch: Path, limit_bytes: int) -> int:
+    sizes = {}
+    for descriptor in (task / "fd").iterdir():
+        with suppress(FileNotFoundError):
+            file = descriptor.stat()
+            if stat.S_ISREG(file.st_mode) and not file.st_nlink:
+                sizes[file.st_ino] = file.st_size
+    for line in (task / "maps").read_bytes().splitlines():
+        if line.endswith(b" (deleted)") and scratch.name.encode() in line:
+            sizes.setdefault(int(line.split()[4]), int(limit_bytes * _MAPPED_FILE_SHARE))
+    return sum(sizes.values())
+
+
+def folder_exceeds(folder: Path, limit_bytes: int) -> bool:
+    """Whether a folder holds too many bytes or entries, or has parts that cannot be measured."""
+    total_bytes = entry_count = 0
+    waiting = [str(folder)]
+    while waiting:
+        try:
+            with os.scandir(waiting.pop()) as entries:
+                for entry in entries:
+                    entry_count += 1
+                    if entry_count > MAX_SCRATCH_ENTRIES:
+                        return True
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(entry.path)
+                    else:
+                        with suppress(FileNotFoundError):
+                            total_bytes += entry.stat(follow_symlinks=False).st_size
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:
+            return True
+    return total_bytes > limit_bytes
