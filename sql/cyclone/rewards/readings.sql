@@ -1,0 +1,50 @@
+-- One row per response: its sample's truth, and what its JSON object says.
+create view cyclone.readings as
+with fields as (
+    select
+        s.*,
+        r.grade_id,
+        r.response_id,
+        r.is_bare,
+        json_keys(r.reply) as reply_keys,
+        json_type(r.reply, ['answer', 'unit', 'reasoning']) as kinds,
+        json_extract_string(r.reply, ['answer', 'unit', 'reasoning']) as texts
+    from cyclone.responses as r
+    inner join cyclone.samples as s on r.sample_id = s.sample_id
+),
+
+parts as (
+    select
+        *,
+        kinds[1] in ('BIGINT', 'UBIGINT', 'DOUBLE') as answer_is_number,
+        if(kinds[1] in ('ARRAY', 'OBJECT'), null, texts[1]) as answer,
+        if(kinds[2] in ('ARRAY', 'OBJECT'), '', cyclone.unit_named(coalesce(texts[2], '')))
+            as stated_unit,
+        lower(coalesce(texts[3], '')) as reasoning
+    from fields
+),
+
+spelled as (
+    select
+        *,
+        cyclone.label_phrases(answer) as phrases,
+        -- One number, perhaps as text with its unit: '1,234.5' and 'about 42 h', never '40 to 45'.
+        regexp_extract(
+            lower(answer),
+            '^\s*(?:about|approximately|~|≈)?\s*'
+            || '([-+]?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?(?:e[-+]?\d+)?)(.*)$',
+            ['digits', 'rest']
+        ) as written
+    from parts
+)
+
+select
+    s.* exclude (texts, phrases, written),
+    l.label as stated_label,
+    case
+        when cyclone.unit_named(s.written.rest) in ('none', s.unit) and s.unit is not null
+            then try_cast(replace(s.written.digits, ',', '') as double)
+    end as stated_number
+from spelled as s
+left join cyclone.labels as l
+    on s.task_type = l.task_type and len(s.phrases) > 0 and list_has_all(l.synonyms, s.phrases);

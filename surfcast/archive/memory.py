@@ -1,0 +1,33 @@
+"""A database with no file, holding one self-contained area of the SQL."""
+
+from functools import cache
+
+import duckdb
+
+from surfcast.archive.connect import Connection
+from surfcast.archive.resources import packaged_files
+
+
+@cache
+def _statements(area: str) -> list[str]:
+    from surfcast.archive.definitions import parse_definitions
+
+    tables = [
+        text for name, text in packaged_files("migrations").items() if name.endswith(f"_{area}.sql")
+    ]
+    files = {
+        path: text for path, text in packaged_files("sql").items() if path.startswith(f"{area}/")
+    }
+    return tables + [definition.text for definition in parse_definitions(files).values()]
+
+
+def in_memory(area: str) -> Connection:
+    """The empty tables of migrations/*_AREA.sql, with the views and macros of sql/AREA/."""
+    # One thread: the queries are small, and a process that forks must have no workers to lose.
+    connection = duckdb.connect(
+        config={"autoinstall_known_extensions": False, "temp_directory": "", "threads": 1}
+    )
+    connection.execute("set enable_progress_bar = false")
+    for statement in _statements(area):
+        connection.execute(statement)
+    return connection
