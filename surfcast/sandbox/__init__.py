@@ -31,7 +31,7 @@ def open_executor(
     jobs: int | None = None,
     require_isolation: bool = False,
     libraries: Sequence[str] = (),
-    limits: Limits = Limits(),
+    limits: Limits = Limits(),  # noqa: B008
     warm_for: Sequence[Submission] = (),
 ) -> Executor:
     """Start an executor, which warms up in the background. Use it in a `with` block.

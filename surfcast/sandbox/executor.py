@@ -97,7 +97,7 @@ class Executor(ABC):
         """`kernel` if the kernel confines the runs, `audit` if only Python's audit hook does."""
 
     @abstractmethod
-    def _runner(self, submission: Submission) -> Runner:
+    def runner(self, submission: Submission) -> Runner:
         """A function that runs this submission's jobs, from any thread."""
 
     def run(self, submission: Submission, jobs: Sequence[Job]) -> Iterator[RunResult]:
@@ -106,7 +106,7 @@ class Executor(ABC):
         unwanted = threading.Event()
         ahead: deque[Future[RunResult]] = deque()
         waiting = iter(jobs)
-        runner = self._runner(submission)
+        runner = self.runner(submission)
 
         def abandoned() -> bool:
             return unwanted.is_set() or self._closed.is_set()

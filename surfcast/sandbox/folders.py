@@ -14,7 +14,8 @@ _YEAR_NS = 365 * 24 * 3600 * 10**9
 # A program may have left folders that are unreadable, or too deep for shutil.rmtree.
 _REMOVE = 'rm -rf -- "$0" || { chmod -R u+rwx "$0"; rm -rf -- "$0"; }'
 # Its input ends when the grader does, however that comes about. A run may take a moment to die.
-_JANITOR = f'trap "" HUP INT TERM; read -r _; {_REMOVE} || {{ sleep 1; {_REMOVE}; }}'
+# The subshell outlives a supervisor, such as Ray, that kills a process's direct children.
+_JANITOR = f'trap "" HUP INT TERM; (read -r _; {_REMOVE} || {{ sleep 1; {_REMOVE}; }}); exit'
 
 
 def _shell(script: str, folder: Path) -> subprocess.Popen[bytes]:
@@ -29,9 +30,9 @@ def _shell(script: str, folder: Path) -> subprocess.Popen[bytes]:
 
 
 @contextmanager
-def private_folder() -> Iterator[Path]:
+def private_folder(parent: Path | None = None) -> Iterator[Path]:
     """A new folder, removed at the end of the block, or when this process is killed."""
-    folder = Path(tempfile.mkdtemp(prefix="surfcast-")).resolve()
+    folder = Path(tempfile.mkdtemp(prefix="surfcast-", dir=parent)).resolve()
     janitor = _shell(_JANITOR, folder)
     try:
         yield folder

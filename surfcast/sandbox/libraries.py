@@ -114,7 +114,8 @@ def _apart_from(hidden: Sequence[Path], folder: Path, pattern: str) -> Iterable[
 
 
 def _shared_library_folders() -> Iterator[Path]:
-    yield Path(sys.base_prefix, "lib").resolve() if sys.base_prefix != "/usr" else Path("/lib64")
+    if sys.base_prefix != "/usr":
+        yield Path(sys.base_prefix, "lib").resolve()
     maps = Path("/proc/self/maps")
     if maps.exists():
         system = r" (/.*)/(?:libc[.-]|ld-musl|libstdc\+\+\.|libgcc_s\.|libz\.)[^/\n]*$"

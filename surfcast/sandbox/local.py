@@ -65,7 +65,7 @@ class LocalExecutor(Executor):
             return "audit"
         return "kernel"
 
-    def _runner(self, submission: Submission) -> Runner:
+    def runner(self, submission: Submission) -> Runner:
         freeze_access_times(submission.folder)
         # A helper named like a module that the template has imported would be passed over.
         taken = {*sys.stdlib_module_names, *os.listdir(self._workspace / "libraries")}  # noqa: PTH208

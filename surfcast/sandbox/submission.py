@@ -29,7 +29,7 @@ class Submission:
 
 
 @contextmanager
-def snapshot(program: Path, limits: Limits = Limits()) -> Iterator[Submission]:
+def snapshot(program: Path, limits: Limits = Limits()) -> Iterator[Submission]:  # noqa: B008
     """Copy a folder that holds forecast.py, or a single .py file, for the length of the block."""
     program = Path(os.path.abspath(program))  # noqa: PTH100 (resolve() would follow a link)
     with private_folder() as parent:
@@ -60,7 +60,7 @@ class _Copier:
             )
         self.target.mkdir()
         with self._opened(str(self.program), None, Path()) as (source, is_folder):
-            if is_folder and ENTRY_POINT in os.listdir(source):
+            if is_folder and os.path.lexists(self.program / ENTRY_POINT):
                 self._copy_folder(source, Path())
             elif not is_folder and self.program.suffix == ".py":
                 self._copy_file(source, Path(ENTRY_POINT))

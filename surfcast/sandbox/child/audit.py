@@ -12,6 +12,7 @@ import socket
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -51,7 +52,7 @@ class AuditHook:
     def __init__(self, policy: Policy) -> None:
         self._libraries = _prefixes([*policy["library_files"], policy["library_folder"]])
         self._installed = self._libraries + _prefixes(policy["interpreter_files"])
-        self._standard_library = os.path.realpath(os.path.dirname(os.__file__))
+        self._standard_library = str(Path(os.__file__).resolve().parent)
         self._readable: tuple[str, ...] = ()
         self._writable: tuple[str, ...] = ()
         self._handlers: dict[str, Callable[..., None]] = {
@@ -156,11 +157,12 @@ def _prefixes(paths: Iterable[str]) -> tuple[str, ...]:
 def _real_path(path: Any, folder: int | None = None) -> str:
     if isinstance(path, int):
         return _path_of_descriptor(path)
-    base = "" if folder is None or folder < 0 else _path_of_descriptor(folder)
-    return os.path.realpath(os.path.join(base, os.fsdecode(path)))
+    if folder is not None and folder >= 0:
+        path = Path(_path_of_descriptor(folder), os.fsdecode(path))
+    return os.path.realpath(os.fsdecode(path))
 
 
 def _path_of_descriptor(descriptor: int) -> str:
     if sys.platform == "darwin":
         return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
-    return os.readlink(f"/proc/self/fd/{descriptor}")
+    return str(Path(f"/proc/self/fd/{descriptor}").readlink())

@@ -7,9 +7,10 @@ import signal
 import sys
 
 from .audit import AuditHook
-from .messages import Order, Policy
+from .messages import REPORT_FD, Order, Policy
 
 MAX_OPEN_FILES = 256
+HIGHEST_FD = 16_384
 
 
 class Confinement:
@@ -33,11 +34,12 @@ class Confinement:
     def apply(self, order: Order) -> None:
         os.chdir(order["folder"])
         os.environ["TMPDIR"] = os.environ["HOME"] = order["scratch"]
-        self._limit_resources()
         if order["kernel"]:
             if self._kernel is None:
                 raise RuntimeError(self.missing)
             self._kernel.apply(order)
+        os.closerange(REPORT_FD + 1, HIGHEST_FD)
+        self._limit_resources()
         # Root loses its right to other users' files, and that must not look like a bad program.
         for path in (os.__file__, order["input_dir"], *self.policy["library_files"]):
             if not os.access(path, os.R_OK):

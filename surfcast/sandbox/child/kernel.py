@@ -2,8 +2,11 @@
 
 import ctypes
 import os
+import resource
 import signal
+import struct
 from contextlib import suppress
+from pathlib import Path
 
 import landlockpy
 import seccompy
@@ -14,6 +17,8 @@ from .syscalls import SyscallFilter
 
 _PR_SET_PDEATHSIG = 1
 _CAPABILITY_VERSION_3 = 0x20080522
+_NO_CAPABILITIES = bytes(24)
+_LANDLOCK_ADD_RULE, _PATH_BENEATH = 445, 1
 
 _READ = AccessFS.READ_FILE | AccessFS.READ_DIR
 # No links, pipes, sockets or devices, and nothing may be executed.
@@ -40,34 +45,46 @@ def missing() -> str:
 
 class KernelGuard:
     def __init__(self, policy: Policy) -> None:
+        hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
         shared = [*policy["interpreter_files"], *policy["library_files"], policy["library_folder"]]
-        self._rules = [
-            *((path, _READ if os.path.isdir(path) else AccessFS.READ_FILE) for path in shared),
+        self._shared_rules = [
+            *(_rule(path, _READ if Path(path).is_dir() else AccessFS.READ_FILE) for path in shared),
             # Imports list this folder. It may hold site-packages, so files are granted one by one.
-            (os.path.dirname(os.__file__), AccessFS.READ_DIR),
-            (os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE),
+            _rule(Path(os.__file__).parent, AccessFS.READ_DIR),
+            _rule(os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE),
         ]
         self._filter = SyscallFilter()
         libc = ctypes.CDLL(None, use_errno=True)
-        self._prctl, self._capset = libc.prctl, libc.capset
-        self._capability_header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
-        self._no_capabilities = (ctypes.c_uint32 * 6)()
+        self._syscall, self._prctl, self._capset = libc.syscall, libc.prctl, libc.capset
+        # The binding fills its caches on first use, which each child would otherwise repeat.
+        _ruleset().close()
 
     def apply(self, order: Order) -> None:
         """Confine this process, which must have one thread, for good."""
         # If the machine runs out of memory, the kernel should pick the program, not the grader.
-        with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
-            score.write(b"1000")
-        with Ruleset(scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET) as ruleset:
-            for path, access in self._rules:
-                ruleset.allow_path(path, access)
+        with suppress(OSError):
+            os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")
+        with _ruleset() as ruleset:
+            descriptor = ruleset.fileno()
+            for rule in self._shared_rules:
+                _check(self._syscall(_LANDLOCK_ADD_RULE, descriptor, _PATH_BENEATH, rule, 0))
             ruleset.allow_path(order["folder"], _READ)
             ruleset.allow_path(order["input_dir"], _READ)
             ruleset.allow_path(order["scratch"], _READ_WRITE)
             ruleset.restrict()
-        _check(self._capset(self._capability_header, self._no_capabilities))
+        _check(self._capset(struct.pack("Ii", _CAPABILITY_VERSION_3, 0), _NO_CAPABILITIES))
         _check(self._prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0))
         self._filter.load()
+
+
+def _ruleset() -> Ruleset:
+    return Ruleset(scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET)
+
+
+def _rule(path: str | Path, access: AccessFS) -> bytes:
+    """A landlock_path_beneath_attr. Through allow_path, 200 of them would slow every run."""
+    return struct.pack("=Qi", access, os.open(path, os.O_PATH))
 
 
 def _check(status: int) -> None:

@@ -22,7 +22,7 @@ _FLUSH_FAILED = 120
 
 def run_program(order: Order, library_names: list[str]) -> NoReturn:
     _set_up_interpreter(order)
-    code = _execute(os.path.join(order["folder"], _ENTRY_POINT), library_names)
+    code = _execute(f"{order['folder']}/{_ENTRY_POINT}", library_names)
     try:
         code = code if _finish() else _FLUSH_FAILED
         if code is None:

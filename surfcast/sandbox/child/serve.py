@@ -12,10 +12,11 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 from . import warm
-from .confine import Confinement
+from .confine import HIGHEST_FD, Confinement
 from .messages import ENDED, READY, REPORT_FD, STARTED, Order, Policy
 from .program import run_program
 
@@ -25,8 +26,9 @@ _MAXRSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
 def main() -> NoReturn:
     """Arguments: the policy file, then `template` and libraries, or `cold` and an order."""
     policy_file, role, *rest = sys.argv[1:]
-    with open(policy_file, "rb") as file:
-        policy: Policy = json.load(file)
+    policy: Policy = json.loads(Path(policy_file).read_bytes())
+    # Keeps the confinement's own descriptors off the number that a child's report will take.
+    os.open(os.devnull, os.O_RDONLY)
     confinement = Confinement(policy)
     sys.path[-1] = policy["library_folder"]
     if role == "cold":
@@ -50,7 +52,7 @@ def _serve(control: socket.socket) -> list[int]:
     killed: set[int] = set()
     while True:
         living = [ticket for pid, ticket in tickets.items() if pid not in killed]
-        readable = select.select([control.fileno(), wakeup, *living], [], [])[0]
+        readable = _wait_for([control.fileno(), wakeup, *living])
         # The grader asks for a kill by closing its side of the ticket.
         for pid in [pid for pid, ticket in tickets.items() if ticket in readable]:
             os.kill(pid, signal.SIGKILL)
@@ -69,6 +71,13 @@ def _serve(control: socket.socket) -> list[int]:
             _tell(ticket, STARTED.pack(pid))
             for descriptor in descriptors:
                 os.close(descriptor)
+
+
+def _wait_for(descriptors: list[int]) -> set[int]:
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    return {descriptor for descriptor, _ in poll.poll()}
 
 
 def _next_request(control: socket.socket) -> list[int]:
@@ -108,10 +117,10 @@ def _become_child(confinement: Confinement, descriptors: list[int]) -> NoReturn:
     os.dup2(stdout, 1)
     os.dup2(stderr, 2)
     os.dup2(report, REPORT_FD)
-    os.closerange(REPORT_FD + 1, max(descriptors) + 4096)
     text = b"".join(iter(lambda: os.read(REPORT_FD, 65536), b""))
     order: Order = json.loads(text)
     if order["cold"]:
+        os.closerange(REPORT_FD + 1, HIGHEST_FD)
         command = sys.orig_argv[: sys.orig_argv.index("template")]
         os.execv(sys.executable, [*command, "cold", text.decode()])
     warm.reseed()

@@ -103,6 +103,7 @@ class SyscallFilter(Filter):
             if _native(name):
                 self.errno(name, errno.EBADF, args=[_bits(target, REPORT_FD)])
                 self.allow(name)
+        self.allow("close_range", args=[_bits(0, REPORT_FD + 1), _bits(2, 0)])
         for command in (fcntl.F_SETLK, fcntl.F_SETLKW):
             self.errno("fcntl", 0, args=[_bits(1, command)])
         for name in ["DUPFD", "DUPFD_CLOEXEC", "GETFD", "SETFD", "GETFL", "SETFL", "GETLK"]:

@@ -5,6 +5,8 @@ import importlib
 import sys
 from contextlib import suppress
 
+from . import rehearsal
+
 _STANDARD = """argparse bisect collections csv dataclasses datetime functools itertools json math
     pathlib statistics typing zoneinfo"""
 _PYARROW = "numpy pyarrow pyarrow.compute pyarrow.dataset pyarrow.parquet"
@@ -23,6 +25,9 @@ def preload(libraries: list[str]) -> None:
         # A library that cannot be imported fails again, in plain view, in the run that needs it.
         with suppress(Exception):
             importlib.import_module(name)
+    for rehearse in rehearsal.for_libraries(libraries):
+        with suppress(Exception):
+            rehearse()
     gc.enable()
 
 

@@ -1,0 +1,79 @@
+"""What forecast programs usually do, on made-up data, so that lazy imports and caches are ready.
+
+Nothing here may use polars or draw a random number: a fork would inherit the state.
+"""
+
+import argparse
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+_TIME = "2001-01-01T00:00:00Z"
+_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def for_libraries(libraries: list[str]) -> list[Callable[[], None]]:
+    steps = {"numpy": _numpy, "pyarrow": _pyarrow, "pandas": _pandas}
+    return [_standard_library, *(step for name, step in steps.items() if name in libraries)]
+
+
+def _standard_library() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--spot", required=True)
+    parser.add_argument("--issue-time", type=datetime.fromisoformat)
+    parser.add_argument("--input-dir", type=Path)
+    given = parser.parse_args(["--spot", "a", "--issue-time", _TIME, "--input-dir", "b"])
+    later = datetime.strptime(_TIME, "%Y-%m-%dT%H:%M:%S%z") + timedelta(hours=1)
+    json.dumps({"spot": given.spot, "time": later.strftime(_FORMAT)})
+    compile("pass", "", "exec")
+
+
+def _numpy() -> None:
+    import numpy as np
+
+    values = np.linspace(0, 1, 24)
+    np.interp(values, np.unique(values), np.clip(np.nan_to_num(values), 0, 1)).round(2).tolist()
+    np.median(values), np.nanmean(values), np.percentile(values, 50)
+
+
+def _write_table(folder: str) -> Path:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    start = datetime(2001, 1, 1, tzinfo=UTC)
+    times = [start + timedelta(hours=hour) for hour in range(24)]
+    columns = {"id": ["a", "b"] * 12, "at": times, "value": [None, *map(float, range(23))]}
+    path = Path(folder, "table.parquet")
+    pq.write_table(pa.table(columns), path)
+    return path
+
+
+def _pyarrow() -> None:
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+
+    with TemporaryDirectory() as folder:
+        path = _write_table(folder)
+        pq.ParquetFile(path).read().to_pydict()
+        table = pq.read_table(path, filters=[("id", "=", "a")])
+    table.filter(pc.equal(table["id"], "a")).sort_by("at").to_pylist()
+    table["value"].to_numpy(), table["at"].to_numpy()
+
+
+def _pandas() -> None:
+    import pandas as pd
+
+    with TemporaryDirectory() as folder:
+        path = _write_table(folder)
+        pd.read_parquet(path, columns=["id", "value"], filters=[("id", "==", "a")])
+        frame = pd.read_parquet(path)
+    hours = pd.date_range(pd.Timestamp(_TIME) + pd.Timedelta(hours=1), periods=6, freq="h")
+    rows = frame[(frame.id == "a") & (frame["at"] > pd.to_datetime(_TIME, utc=True))]
+    rows = rows.dropna(subset=["value"]).sort_values("at").drop_duplicates("at")
+    series = rows.set_index("at").sort_index().reindex(hours)["value"].interpolate().ffill()
+    (0.5 * series + series.tail(3).mean()).clip(0, 1).fillna(0).round(2).to_numpy()
+    [(hour.strftime(_FORMAT), hour.isoformat()) for hour in hours], hours.strftime(_FORMAT)
+    frame.set_index("id").loc["a"].iloc[0], frame["id"].isin(["a"]), rows.to_dict("records")
+    frame.groupby("id")["value"].mean(), frame.merge(rows, on="at"), list(rows.itertuples())

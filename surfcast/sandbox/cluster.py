@@ -1,0 +1,223 @@
+"""The executor for a Ray cluster. Workers get folders by value, and nothing but those folders."""
+
+import logging
+import os
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest import mock
+
+from surfcast.errors import GraderError, InputError, SurfCastError
+from surfcast.sandbox.executor import (
+    AbandonedError,
+    Executor,
+    Isolation,
+    Job,
+    Runner,
+    RunResult,
+    Settings,
+)
+from surfcast.sandbox.folders import private_folder, remove_folder
+from surfcast.sandbox.local import LocalExecutor, usable_cores
+from surfcast.sandbox.submission import Submission
+
+_START_SECONDS = 300
+_RETRIES = 3
+_PRIVATE_INSTANCE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Despite the name, this is what keeps Ray on loopback on every system.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}
+
+# A folder's content by relative path. None stands for a subfolder.
+Packed = dict[str, bytes | None]
+
+
+def _pack(folder: Path) -> Packed:
+    return {
+        str(path.relative_to(folder)): None if path.is_dir() else path.read_bytes()
+        for path in sorted(folder.rglob("*"))
+    }
+
+
+def _unpack(packed: Packed, folder: Path) -> Path:
+    folder.mkdir()
+    for name, content in packed.items():
+        if content is None:
+            (folder / name).mkdir()
+        else:
+            (folder / name).write_bytes(content)
+    return folder
+
+
+class Worker:
+    """A Ray actor: one core, and a local executor that stays warm."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._resources = ExitStack()
+        self._folder = self._resources.enter_context(private_folder())
+        self._abandoned: set[str] = set()
+        self._held: tuple[Any, Runner] | None = None
+
+    @cached_property
+    def _executor(self) -> LocalExecutor:
+        return self._resources.enter_context(LocalExecutor(self._settings, jobs=1))
+
+    def isolation(self) -> Isolation:
+        return self._executor.isolation
+
+    def run(
+        self, run_id: str, submission: list[Any], job: Job, inputs: Packed, isolation: Isolation
+    ) -> RunResult:
+        """The submission is a reference, in a list so that it is fetched only when it is new."""
+        import ray
+
+        # Ray may have restarted this worker on another machine.
+        if isolation == "kernel" and self.isolation() != "kernel":
+            raise GraderError("A Ray worker moved to a machine without kernel isolation.")
+        if self._held is None or self._held[0] != submission[0]:
+            self._held = None
+            remove_folder(self._folder / "submission")
+            folder = _unpack(ray.get(submission[0]), self._folder / "submission")
+            self._held = submission[0], self._executor.runner(Submission(folder, "", ""))
+        with TemporaryDirectory(dir=self._folder) as parent:
+            job = replace(job, input_dir=_unpack(inputs, Path(parent, job.input_dir)))
+            return self._held[1](job, lambda: run_id in self._abandoned)
+
+    def abandon(self, run_id: str) -> None:
+        self._abandoned = {run_id}
+
+    def close(self) -> None:
+        self._resources.close()
+
+
+class RayExecutor(Executor):
+    """A run whose worker dies is repeated on that worker's replacement."""
+
+    def __init__(self, settings: Settings, jobs: int | None) -> None:
+        with ExitStack() as resources:
+            self._ray = ray = resources.enter_context(_connected(jobs or usable_cores()))
+            free_cores = max(1, int(ray.available_resources().get("CPU", 0)))
+            jobs = min(jobs or free_cores, free_cores)
+            # The second thread is for `abandon`.
+            actor = ray.remote(
+                num_cpus=1, max_concurrency=2, max_restarts=-1, max_task_retries=_RETRIES
+            )(Worker)
+            self._workers = [actor.remote(settings) for _ in range(jobs)]
+            resources.callback(self._dismiss_workers)
+            self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+            for worker in self._workers:
+                self._idle.put(worker)
+            self._isolations = [worker.isolation.remote() for worker in self._workers]
+            if settings.require_isolation or settings.libraries:
+                self._get(self._isolations)
+            super().__init__(settings.limits, jobs, resources.pop_all())
+
+    @cached_property
+    def _weakest_isolation(self) -> Isolation:
+        return "audit" if "audit" in self._get(self._isolations) else "kernel"
+
+    @property
+    def isolation(self) -> Isolation:
+        return self._weakest_isolation
+
+    def runner(self, submission: Submission) -> Runner:
+        return partial(self._run, self._ray.put(_pack(submission.folder)), self.isolation)
+
+    def _run(
+        self, submission: Any, isolation: Isolation, job: Job, abandoned: Callable[[], bool]
+    ) -> RunResult:
+        run_id = os.urandom(8).hex()
+        try:
+            inputs = _pack(job.input_dir.resolve(strict=True))
+        except OSError as error:
+            raise GraderError(f"Cannot read an input folder: {error}") from error
+        job = replace(job, input_dir=Path(job.input_dir.resolve().name))
+        worker = self._idle.get()
+        try:
+            pending = worker.run.remote(run_id, [submission], job, inputs, isolation)
+            while not self._ray.wait([pending], timeout=0.1)[0]:
+                if abandoned():
+                    worker.abandon.remote(run_id)
+                    self._ray.wait([pending], timeout=_START_SECONDS)
+                    raise AbandonedError
+            result: RunResult = self._get(pending)
+            return result
+        finally:
+            self._idle.put(worker)
+
+    def _get(self, references: Any) -> Any:
+        try:
+            return self._ray.get(references, timeout=_START_SECONDS)
+        except self._ray.exceptions.RayError as error:
+            cause = getattr(error, "cause", None)
+            if isinstance(cause, SurfCastError):
+                raise cause from None
+            last_line = str(error).strip().rpartition("\n")[2]
+            raise GraderError(f"A Ray worker failed: {last_line}") from error
+
+    def _dismiss_workers(self) -> None:
+        with suppress(self._ray.exceptions.RayError):
+            self._ray.get([worker.close.remote() for worker in self._workers], timeout=10)
+        for worker in self._workers:
+            self._ray.kill(worker)
+
+
+_connecting = threading.Lock()
+
+
+@contextmanager
+def _connected(cores: int) -> Iterator[Any]:
+    """Ray, connected as the caller left it, or to RAY_ADDRESS, or to a private local instance."""
+    try:
+        import ray
+    except ImportError as error:
+        raise InputError('The ray executor needs Ray: pip install "surfcast[ray]".') from error
+    with ExitStack() as resources:
+        with _connecting:
+            if not ray.is_initialized():
+                if address := os.environ.get("RAY_ADDRESS"):
+                    _join(ray, address)
+                else:
+                    # Ray's socket paths have little room for a long TMPDIR.
+                    _start(ray, cores, resources.enter_context(private_folder(Path("/tmp"))))
+                resources.callback(ray.shutdown)
+        yield ray
+
+
+def _join(ray: Any, address: str) -> None:
+    try:
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise InputError(
+            f"No Ray cluster answers at {address}: correct RAY_ADDRESS, or unset it."
+        ) from error
+
+
+def _start(ray: Any, cores: int, folder: Path) -> None:
+    # Even with the dashboard and usage statistics off, Ray starts an API server that asks cloud
+    # metadata addresses where it is running. No option prevents that, and actors do not need it.
+    with (
+        mock.patch.dict(os.environ, _PRIVATE_INSTANCE),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        mock.patch("ray._private.node.Node.start_api_server"),
+    ):
+        ray.init(
+            address="local",
+            num_cpus=cores,
+            num_gpus=0,
+            # Detecting a TPU also asks a metadata address.
+            resources={"TPU": 0},
+            object_store_memory=512 * 1024**2,
+            include_dashboard=False,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            _temp_dir=str(folder),
+        )
