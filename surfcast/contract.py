@@ -1,8 +1,10 @@
 """Names and limits of the forecast contract. The numbers that decide a score are in sql/rules."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
+
+from surfcast.errors import InputError
 
 RELEASE = "0.1.0"
 
@@ -17,6 +19,11 @@ DEVELOPMENT_END = datetime(2024, 1, 1, tzinfo=UTC)
 SPLIT_YEARS = {"train": 2024, "test": 2025}
 
 DEFAULT_RULES = "v1"
+DEFAULT_TASK_SEED = 0
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+HOUR_US = 3_600_000_000
+_MICROSECOND = timedelta(microseconds=1)
 
 DataKind = Literal["real", "synthetic"]
 GuidanceKind = Literal["forecast", "hindsight"]
@@ -38,3 +45,26 @@ class Limits:
 def format_time(instant: datetime) -> str:
     """The spelling that programs are given, such as 2025-01-15T18:00:00Z."""
     return instant.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def epoch_us(instant: datetime) -> int:
+    return (instant - EPOCH) // _MICROSECOND
+
+
+def from_epoch_us(microseconds: int) -> datetime:
+    return EPOCH + microseconds * _MICROSECOND
+
+
+def parse_issue_time(given: datetime | str) -> datetime:
+    """An issue time in UTC. It must name its zone and be on the hour."""
+    example = "Write it like 2025-01-15T18:00:00Z."
+    try:
+        instant = datetime.fromisoformat(given.strip()) if isinstance(given, str) else given
+        if instant.tzinfo is None:
+            raise InputError(f"The issue time {given} has no time zone. {example}")
+        instant = instant.astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise InputError(f"{given!r} is not an issue time. {example}") from None
+    if epoch_us(instant) % HOUR_US:
+        raise InputError(f"The issue time {given} is not on the hour. {example}")
+    return instant

@@ -33,9 +33,12 @@ def reading(path: Path, *, wait_seconds: float = LOCK_WAIT_SECONDS) -> Iterator[
 
 @contextmanager
 def writing(path: Path, *, wait_seconds: float = LOCK_WAIT_SECONDS) -> Iterator[Connection]:
-    """One transaction on an up-to-date archive, after any waiting grades are recorded."""
+    """One transaction on an up-to-date archive, after any waiting grades are recorded.
+
+    `wait_seconds` is how long to wait for readers. Another writer always gets the full wait.
+    """
     # Opening for writing can checkpoint, so a file that is not ours is refused before that.
-    with attached(path, _READ_ONLY, wait_seconds=wait_seconds) as connection:
+    with attached(path, _READ_ONLY) as connection:
         is_behind(connection, path)
     with attached(path, _READ_WRITE, wait_seconds=wait_seconds) as connection:
         if is_behind(connection, path):

@@ -45,8 +45,10 @@ def _load_catalog(connection: Connection) -> None:
 def _install_sql(connection: Connection) -> None:
     # sqlglot takes longer to import than a grade takes to score.
     from surfcast.archive.definitions import packaged_definitions
+    from surfcast.archive.leakage_proof import prove_no_leakage
 
     definitions = packaged_definitions()
+    prove_no_leakage(definitions)
     for name, kind in connection.execute("select name, kind from installed_sql").fetchall():
         connection.execute(f"drop {kind} if exists {name}")
     for definition in definitions.values():

@@ -4,16 +4,23 @@ A record is a folder of Parquet files, one per table. It appears in `ARCHIVE.pen
 rename and enters the archive in one transaction, so a crash leaves it wholly in or wholly out.
 """
 
-import os
+import glob
+import logging
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from contextlib import suppress
 from pathlib import Path
+
+import duckdb
 
 from surfcast.archive.connect import Connection, literal, transaction
 from surfcast.errors import SurfCastError
 
-# The first decides whether a record is already in. Draws are taken once per task instead.
+logger = logging.getLogger("surfcast")
+
+# A draft this old was left by a grader that was killed.
+_ABANDONED_AFTER_SECONDS = 3600
+
 GRADE_TABLES = (
     "grade_records",
     "grade_runs",
@@ -34,40 +41,39 @@ def pending_records(path: Path) -> list[Path]:
     return sorted(pending_folder(path).glob("[!.]*"))
 
 
-@contextmanager
-def new_record(path: Path, record_id: str) -> Iterator[Path]:
-    """A folder to fill, which becomes pending if the block finishes and vanishes if not."""
-    draft = pending_folder(path) / f".{os.getpid()}.{record_id}"
-    while not draft.is_dir():
+def record_file(record: Path, table: str) -> Path:
+    return record / f"{table}.parquet"
+
+
+def record_rows(record: Path, table: str) -> str:
+    """A from clause for one table of a record."""
+    pattern = glob.escape(str(record_file(record, table)))
+    return f"read_parquet({literal(pattern)}, hive_partitioning = false)"
+
+
+def submit_record(path: Path, record: Path) -> Path:
+    """Copy a finished record, named after its grade, to where the next writer will find it."""
+    draft = pending_folder(path) / f".{record.name}"
+    while True:
         try:
-            draft.mkdir(parents=True)
-        except FileNotFoundError:
-            continue  # A writer has just tidied the empty parent away.
+            shutil.copytree(record, draft)
+            return draft.rename(draft.with_name(record.name))
         except OSError as error:
-            raise SurfCastError(
-                f"Cannot record beside {path}: {error.strerror}. Copy it to a writable folder."
-            ) from error
-    try:
-        yield draft
-        draft.rename(draft.with_name(record_id))
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with suppress(OSError):
-            draft.parent.rmdir()
+            shutil.rmtree(draft, ignore_errors=True)
+            # A writer may just have tidied the empty pending folder away.
+            if not (isinstance(error, FileNotFoundError) and path.exists() and record.exists()):
+                raise SurfCastError(f"Cannot keep the grade beside {path}: {error}") from error
 
 
 def _take_in(connection: Connection, record: Path) -> None:
-    def rows(table: str) -> str:
-        return f"read_parquet({literal(record / f'{table}.parquet')}, hive_partitioning = false)"
-
     recorded = f"from grade_records where grade_id = {literal(record.name)}"
     if connection.execute(recorded).fetchall():
         return
     for table in GRADE_TABLES:
-        connection.execute(f"insert into {table} by name from {rows(table)}")
-    if (record / "task_runs.parquet").exists():
+        connection.execute(f"insert into {table} by name from {record_rows(record, table)}")
+    if record_file(record, "task_runs").exists():
         connection.execute(
-            f"insert into task_runs by name from {rows('task_runs')} "
+            f"insert into task_runs by name from {record_rows(record, 'task_runs')} "
             "where task not in (select task from task_runs)"
         )
 
@@ -75,8 +81,16 @@ def _take_in(connection: Connection, record: Path) -> None:
 def take_in_pending(connection: Connection, path: Path) -> None:
     """Record each waiting grade once. The write lock keeps other writers away from the folder."""
     for record in pending_records(path):
-        with transaction(connection):
-            _take_in(connection, record)
-        shutil.rmtree(record)
+        try:
+            with transaction(connection):
+                _take_in(connection, record)
+        except duckdb.Error as error:
+            # It stays for its owner to look at, and must not shut every writer out.
+            logger.warning("Cannot record %s: %s", record, str(error).splitlines()[0])
+        else:
+            shutil.rmtree(record)
     with suppress(OSError):
+        for draft in pending_folder(path).glob(".*"):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(draft)
         pending_folder(path).rmdir()

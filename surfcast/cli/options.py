@@ -1,8 +1,12 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
 import click
+
+from surfcast.contract import DEFAULT_RULES, SPLIT_YEARS, GuidanceKind
 
 db_option = click.option(
     "--db",
@@ -19,3 +23,43 @@ format_option = click.option(
     show_default=True,
     help="How to print the rows.",
 )
+split_option = click.option(
+    "--split", type=click.Choice(list(SPLIT_YEARS)), help="Every task of this split."
+)
+guidance_option = click.option(
+    "--guidance",
+    type=click.Choice(get_args(GuidanceKind)),
+    help="Force one kind. [default: forecast if it covers every run, else hindsight]",
+)
+rules_option = click.option(
+    "--rules", default=DEFAULT_RULES, show_default=True, metavar="VERSION", help="Scoring rules."
+)
+
+_RUN_OPTIONS = (
+    click.option("--jobs", type=click.IntRange(min=1), help="Runs at a time. [default: the cores]"),
+    click.option("--cold", is_flag=True, help="Start a fresh interpreter for every run."),
+    click.option(
+        "--require-isolation", is_flag=True, help="Refuse to run without the kernel's isolation."
+    ),
+    click.option(
+        "--allow-library",
+        "libraries",
+        multiple=True,
+        metavar="NAME",
+        help="Let programs import another installed library. Repeats.",
+    ),
+    click.option(
+        "--executor",
+        type=click.Choice(["local", "ray"]),
+        default="local",
+        show_default=True,
+        help="Where runs go. Ray needs the ray extra.",
+    ),
+)
+
+
+def run_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The fields of api.grading.RunOptions."""
+    for option in reversed(_RUN_OPTIONS):
+        command = option(command)
+    return command

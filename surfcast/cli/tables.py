@@ -53,12 +53,15 @@ def _width(text: str) -> int:
     )
 
 
-def table_lines(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[str]:
+def table_lines(
+    columns: Sequence[str], rows: Sequence[Sequence[Any]], decimals: int | None = None
+) -> list[str]:
     """Aligned lines with numbers to the right. Nothing is cut, so they can be piped."""
     text_columns, aligns_right = [], []
     for name, *values in zip(columns, *rows, strict=True):
-        decimals = max((_decimals(each) for each in values if isinstance(each, float)), default=0)
-        cells = [f"{it:.{decimals}f}" if isinstance(it, float) else _text(it) for it in values]
+        needed = (_decimals(each) for each in values if isinstance(each, float))
+        places = max(needed, default=0) if decimals is None else decimals
+        cells = [f"{it:.{places}f}" if isinstance(it, float) else _text(it) for it in values]
         text_columns.append([printable(cell) for cell in (name, *cells)])
         aligns_right.append(any(type(each) in (int, float) for each in values))
     padded = []

@@ -5,10 +5,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 # Control characters and direction overrides, with which text could rewrite the screen.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_EVERY_SECONDS = 5.0
+_BAR_WIDTH = 30
+_ERASE_LINE = "\r\x1b[K"
 
 
 def printable(text: str) -> str:
@@ -16,19 +19,21 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def _draw_bar(label: str, done: int, total: int) -> None:
+    # A finished bar is erased at once, so that results can be printed between bars.
+    bar = "━" * (_BAR_WIDTH * done // max(total, 1))
+    line = f"{label} {bar:·<{_BAR_WIDTH}} {done}/{total}" if done < total else ""
+    print(_ERASE_LINE + line, end="\r", file=sys.stderr, flush=True)
+
+
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """A callback for (done, total) that draws a bar on standard error, or logs now and then."""
     if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
-
-        columns = (TextColumn(label, markup=False), BarColumn(), MofNCompleteColumn())
-        with Progress(
-            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-        ) as bar:
-            task = bar.add_task(label, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+        try:
+            yield partial(_draw_bar, label)
+        finally:
+            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
         return
 
     logged_at = -_LOG_EVERY_SECONDS

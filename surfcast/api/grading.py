@@ -1,0 +1,176 @@
+"""Grading programs. The database is imported late, while the runner warms up beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.programs import program_path, require_program
+from surfcast.contract import DEFAULT_RULES, GuidanceKind, Limits, parse_issue_time
+from surfcast.errors import InputError
+from surfcast.names import parse_task_name, require_split, require_spots
+from surfcast.sandbox import Executor, Submission, open_executor, snapshot
+
+if TYPE_CHECKING:
+    from surfcast.grading.backtests import Backtest
+    from surfcast.grading.results import Conformance, Grade
+
+Progress = Callable[[int, int], None]
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """How programs are run. With the default limits and libraries, none of it moves a reward."""
+
+    executor: Literal["local", "ray"] = "local"
+    # A fresh interpreter for each run, in place of a fork of a warm one.
+    cold: bool = False
+    # Runs at a time. The default is one per core.
+    jobs: int | None = None
+    require_isolation: bool = False
+    # Libraries that programs may import, beyond the contract's.
+    libraries: Sequence[str] = ()
+    limits: Limits = field(default_factory=Limits)
+
+    def open(self, warm_for: Sequence[Submission] = ()) -> Executor:
+        return open_executor(
+            self.executor,
+            cold=self.cold,
+            jobs=self.jobs,
+            require_isolation=self.require_isolation,
+            libraries=self.libraries,
+            limits=self.limits,
+            warm_for=warm_for,
+        )
+
+
+def _several(given: _T | Sequence[_T]) -> list[_T]:
+    is_one = isinstance(given, str) or not isinstance(given, Sequence)
+    return [given] if is_one else list(given)  # type: ignore[arg-type, list-item]
+
+
+@contextmanager
+def _started(
+    programs: Sequence[PathLike], db: PathLike | None, options: RunOptions
+) -> Iterator[tuple[Path, list[Submission], Executor]]:
+    for program in programs:
+        require_program(program)
+    path = archive_to_use(db)
+    with ExitStack() as stack:
+        submissions = [
+            replace(
+                stack.enter_context(snapshot(program_path(each, path), options.limits)),
+                name=str(each).encode(errors="replace").decode(),
+            )
+            for each in programs
+        ]
+        yield path, submissions, stack.enter_context(options.open(submissions))
+
+
+def _plan(
+    path: Path,
+    tasks: Sequence[str],
+    split: str | None,
+    spots: Sequence[str],
+    issue_times: Sequence[datetime],
+    guidance: GuidanceKind | None,
+) -> list[Backtest]:
+    from surfcast import archive
+    from surfcast.grading.backtests import plan_runs, plan_task
+    from surfcast.grading.tasks import TaskBook
+
+    with archive.reading(path) as connection:
+        if spots:
+            return [plan_runs(connection, spots, issue_times, guidance)]
+        book = TaskBook(connection)
+        if not split:
+            chosen = [book.named(name) for name in tasks] or [book.default()]
+        elif not (chosen := list(book.in_split(split))):
+            raise InputError(f"{path} has no {split} task. `surfcast coverage` says why.")
+        return [plan_task(connection, task, guidance) for task in chosen]
+
+
+def grade_many(
+    programs: PathLike | Sequence[PathLike],
+    *,
+    db: PathLike | None = None,
+    tasks: str | Sequence[str] = (),
+    split: str | None = None,
+    spots: str | Sequence[str] = (),
+    issue_times: datetime | str | Sequence[datetime | str] = (),
+    guidance: GuidanceKind | None = None,
+    rules: str = DEFAULT_RULES,
+    options: RunOptions | None = None,
+    progress: Progress | None = None,
+) -> Generator[Grade, None, None]:
+    """Grade each program on each backtest, and yield each grade once it is recorded.
+
+    Choose `tasks`, a whole `split`, or every combination of `spots` and `issue_times`. With no
+    choice, a default train task is graded. `progress` gets (runs done, runs in all) per grade.
+    """
+    task_names: list[str] = list(dict.fromkeys(_several(tasks)))
+    spot_names: list[str] = _several(spots)
+    instants = [parse_issue_time(each) for each in _several(issue_times)]
+    if bool(task_names) + bool(split) + bool(spot_names or instants) > 1:
+        raise InputError("Choose one of --task, --split, or --spot with --issue-time.")
+    require_spots(spot_names)
+    if bool(spot_names) != bool(instants):
+        raise InputError("--spot and --issue-time go together: give at least one of each.")
+    for name in task_names:
+        parse_task_name(name)
+    if split:
+        require_split(split)
+
+    with _started(_several(programs), db, options or RunOptions()) as (path, submissions, executor):
+        from surfcast.grading.grader import Grader
+
+        grader = Grader(path, executor, rules)
+        for backtest in _plan(path, task_names, split, spot_names, instants, guidance):
+            yield from grader.grade(submissions, backtest, progress)
+
+
+def grade(
+    program: PathLike,
+    *,
+    db: PathLike | None = None,
+    task: str | None = None,
+    spots: str | Sequence[str] = (),
+    issue_times: datetime | str | Sequence[datetime | str] = (),
+    guidance: GuidanceKind | None = None,
+    rules: str = DEFAULT_RULES,
+    options: RunOptions | None = None,
+    progress: Progress | None = None,
+) -> Grade:
+    """Grade a path or a built-in name on one backtest, and record the grade in the archive."""
+    [result] = grade_many(
+        program,
+        db=db,
+        tasks=task or (),
+        spots=spots,
+        issue_times=issue_times,
+        guidance=guidance,
+        rules=rules,
+        options=options,
+        progress=progress,
+    )
+    return result
+
+
+def check(
+    program: PathLike,
+    *,
+    db: PathLike | None = None,
+    options: RunOptions | None = None,
+    progress: Progress | None = None,
+) -> Conformance:
+    """Run the eleven conformance checks alone. Nothing is recorded."""
+    with _started([program], db, options or RunOptions()) as (path, [submission], executor):
+        from surfcast.grading.grader import Grader
+
+        return Grader(path, executor).check(submission, progress)

@@ -1,0 +1,77 @@
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from surfcast.cli.options import (
+    db_option,
+    guidance_option,
+    json_option,
+    rules_option,
+    run_options,
+    split_option,
+)
+from surfcast.cli.terminal import progress
+from surfcast.contract import GuidanceKind
+
+
+@click.command("grade")
+@click.argument("programs", metavar="PROGRAM...", nargs=-1, required=True)
+@db_option
+@click.option("--task", "tasks", multiple=True, metavar="ID", help="A task to grade. Repeats.")
+@split_option
+@click.option("--spot", "spots", multiple=True, metavar="SLUG", help="A spot to run. Repeats.")
+@click.option(
+    "--issue-time",
+    "issue_times",
+    multiple=True,
+    metavar="TIME",
+    help="An issue time for every --spot, such as 2025-01-15T18:00:00Z. Repeats.",
+)
+@guidance_option
+@rules_option
+@json_option
+@run_options
+def command(
+    programs: tuple[str, ...],
+    db: Path | None,
+    tasks: tuple[str, ...],
+    split: str | None,
+    spots: tuple[str, ...],
+    issue_times: tuple[str, ...],
+    guidance: GuidanceKind | None,
+    rules: str,
+    as_json: bool,
+    **running: Any,
+) -> None:
+    """Grade each PROGRAM, a path or a built-in name, and record its reward.
+
+    With no choice of runs, a default train task is graded. Several grades print as JSON Lines
+    under --json.
+    """
+    from surfcast.api.grading import RunOptions, grade_many
+    from surfcast.cli.scorecard import print_first_failure, print_grade
+
+    with progress("Running") as report:
+        grades = grade_many(
+            programs,
+            db=db,
+            tasks=tasks,
+            split=split,
+            spots=spots,
+            issue_times=issue_times,
+            guidance=guidance,
+            rules=rules,
+            options=RunOptions(**running),
+            progress=report,
+        )
+        with closing(grades):
+            for count, grade in enumerate(grades):
+                print_first_failure(grade.first_failure)
+                if as_json:
+                    click.echo(json.dumps(grade.to_dict()))
+                else:
+                    click.echo("\n" if count else "", nl=False)
+                    print_grade(grade)

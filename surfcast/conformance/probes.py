@@ -1,0 +1,142 @@
+"""Which runs the checks need, drawn from a seed so that a grade repeats."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from surfcast.conformance.scenes import Coast, Scenes, Sea, Spot
+from surfcast.contract import DEVELOPMENT_END, GuidanceKind, format_time
+from surfcast.inputs.folders import Tables, write_folder
+from surfcast.sandbox import INPUT_DIR, Job
+from surfcast.schemas import OBSERVATION_TABLES
+
+_SOUTH_DEG = 180
+_SPOTS_PER_PROBE = 2
+_MADE_UP_NAMES = (("atlantis", "lemuria", "avalon", "thule"), ("reef", "point", "bay", "beach"))
+_SEAS = {
+    "height": [Sea(0.75, 13), Sea(1.5, 13), Sea(3, 13)],
+    "period": [Sea(1.5, 8), Sea(1.5, 16)],
+    "shadow": [Sea(2, 14), Sea(2, 14, _SOUTH_DEG)],
+    "flat": [Sea(0.05, 5, wander=0)],
+}
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What a run is for. The rules compare the probes of one kind and group, step by step."""
+
+    kind: str
+    given: str
+    group: int = 0
+    step: int = 1
+
+
+@dataclass(frozen=True)
+class ProbeRun:
+    spot: str
+    job: Job
+    probe: Probe
+
+
+def arguments_for(spot: str, issue_time: str) -> tuple[str, ...]:
+    return ("--spot", spot, "--issue-time", issue_time, "--input-dir", INPUT_DIR)
+
+
+def _apart(spots: Sequence[Spot], rng: random.Random) -> list[Spot]:
+    """Spots with buoys and guidance points of their own, so that each can have its own swell."""
+    chosen: list[Spot] = []
+    for spot in sorted(spots, key=lambda _: rng.random()):
+        if all(
+            spot.buoy_id != other.buoy_id and spot.guidance_point_id != other.guidance_point_id
+            for other in chosen
+        ):
+            chosen.append(spot)
+    return chosen[:_SPOTS_PER_PROBE]
+
+
+def _faces_north(spot: Spot) -> bool:
+    southerlies = range(_SOUTH_DEG - 60, _SOUTH_DEG + 61, 5)
+    return not 45 < spot.shore_normal_deg < 315 and not any(map(spot.is_open_to, southerlies))
+
+
+def _describe(spot: Spot, sea: Sea) -> str:
+    dir_deg = spot.window_middle_deg if sea.dir_deg is None else sea.dir_deg
+    return f"{sea.hs_m:g} m at {sea.tp_s:g} s from {dir_deg:.0f}°"
+
+
+def _call_probes(
+    coast: Coast, scenes: Scenes, when: str, rng: random.Random, write: Callable[[Tables], Path]
+) -> Iterator[ProbeRun]:
+    shuffled = sorted(coast.spots, key=lambda _: rng.random())
+    watched = next(each for each in shuffled if each.has_lifeguards)
+    unwatched = next(each for each in shuffled if not each.has_lifeguards)
+    sea = Sea(1.4 + rng.random(), 11 + 4 * rng.random(), wander=0.3)
+    tables = scenes.tables(sea, [watched, unwatched], is_ordinary=True)
+    folder = write(tables)
+    spot = watched.spot
+    call = arguments_for(spot, when)
+    options = [call[0:2], call[2:4], call[4:6]]
+
+    def run(kind: str, given: str, arguments: Sequence[str], at: str = spot) -> ProbeRun:
+        return ProbeRun(at, Job(tuple(arguments), folder), Probe(kind, given))
+
+    # The repeat needs an interpreter of its own, so it starts first.
+    repeat = Probe("repeat", f"the same day at {spot} under another hash seed and folder name")
+    yield ProbeRun(spot, Job(call, write(tables), variant=True), repeat)
+    yield run("ordinary", f"an ordinary day at {spot}", call)
+    yield ProbeRun(
+        unwatched.spot,
+        Job(arguments_for(unwatched.spot, when), folder),
+        Probe("ordinary", f"an ordinary day at {unwatched.spot}, with no lifeguards", group=1),
+    )
+    bare = tables | {name: tables[name].slice(0, 0) for name in OBSERVATION_TABLES}
+    yield ProbeRun(
+        spot,
+        Job(call, write(bare)),
+        Probe("no_observations", f"a day at {spot} with the observation tables empty"),
+    )
+    for first in (1, 2):
+        reordered = call[2 * first :] + call[: 2 * first]
+        yield run("reordered", f"the order {', '.join(reordered[::2])}", reordered)
+    for left_out in options:
+        rest = [word for option in options if option != left_out for word in option]
+        yield run("bad_call", f"a call with no {left_out[0]}", rest)
+    bad_time = rng.choice(["not-a-time", f"{when[:4]}-13-45T18:00:00Z"])
+    yield run("bad_call", f"the issue time {bad_time}", arguments_for(spot, bad_time))
+    unknown = "-".join(rng.choice(words) for words in _MADE_UP_NAMES)
+    yield run("unknown_spot", f"the made-up spot {unknown}", arguments_for(unknown, when), unknown)
+
+
+def _physics_probes(
+    coast: Coast, scenes: Scenes, when: str, rng: random.Random, write: Callable[[Tables], Path]
+) -> Iterator[ProbeRun]:
+    for kind, seas in _SEAS.items():
+        spots = _apart([it for it in coast.spots if kind != "shadow" or _faces_north(it)], rng)
+        for step, sea in enumerate(seas, start=1):
+            folder = write(scenes.tables(sea, spots))
+            for group, spot in enumerate(spots):
+                compared = ", then ".join(_describe(spot, it) for it in seas[:step][-2:])
+                probe = Probe(kind, f"{compared} at {spot.spot}", group, step)
+                yield ProbeRun(spot.spot, Job(arguments_for(spot.spot, when), folder), probe)
+
+
+def build_probes(
+    coast: Coast, seed: str, guidance: GuidanceKind, new_folder: Callable[[], Path]
+) -> tuple[datetime, list[ProbeRun]]:
+    """Write the probes' input folders. Returns their one issue time, and the runs in order."""
+    rng = random.Random(f"probes:{seed}")
+    issue_time = DEVELOPMENT_END + timedelta(hours=int(rng.random() * 725 * 24))
+    scenes = Scenes(coast, issue_time, guidance, seed=rng.getrandbits(32))
+
+    def write(tables: Tables) -> Path:
+        folder = new_folder()
+        write_folder(folder, tables, issue_time)
+        return folder
+
+    when = format_time(issue_time)
+    return issue_time, [
+        *_call_probes(coast, scenes, when, rng, write),
+        *_physics_probes(coast, scenes, when, rng, write),
+    ]

@@ -1,0 +1,88 @@
+"""Which runs a grade is to make, checked against the archive before anything is run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import get_args
+
+from surfcast.archive import Connection
+from surfcast.archive.connect import literal
+from surfcast.archive.shadow import shadow_with_query
+from surfcast.contract import GuidanceKind, format_time, from_epoch_us
+from surfcast.errors import InputError
+from surfcast.grading.scoring import no_pairs
+from surfcast.grading.tasks import Task
+
+GUIDANCE_KINDS: tuple[GuidanceKind, ...] = get_args(GuidanceKind)
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """Every combination of some spots and issue times, with one kind of guidance."""
+
+    spots: tuple[str, ...]
+    issue_times: tuple[datetime, ...]
+    guidance: GuidanceKind
+    task: Task | None = None
+
+
+def _runs_query(spots: Sequence[str], issue_times: Sequence[datetime]) -> str:
+    return (
+        "select spot, issue_time::timestamptz as issue_time "
+        f"from unnest([{', '.join(map(literal, spots))}]) as _spots (spot), "
+        f"unnest([{', '.join(literal(format_time(it)) for it in issue_times)}]) as _times (issue_time)"
+    )
+
+
+def choose_guidance(
+    connection: Connection,
+    spots: Sequence[str],
+    issue_times: Sequence[datetime],
+    forced: GuidanceKind | None,
+) -> GuidanceKind:
+    """Model runs if they cover every run, else hindsight if that does."""
+    if forced and forced not in GUIDANCE_KINDS:
+        raise InputError(f"Guidance is {' or '.join(GUIDANCE_KINDS)}, not {forced!r}.")
+    kinds = [forced] if forced else list(GUIDANCE_KINDS)
+    span = ", ".join(f"timestamptz '{format_time(pick(issue_times))}'" for pick in (min, max))
+    rows = connection.execute(f"""
+        select guidance_kind, count(*), min(epoch_us(issue_time)),
+            arg_min(spot, (issue_time, spot))
+        from ({_runs_query(spots, issue_times)}) join main.spots using (spot)
+        cross join unnest({kinds}) as kinds (guidance_kind)
+        anti join (
+            select point_id as guidance_point_id, * from rules_v1.gradable_hours({span})
+        ) using (guidance_point_id, guidance_kind, issue_time)
+        group by guidance_kind order by count(*), guidance_kind
+    """).fetchall()
+    for kind in kinds:
+        if kind not in {row[0] for row in rows}:
+            return kind
+    kind, count, first_us, spot = rows[0]
+    which = "" if not forced and count == len(spots) * len(issue_times) else f"{kind} "
+    others = f" (nor have {count - 1} more runs)" if count > 1 else ""
+    raise InputError(
+        f"{spot} has no {which}guidance for all 120 hours after "
+        f"{format_time(from_epoch_us(first_us))}{others}. Choose another issue time, ingest "
+        "guidance, or make some from offshore buoys with `surfcast hindsight`."
+    )
+
+
+def plan_task(connection: Connection, task: Task, guidance: GuidanceKind | None) -> Backtest:
+    kind = choose_guidance(connection, task.spots, task.issue_times, guidance)
+    return Backtest(task.spots, task.issue_times, kind, task)
+
+
+def plan_runs(
+    connection: Connection,
+    spots: Sequence[str],
+    issue_times: Sequence[datetime],
+    guidance: GuidanceKind | None,
+) -> Backtest:
+    """A backtest of the caller's own choosing. It shadows grade_runs on the connection."""
+    spots, issue_times = tuple(sorted(set(spots))), tuple(sorted(set(issue_times)))
+    kind = choose_guidance(connection, spots, issue_times, guidance)
+    shadow_with_query(connection, "grade_runs", _runs_query(spots, issue_times))
+    if not connection.execute("from rules_v1.truth_pairs limit 1").fetchall():
+        raise no_pairs()
+    return Backtest(spots, issue_times, kind)
