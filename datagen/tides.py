@@ -8,7 +8,7 @@ the same in whatever span it is asked for.
 """
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ _UTIDE_NAMES = {"LAM2": "LDA2", "RHO": "RHO1", "M1": "NO1", "2MK3": "MO3"}
 # constituents, and starts S1 a quarter turn ahead.
 _SOLAR_PERIGEE_DEG = 283.3
 _ARGUMENT_OFFSETS_DEG = {"SA": _SOLAR_PERIGEE_DEG, "S1": 90 - _SOLAR_PERIGEE_DEG}
+# Nodal corrections barely vary with latitude across the islands, so all stations share one.
+_LAT = 21.0
 _EXACT_ASTRONOMY = [False, False, False, False]
 # Highs and lows are found to six minutes, the step of NOAA's own series.
 _FINE_STEPS_PER_HOUR = 10
@@ -53,7 +55,9 @@ def predict_tides(station_ids: Sequence[str], start: datetime, end: datetime) ->
     hours = np.arange(-((_EPOCH - start) // _HOUR), (end - _EPOCH) // _HOUR + 1)
     if not (stations and len(hours)):
         return schemas.TIDES.empty_table()
-    heights_m = np.concatenate([_heights_m(station, hours) for station in stations])
+    # The margin holds the high or low on either side, which a subordinate station needs.
+    sky = _Sky(np.arange(hours[0] // 24 - 2, hours[-1] // 24 + 3))
+    heights_m = np.concatenate([_heights_m(station, sky, hours) for station in stations])
     return pa.table(
         [
             pa.array(stations).take(np.repeat(np.arange(len(stations)), len(hours))),
@@ -68,41 +72,43 @@ def _by_station(table: str) -> dict[str, _Row]:
     return {row["station_id"]: row for row in catalog_table(table).to_pylist()}
 
 
-def _heights_m(station_id: str, hours: NDArray[np.int64]) -> _Floats:
-    """Heights at consecutive hours since 1970."""
-    # The margin holds the high or low on either side, which a subordinate station needs.
-    days = np.arange(hours[0] // 24 - 2, hours[-1] // 24 + 3)
+class _Sky:
+    """Each constituent's f, u and V at the start of consecutive days since 1970."""
+
+    def __init__(self, days: NDArray[np.int64]) -> None:
+        # UTide brings in SciPy, which is slow to import.
+        from utide import constit_index_dict, ut_constants
+        from utide.harmonics import FUV
+
+        self.first_hour = 24 * int(days[0])
+        self.names = catalog_table("tide_constituents")["constituent"].unique().to_pylist()
+        indices = [constit_index_dict[_UTIDE_NAMES.get(name, name)] for name in self.names]
+        offsets_deg = np.array([_ARGUMENT_OFFSETS_DEG.get(name, 0.0) for name in self.names])
+        midnights = (days + _EPOCH.toordinal()).astype(float)
+        factor, nodal, argument = FUV(midnights, midnights[0], indices, _LAT, _EXACT_ASTRONOMY)
+        self.at_midnight = factor * _turn(argument + nodal + offsets_deg / 360)
+        self.cycles_per_hour = ut_constants.const.freq[indices]
+
+    def tide_m(self, station_id: str, steps_per_hour: int) -> _Floats:
+        """A harmonic station's heights at even steps through all the days."""
+        constants = np.zeros(len(self.names), complex)
+        for term in catalog_table("tide_constituents").to_pylist():
+            if term["station_id"] == station_id:
+                lag = _turn(-term["phase_deg"] / 360)
+                constants[self.names.index(term["constituent"])] = term["amplitude_m"] * lag
+        hours_of_day = np.arange(24 * steps_per_hour) / steps_per_hour
+        since_midnight = _turn(np.outer(self.cycles_per_hour, hours_of_day))
+        about_msl_m: _Floats = ((constants * self.at_midnight) @ since_midnight).real.ravel()
+        return about_msl_m + float(_by_station("tide_datums")[station_id]["msl_above_mllw_m"])
+
+
+def _heights_m(station_id: str, sky: _Sky, hours: NDArray[np.int64]) -> _Floats:
     offsets = _by_station("tide_offsets").get(station_id)
     if offsets is None:
-        return _harmonic_sum_m(station_id, days, steps_per_hour=1)[hours - 24 * days[0]]
-    reference_m = _harmonic_sum_m(offsets["reference_station_id"], days, _FINE_STEPS_PER_HOUR)
-    steps = 24 * _FINE_STEPS_PER_HOUR * days[0] + np.arange(len(reference_m))
+        return sky.tide_m(station_id, steps_per_hour=1)[hours - sky.first_hour]
+    reference_m = sky.tide_m(offsets["reference_station_id"], _FINE_STEPS_PER_HOUR)
+    steps = sky.first_hour * _FINE_STEPS_PER_HOUR + np.arange(len(reference_m))
     return _shift_and_scale(steps / _FINE_STEPS_PER_HOUR, reference_m, offsets, hours)
-
-
-def _harmonic_sum_m(station_id: str, days: NDArray[np.int64], steps_per_hour: int) -> _Floats:
-    """Heights at even steps through whole days since 1970."""
-    # UTide brings in SciPy, which is slow to import.
-    from utide import constit_index_dict, ut_constants
-    from utide.harmonics import FUV
-
-    rows = catalog_table("tide_constituents").to_pylist()
-    terms = [row for row in rows if row["station_id"] == station_id]
-    names = [term["constituent"] for term in terms]
-    indices = [constit_index_dict[_UTIDE_NAMES.get(name, name)] for name in names]
-    amplitudes_m = np.array([term["amplitude_m"] for term in terms])
-    lags_deg = np.array([term["phase_deg"] for term in terms])
-    lags_deg -= [_ARGUMENT_OFFSETS_DEG.get(name, 0.0) for name in names]
-
-    midnights = (days + date(1970, 1, 1).toordinal()).astype(float)
-    lat = _by_station("stations")[station_id]["lat"]
-    factor, nodal_cycles, cycles = FUV(midnights, midnights[0], indices, lat, _EXACT_ASTRONOMY)
-    at_midnight = amplitudes_m * factor * _turn(cycles + nodal_cycles - lags_deg / 360)
-    hours_of_day = np.arange(24 * steps_per_hour) / steps_per_hour
-    since_midnight = _turn(np.outer(ut_constants.const.freq[indices], hours_of_day))
-
-    about_msl_m: _Floats = (at_midnight @ since_midnight).real.ravel()
-    return about_msl_m + float(_by_station("tide_datums")[station_id]["msl_above_mllw_m"])
 
 
 def _turn(cycles: _Floats) -> NDArray[np.complex128]:

@@ -1,0 +1,1 @@
+"""Derives each spot's shore normal and swell window from the coastline."""
