@@ -112,7 +112,7 @@ def _heights_m(station_id: str, sky: _Sky, hours: NDArray[np.int64]) -> _Floats:
 
 
 def _turn(cycles: _Floats) -> NDArray[np.complex128]:
-    return np.exp(2j * np.pi * cycles)
+    return np.asarray(np.exp(2j * np.pi * cycles))
 
 
 def _shift_and_scale(
@@ -125,8 +125,8 @@ def _shift_and_scale(
     rising = np.diff(reference_m) > 0
     turns = np.flatnonzero(rising[:-1] != rising[1:])
     turn_hours = reference_hours[turns + 1]
-    shifts_min = np.where(rising[turns], offsets["high_shift_min"], offsets["low_shift_min"])
-    shifted_hours = turn_hours + shifts_min / 60
+    high_min, low_min = float(offsets["high_shift_min"]), float(offsets["low_shift_min"])
+    shifted_hours = turn_hours + np.where(rising[turns], high_min, low_min) / 60
 
     # A high and a low so close that their shifts would swap them are a stand: neither anchors.
     swapped = np.flatnonzero(np.diff(shifted_hours) <= 0)
