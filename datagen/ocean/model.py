@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,9 @@ _PUBLISHED_HOUR = 6
 _LEADS: Floats = np.arange(_PUBLISHED_HOUR + 24 + HORIZON_HOURS + 1, dtype=np.float64)
 _RUN_STARTS = HOURS[::24]
 _RUNS_PER_BATCH = 256
+
+# Positions in _RUN_STARTS.
+Runs: TypeAlias = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class _Misses:
 
 def _standing_misses(rng: np.random.Generator, *, is_swell: bool) -> _Misses:
     """What every run gets wrong alike, so that no average of runs finds the truth."""
-    height_bias = rng.uniform(-0.09, -0.04) if is_swell else rng.uniform(-0.2, -0.15)
+    height_bias = rng.uniform(-0.09, -0.04) if is_swell else rng.uniform(-0.16, -0.11)
     return _Misses(
         height=height_bias + (0.10 if is_swell else 0.07) * wander(rng, 20),
         period=rng.uniform(-0.07, -0.02) + 0.035 * wander(rng, 20),
@@ -77,10 +81,10 @@ class _Partition:
             is_swell,
         )
         # By run and lead.
-        self._late_hours = rng.uniform(-2, 0) + 6 * _growing(rng)
-        self._misses = _Misses(0.13 * _growing(rng), 0.04 * _growing(rng), 6 * _growing(rng))
+        self._late_hours = rng.uniform(-2, 0) + 7 * _growing(rng)
+        self._misses = _Misses(0.17 * _growing(rng), 0.04 * _growing(rng), 6 * _growing(rng))
 
-    def forecast(self, runs: NDArray[np.intp]) -> Train:
+    def forecast(self, runs: Runs) -> Train:
         """By run, lead and point."""
         hours = np.rint(_RUN_STARTS[runs, None] + _LEADS - self._late_hours[runs]).astype(np.intp)
         known, misses = self._analysis, self._misses
@@ -100,30 +104,28 @@ def _published(train: Train) -> list[Floats]:
     ]
 
 
-def _sea_at(weather: Weather, point: Place) -> list[Train]:
-    """The model's grid holds the islands, but no shelf or reef."""
-    view = shelter.open_water(point)
-    return [shelter.through(view, train) for train in weather.sea(point, HOURS)]
+def run_batches(start_hour: float, end_hour: float) -> list[Runs]:
+    """The runs that serve issue times from the start until the end, oldest first."""
+    published = _RUN_STARTS + _PUBLISHED_HOUR
+    runs = np.flatnonzero((published >= start_hour - 24) & (published < end_hour))
+    return [runs[first : first + _RUNS_PER_BATCH] for first in range(0, runs.size, _RUNS_PER_BATCH)]
 
 
 def guidance_runs(
-    weather: Weather, chance: Chance, points: Sequence[Place], start_hour: float, end_hour: float
+    weather: Weather, chance: Chance, points: Sequence[Place], batches: Sequence[Runs]
 ) -> Iterator[pa.Table]:
-    """The runs that serve issue times from the start to the end, oldest first, in batches."""
-    seas = [_sea_at(weather, point) for point in points]
+    """A table for each batch, in order of run, hour and point."""
+    seas = [shelter.at_sea(point, weather.sea(point, HOURS)) for point in points]
     swell_model = _Partition(chance, seas, is_swell=True)
     wind_sea_model = _Partition(chance, seas, is_swell=False)
     del seas
     point_ids = pa.array([point.name for point in points])
-    published = _RUN_STARTS + _PUBLISHED_HOUR
-    wanted = np.flatnonzero((published >= start_hour - 24) & (published < end_hour))
-    for first in range(0, wanted.size, _RUNS_PER_BATCH):
-        runs = wanted[first : first + _RUNS_PER_BATCH]
+    for runs in batches:
         swell, wind_sea = swell_model.forecast(runs), wind_sea_model.forecast(runs)
         valid_hours = (_RUN_STARTS[runs, None] + _LEADS).ravel()
         columns = [
             point_ids.take(np.tile(np.arange(len(points)), valid_hours.size)),
-            instants(np.repeat(published[runs], _LEADS.size * len(points))),
+            instants(np.repeat(_RUN_STARTS[runs] + _PUBLISHED_HOUR, _LEADS.size * len(points))),
             instants(np.repeat(valid_hours, len(points))),
             *_published(combined([swell, wind_sea])),
             *_published(swell),

@@ -46,13 +46,13 @@ def _banded(tp_s: Floats, bands_hz: Floats) -> Floats:
 
 
 def _near_shore(sea: list[Train], buoy: Place, rng: np.random.Generator) -> list[Train]:
-    view = shelter.open_water(buoy)
-    normal_deg = shelter.seaward_deg(view)
+    coast = shelter.open_water(buoy, within_km=30)
+    normal_deg = shelter.seaward_deg(coast)
     # Waves that graze the coast lose energy on its shelf, and a little wraps into every shadow.
-    view = view * shelter.blurred(view, 15) ** rng.uniform(0.4, 0.8) + rng.uniform(0.02, 0.04)
-    view *= shelter.lumpy(rng, 0.04) * rng.uniform(0.92, 1.04)
-    bend = rng.uniform(0.2, 0.3)
-    return [shelter.refracted(shelter.through(view, train), normal_deg, bend) for train in sea]
+    view = shelter.open_water(buoy) * shelter.blurred(coast, 20) ** rng.uniform(1.3, 1.6)
+    view = (view + rng.uniform(0.005, 0.015)) * shelter.lumpy(rng, 0.035) * rng.uniform(0.96, 1.06)
+    slowing = rng.uniform(0.19, 0.25)
+    return [shelter.refracted(train, normal_deg, slowing) for train in shelter.through(view, sea)]
 
 
 def buoy_records(
@@ -60,16 +60,16 @@ def buoy_records(
 ) -> pa.Table:
     hours = HOURS + rng.choice((0, 26, 56) if nearshore else (40, 50)) / 60
     sea = weather.sea(buoy, hours)
-    if nearshore:
-        sea = _near_shore(sea, buoy, rng)
+    sea = _near_shore(sea, buoy, rng) if nearshore else shelter.at_sea(buoy, sea)
     # Chop from the local breeze keeps even the deepest shadow from going glassy.
     chop_m = 0.3 * np.exp(0.25 * wander(rng, 10))
-    sea.append(replace(sea[-2], hs_m=chop_m, tp_s=np.full_like(hours, 4.5)))
+    trade_sea = next(train for train in sea if not train.is_swell)
+    sea.append(replace(trade_sea, hs_m=chop_m, tp_s=np.full_like(hours, 4.5)))
     # A spectrum from half an hour of waves is rough, so peaks of like size trade places.
-    seen = combined(sea, peak_weights=np.exp(rng.normal(0, 0.35, (len(sea), hours.size))))
+    seen = combined(sea, peak_weights=np.exp(rng.normal(0, 0.36, (len(sea), hours.size))))
     hs_m = seen.hs_m * np.exp(0.04 * wander(rng, 5) + rng.normal(0, 0.038, hours.size))
-    tp_s = seen.tp_s * np.exp(rng.normal(0, 0.055, hours.size))
-    dir_deg = seen.dir_deg + 3 * wander(rng, 12) + rng.normal(0, 4 if nearshore else 9, hours.size)
+    tp_s = seen.tp_s * np.exp(rng.normal(0, 0.06, hours.size))
+    dir_deg = seen.dir_deg + 3 * wander(rng, 12) + rng.normal(0, 5 if nearshore else 8, hours.size)
     values = [
         np.round(hs_m, 2),
         _banded(tp_s, _WAVERIDER_BANDS_HZ if nearshore else _DISCUS_BANDS_HZ),

@@ -10,6 +10,7 @@ from surfcast.datagen.ocean.waves import Place, Train, turn_deg
 
 # A view is the share of energy that gets through from each of these directions.
 COMPASS: Floats = np.arange(360, dtype=np.float64)
+_TURNS_DEG = turn_deg(COMPASS[:, None], COMPASS)
 
 _SWELL_SPREAD_DEG = 13.0
 _WIND_SEA_SPREAD_DEG = 27.0
@@ -42,7 +43,7 @@ _HEADLANDS = {
 @cache
 def _spreading(spread_deg: float) -> Floats:
     """Row i shares out over the compass the energy of a train whose mean direction is i."""
-    weights = np.exp(-0.5 * (turn_deg(COMPASS[:, None], COMPASS) / spread_deg) ** 2)
+    weights = np.exp(-0.5 * (_TURNS_DEG / spread_deg) ** 2)
     shares: Floats = weights / weights.sum(axis=1, keepdims=True)
     return shares
 
@@ -57,13 +58,15 @@ def sector(from_deg: float, to_deg: float) -> Floats:
     return ((COMPASS - from_deg) % 360 <= (to_deg - from_deg) % 360).astype(np.float64)
 
 
-def open_water(place: Place) -> Floats:
-    """The view from a place at sea: 0 towards an island, and 1 elsewhere."""
+def open_water(place: Place, within_km: float = np.inf) -> Floats:
+    """The view from a place at sea: 0 towards an island within that range, and 1 elsewhere."""
     view = np.ones_like(COMPASS)
     for island, corners in _HEADLANDS.items():
         headlands = [Place(island, lat, lon) for lat, lon in corners]
         east_km = np.array([headland.east_km for headland in headlands]) - place.east_km
         north_km = np.array([headland.north_km for headland in headlands]) - place.north_km
+        if np.hypot(east_km, north_km).min() > within_km:
+            continue
         middle_deg = float(np.degrees(np.arctan2(east_km.mean(), north_km.mean())))
         sides_deg = middle_deg + turn_deg(middle_deg, np.degrees(np.arctan2(east_km, north_km)))
         view *= 1 - sector(sides_deg.min(), sides_deg.max())
@@ -84,24 +87,33 @@ def lumpy(rng: np.random.Generator, size: float) -> Floats:
     return gains
 
 
-def through(view: Floats, train: Train) -> Train:
-    """The part of a train that gets through, which comes from the open side of a shadow's edge."""
-    spread_deg = _SWELL_SPREAD_DEG if train.is_swell else _WIND_SEA_SPREAD_DEG
-    passing = _spreading(spread_deg) * view
-    energy = passing.sum(axis=1) + 1e-9
-    shift_deg = (passing * turn_deg(COMPASS[:, None], COMPASS)).sum(axis=1) / energy
-    bearing = np.rint(train.dir_deg).astype(np.int64) % 360
-    return replace(
-        train,
-        hs_m=train.hs_m * np.sqrt(energy)[bearing],
-        dir_deg=train.dir_deg + shift_deg[bearing],
-    )
+def through(view: Floats, sea: list[Train]) -> list[Train]:
+    """The part of each train that gets through. It comes from the open side of a shadow's edge."""
+    passed = []
+    for is_swell, spread_deg in ((True, _SWELL_SPREAD_DEG), (False, _WIND_SEA_SPREAD_DEG)):
+        passing = _spreading(spread_deg) * view
+        energy = passing.sum(axis=1) + 1e-9
+        gain, shift_deg = np.sqrt(energy), (passing * _TURNS_DEG).sum(axis=1) / energy
+        for train in sea:
+            if train.is_swell == is_swell:
+                bearing = np.rint(train.dir_deg).astype(np.intp)
+                hs_m = train.hs_m * gain.take(bearing, mode="wrap")
+                dir_deg = train.dir_deg + shift_deg.take(bearing, mode="wrap")
+                passed.append(replace(train, hs_m=hs_m, dir_deg=dir_deg))
+    return passed
 
 
-def refracted(train: Train, normal_deg: float, bend: float) -> Train:
+def at_sea(place: Place, sea: list[Train]) -> list[Train]:
+    """The sea in deep water, where the islands cast shadows but nothing refracts."""
+    return through(open_water(place), sea)
+
+
+def refracted(train: Train, normal_deg: float, slowing: float) -> Train:
     """Over a shelf, waves turn to face the shore. Long ones feel the bottom sooner.
 
-    `bend` is the share of its angle to the normal that a 14 s wave loses.
+    This is Snell's law, with `slowing` the share of its speed that a 14 s wave has lost. Waves
+    that wrap round from behind the island come in along the coast.
     """
-    kept = 1 - bend * train.tp_s / 14
-    return replace(train, dir_deg=normal_deg + kept * turn_deg(normal_deg, train.dir_deg))
+    slant = np.radians(np.clip(turn_deg(normal_deg, train.dir_deg), -90, 90))
+    bent = np.arcsin(np.sin(slant) * (1 - slowing * train.tp_s / 14))
+    return replace(train, dir_deg=normal_deg + np.degrees(bent))

@@ -30,24 +30,24 @@ class StormTrack:
 TRACKS = (
     StormTrack(
         name="north-west Pacific",
-        peak_day=15,
-        days_apart=(13.0, 3.6),
-        hs_m=(0.55, 2.15),
-        first_period_s=(13.5, 17.8),
-        dir_deg=312,
+        peak_day=8,
+        days_apart=(8.0, 2.9),
+        hs_m=(0.78, 2.3),
+        first_period_s=(13.8, 18.0),
+        dir_deg=311,
         dir_scatter_deg=13,
-        veer_deg=14,
-        distance_km=3800,
+        veer_deg=11,
+        distance_km=4300,
         rise_hours=21,
         overlap=3,
     ),
     StormTrack(
         name="north Pacific",
-        peak_day=20,
-        days_apart=(40.0, 10.0),
-        hs_m=(0.7, 1.6),
-        first_period_s=(11.0, 14.0),
-        dir_deg=0,
+        peak_day=35,
+        days_apart=(20.0, 7.5),
+        hs_m=(0.75, 1.55),
+        first_period_s=(11.5, 14.0),
+        dir_deg=355,
         dir_scatter_deg=16,
         veer_deg=20,
         distance_km=2600,
@@ -58,7 +58,7 @@ TRACKS = (
         name="Southern Ocean",
         peak_day=180,
         days_apart=(9.0, 5.5),
-        hs_m=(0.38, 0.72),
+        hs_m=(0.42, 0.78),
         first_period_s=(17.0, 19.5),
         dir_deg=196,
         dir_scatter_deg=13,
@@ -83,30 +83,28 @@ class Swells:
     rise_hours: Floats
 
     def at(self, place: Place, hours: Floats) -> Train:
-        onset_hour = np.maximum.accumulate(self.onset_hour + self._travel_hours(place))
+        source = np.radians(self.dir_deg)
+        beyond_oahu_km = -place.east_km * np.sin(source) - place.north_km * np.cos(source)
+        group_kmh = 3.6 * GRAVITY * 0.85 * self.first_period_s / (4 * np.pi)
+        onset_hour = np.maximum.accumulate(self.onset_hour + beyond_oahu_km / group_kmh)
+        # Swell thins as it fans out.
+        peak_hs_m = self.peak_hs_m * np.exp(-beyond_oahu_km / self.distance_km)
         which = np.searchsorted(onset_hour[1:-1], hours)
         age_hours = np.maximum(hours - onset_hour[which], 0)
         age = age_hours / self.rise_hours[which]
-        # A quick rise to 1 at age 1 and a slow fall, cut short if the next swell is due.
-        envelope = 2 * age**2 / (1 + age**3.2) ** 0.98 * np.exp(0.16 * (1 - age))
+        # A quick rise to about 1 at age 1 and a slow fall, cut short if the next swell is due.
+        envelope = 2 * age**2 / (1 + age**2 * age) * np.exp(0.18 * (1 - age))
         envelope *= np.clip((onset_hour[which + 1] - hours) / 24, 0, 1)
         # Long waves outrun short ones, so frequency climbs at g / (4 pi distance). The climb
         # slows because a storm blows for days.
         hz_per_hour = 3.6 * GRAVITY / (4 * np.pi * self.distance_km[which])
         frequency_hz = 1 / self.first_period_s[which] + hz_per_hour * age_hours / (1 + age / 5)
         return Train(
-            hs_m=self.peak_hs_m[which] * envelope,
+            hs_m=peak_hs_m[which] * envelope,
             tp_s=1 / frequency_hz,
             dir_deg=self.dir_deg[which] + self.veer_deg[which] * age / (age + 2),
             is_swell=True,
         )
-
-    def _travel_hours(self, place: Place) -> Floats:
-        """How long after Oʻahu each swell gets there, at its deep-water group velocity."""
-        source = np.radians(self.dir_deg)
-        nearer_km = place.east_km * np.sin(source) + place.north_km * np.cos(source)
-        group_kmh = 3.6 * GRAVITY * 0.85 * self.first_period_s / (4 * np.pi)
-        return -nearer_km / group_kmh
 
 
 def _by_season(pair: tuple[float, float], strength: Floats) -> Floats:
@@ -125,7 +123,7 @@ def draw_swells(track: StormTrack, rng: np.random.Generator) -> list[Swells]:
     log_period = 0.06 * power + rng.normal(0, 0.07, count)
     drawn = {
         "onset_hour": onset_hour,
-        "peak_hs_m": _by_season(track.hs_m, strength) * np.exp(0.37 * power),
+        "peak_hs_m": _by_season(track.hs_m, strength) * np.exp(0.33 * power),
         "first_period_s": _by_season(track.first_period_s, strength) * np.exp(log_period),
         "dir_deg": rng.normal(track.dir_deg, track.dir_scatter_deg, count),
         "veer_deg": track.veer_deg * rng.uniform(0, 2, count),

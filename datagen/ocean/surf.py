@@ -49,8 +49,7 @@ class Reef:
 
     def face_ft(self, sea: list[Train], tide_m: Floats) -> Floats:
         energy = np.zeros_like(tide_m)
-        for offshore in sea:
-            train = shelter.through(self.view, offshore)
+        for train in shelter.through(self.view, sea):
             # Shoaling to the break point, after Komar and Gaughan.
             breaker_m = 0.39 * GRAVITY**0.2 * (train.tp_s * train.hs_m**2) ** 0.4
             energy += (breaker_m * (train.tp_s / 14) ** self.period_power) ** 2
@@ -67,11 +66,11 @@ def draw_reef(beach: Beach, rng: np.random.Generator) -> Reef:
     # Refraction spreads a slanting swell along more shore.
     slant = np.radians(turn_deg(beach.shore_normal_deg + rng.normal(0, 10), shelter.COMPASS))
     view *= np.maximum(np.cos(slant), 0.2)
-    view *= shelter.lumpy(rng, 0.14) * (0.9 * np.exp(rng.uniform(-0.55, 0.4))) ** 2
-    # Shores that take the winter swell have outer reefs, which hold more size.
+    # Shores that take the winter swell have outer reefs, which focus it and hold more size.
     winter_exposure = float(np.average(window, weights=shelter.sector(300, 350)))
+    gain = (0.72 + 0.3 * winter_exposure) * np.exp(rng.uniform(-0.45, 0.35))
     return Reef(
-        view=view,
+        view=view * shelter.lumpy(rng, 0.14) * gain**2,
         period_power=rng.uniform(0.35, 0.85),
         depth_m=(5 + 8 * winter_exposure) * rng.uniform(0.7, 1.4),
         tide_gain=rng.uniform(-0.2, 0.25),

@@ -70,6 +70,8 @@ class Ocean:
         self._points = _catalog("guidance_points", "point_id")
         self._chance = Chance(seed)
         self._weather = Weather(self._chance)
+        self._runs = model.run_batches(hour_of(self._start), hour_of(self._end))
+        self.guidance_batches = len(self._runs)
 
     def buoys(self) -> pa.Table:
         wanted = self._used("buoy_id")
@@ -124,10 +126,9 @@ class Ocean:
         )
 
     def guidance(self) -> Iterator[pa.Table]:
-        """Every run that an issue time in the span would use, in batches."""
+        """Every run that an issue time in the span would use, in `guidance_batches` tables."""
         points = _places(self._points, self._used("guidance_point_id"))
-        span = hour_of(self._start), hour_of(self._end)
-        return model.guidance_runs(self._weather, self._chance, points, *span)
+        return model.guidance_runs(self._weather, self._chance, points, self._runs)
 
     def _used(self, column: str) -> list[str]:
         return [spot[column] for spot in self._spots]

@@ -39,7 +39,7 @@ class Train:
     @property
     def peak_density(self) -> Floats:
         """The height of its spectral peak, to scale. Swell packs its energy into fewer bands."""
-        return self.hs_m**2 * self.tp_s * (1.25 if self.is_swell else 1.0)
+        return self.hs_m**2 * self.tp_s * (1.8 if self.is_swell else 1.0)
 
 
 def turn_deg(from_deg: Floats | float, to_deg: Floats) -> Floats:
@@ -48,12 +48,13 @@ def turn_deg(from_deg: Floats | float, to_deg: Floats) -> Floats:
     return difference - 360 * np.rint(difference / 360)
 
 
-def combined(trains: Sequence[Train], peak_weights: Floats | float = 1.0) -> Train:
+def combined(trains: Sequence[Train], peak_weights: Floats | None = None) -> Train:
     """Energies add. Period and direction are those of the train with the tallest peak."""
-    tallest = np.argmax(np.stack([train.peak_density for train in trains]) * peak_weights, axis=0)
-    return Train(
-        hs_m=np.sqrt(np.sum([train.hs_m**2 for train in trains], axis=0)),
-        tp_s=np.choose(tallest, [train.tp_s for train in trains]),
-        dir_deg=np.choose(tallest, [train.dir_deg for train in trains]),
-        is_swell=all(train.is_swell for train in trains),
-    )
+    energy, tallest, tp_s, dir_deg = np.zeros((4, *trains[0].hs_m.shape))
+    for index, train in enumerate(trains):
+        peak = train.peak_density * (1 if peak_weights is None else peak_weights[index])
+        is_taller = peak >= tallest
+        for kept, own in ((tallest, peak), (tp_s, train.tp_s), (dir_deg, train.dir_deg)):
+            np.copyto(kept, own, where=is_taller)
+        energy += train.hs_m**2
+    return Train(np.sqrt(energy), tp_s, dir_deg, all(train.is_swell for train in trains))

@@ -28,8 +28,8 @@ class Weather:
         rng = chance.of("weather")
         winter = season(HOURS, peak_day=35)
         pressure = 0.92 * wander(rng, 42) + 0.39 * wander(rng, 200)
-        self._trade_ms = np.maximum(7.3 - 0.2 * winter + (1.25 + 1.5 * winter) * pressure, 0.8)
-        self._trade_dir_deg = 74 - 5 * winter + (6 + 9 * winter) * wander(rng, 36)
+        self._trade_ms = np.maximum(7.35 - 0.5 * winter + (1.2 + 1.6 * winter) * pressure, 0.8)
+        self._trade_dir_deg = 73 - 10 * winter + (8 + 11 * winter) * wander(rng, 36)
         # A kona spell: the trades fail and the wind comes round to the south-west.
         kona = np.clip(wander(rng, 36) - 0.4 * pressure - 2.7 + 1.6 * winter, 0, 1)
         self._trade_ms *= 1 - kona
@@ -37,10 +37,10 @@ class Weather:
         self._kona_dir_deg = 215 + 25 * wander(rng, 18)
 
         # The trade sea is partly made here and partly upwind, where it also blows in a kona spell.
-        upwind_m = (0.95 + 0.3 * winter) * np.exp((0.2 + 0.14 * winter) * wander(rng, 34))
-        self._trade_sea_m = np.hypot(upwind_m, 0.0225 * _built_up(self._trade_ms**2, 12))
+        upwind_m = (0.88 + 0.3 * winter) * np.exp((0.22 + 0.1 * winter) * wander(rng, 34))
+        self._trade_sea_m = np.hypot(upwind_m, 0.0205 * _built_up(self._trade_ms**2, 12))
         self._trade_sea_m *= np.exp(0.035 * wander(rng, 4))
-        self._trade_sea_s = (6.3 + 0.5 * winter) * self._trade_sea_m**0.3 * upwind_m**0.12
+        self._trade_sea_s = (6.8 + 0.4 * winter) * self._trade_sea_m**0.3 * upwind_m**0.12
         self._trade_sea_s *= np.exp(0.07 * wander(rng, 30))
         self._kona_sea_m = 0.022 * _built_up(self._kona_ms**2, 8)
 
@@ -56,11 +56,12 @@ class Weather:
         )
 
     def sea(self, place: Place, hours: Floats) -> list[Train]:
-        """Every train that would be there if the islands were not."""
+        """Every train that would be there if the islands were not: swells, trade sea, kona sea."""
         local = _local_hours(place, hours)
-        # The trades strengthen towards the equator.
-        trade_m = sample(self._trade_sea_m, local) * np.exp(-place.north_km / 3000)
-        trade_s, trade_deg = sample(self._trade_sea_s, local), sample(self._trade_dir_deg, local)
+        # The trades strengthen and turn more easterly towards the equator.
+        trade_m = sample(self._trade_sea_m, local) * np.exp(-place.north_km / 4000)
+        trade_s = sample(self._trade_sea_s, local)
+        trade_deg = sample(self._trade_dir_deg, local) - place.north_km / 40
         kona_m = sample(self._kona_sea_m, local)
         return [
             *(swells.at(place, hours) for swells in self._swells),

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 from typing import TypeAlias
@@ -47,29 +48,27 @@ def build_demo(
     if path.exists():
         raise FileExistsError(path)
     ocean = Ocean(seed, start=start, end=end, spots=spots)
-    with archive.creating(path, block_bytes=block_bytes) as connection:
-
-        def insert_guidance() -> None:
-            for batch in ocean.guidance():
-                _insert(connection, "guidance", batch)
-
-        def insert_surf_reports() -> None:
-            tides = connection.sql("from main.tides").to_arrow_table()
-            _insert(connection, "surf_reports", ocean.surf_reports(tides))
-
-        steps: list[Callable[[], object]] = [
-            lambda: _insert(connection, "buoys", ocean.buoys()),
-            lambda: _insert(connection, "winds", ocean.winds()),
-            insert_guidance,
-            lambda: fill_tides(connection),
-            insert_surf_reports,
-        ]
+    report = progress or (lambda done, total: None)
+    with (
+        archive.creating(path, block_bytes=block_bytes) as connection,
+        ThreadPoolExecutor(1) as pool,
+    ):
         archive.note_data_change(connection, "synthetic")
         connection.execute("update main.archive_info set demo_seed = ?", [str(seed)])
-        for done, step in enumerate(steps, start=1):
-            step()
-            if progress:
-                progress(done, len(steps))
+        # NumPy and DuckDB both release the interpreter's lock, so this uses a second core.
+        buoys, winds = pool.submit(ocean.buoys), pool.submit(ocean.winds)
+        steps = ocean.guidance_batches + 2
+        for done, batch in enumerate(ocean.guidance(), start=1):
+            _insert(connection, "guidance", batch)
+            report(done, steps)
+        _insert(connection, "buoys", buoys.result())
+        _insert(connection, "winds", winds.result())
+        report(steps - 1, steps)
+        # The surf depends on the very tides that a forecaster is given.
+        fill_tides(connection)
+        tides = connection.sql("from main.tides").to_arrow_table()
+        _insert(connection, "surf_reports", ocean.surf_reports(tides))
+    report(steps, steps)
 
 
 def refuse_real(connection: archive.Connection, path: Path) -> None:
