@@ -94,7 +94,7 @@ class _Run:
                         selector.unregister(key.fd)
                 if self.ticket_socket.fileno() not in selector.get_map():
                     # The child is gone, or the template is: take only what is already written.
-                    if not selector.select(0):
+                    if not selector.select(0) or self.printed_bytes > self.limits.output_bytes:
                         break
                 elif time.monotonic() >= next_check:
                     if abandoned() and not self.ticket:
@@ -133,7 +133,7 @@ class _Run:
         if seconds > self.limits.run_seconds:
             return self._timeout()
         (pid,) = STARTED.unpack(self.ticket)
-        now = usage.of_process(pid, self.scratch, self.limits.scratch_bytes)
+        now = usage.of_process(pid, self.scratch, self.limits.scratch_bytes, thorough=seconds > 1)
         if now.threads > MAX_THREADS:
             return Outcome.memory, f"started over {MAX_THREADS} threads"
         return self._breach(now.resident_bytes, now.unlinked_bytes)

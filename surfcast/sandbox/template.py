@@ -2,11 +2,13 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from surfcast.contract import ALLOWED_LIBRARIES
@@ -125,10 +127,11 @@ class Template:
             self._stop()
 
     def _stop(self) -> str:
-        """End the template, and return the last line that it printed."""
+        """End the template and its children, and return the last line that it printed."""
         self._control.close()
-        self._process.kill()
         if self._process.stdout is None or self._process.stdout.closed:
             return "it has stopped"
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
         printed = self._process.communicate()[0].decode(errors="replace").strip()
         return printed.rpartition("\n")[2] or "it was killed"

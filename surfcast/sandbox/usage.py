@@ -22,8 +22,8 @@ class Usage(NamedTuple):
     unlinked_bytes: int = 0
 
 
-def of_process(pid: int, scratch: Path, scratch_limit_bytes: int) -> Usage:
-    """What a process uses now; nothing, if it has just ended."""
+def of_process(pid: int, scratch: Path, scratch_limit_bytes: int, thorough: bool) -> Usage:
+    """What a process uses now; nothing, if it has just ended. Only `thorough` reads its maps."""
     if sys.platform != "linux":
         listing = subprocess.run(["ps", "-o", "rss=", "-p", str(pid)], capture_output=True)
         return Usage(int(listing.stdout.strip() or 0) * 1024)
@@ -37,19 +37,19 @@ def of_process(pid: int, scratch: Path, scratch_limit_bytes: int) -> Usage:
                 return Usage(
                     (int(status[b"VmRSS"]) + kilobytes) * 1024,
                     int(status[b"Threads"]),
-                    _unlinked_bytes(task, scratch, scratch_limit_bytes),
+                    _unlinked_bytes(task, scratch, scratch_limit_bytes, thorough),
                 )
     return Usage()
 
 
-def _unlinked_bytes(task: Path, scratch: Path, limit_bytes: int) -> int:
+def _unlinked_bytes(task: Path, scratch: Path, limit_bytes: int, thorough: bool) -> int:
     sizes = {}
-    for descriptor in (task / "fd").iterdir():
-        with suppress(FileNotFoundError):
+    for descriptor in (task / "fd").glob("*"):
+        with suppress(OSError):
             file = descriptor.stat()
             if stat.S_ISREG(file.st_mode) and not file.st_nlink:
                 sizes[file.st_ino] = file.st_size
-    for line in (task / "maps").read_bytes().splitlines():
+    for line in (task / "maps").read_bytes().splitlines() if thorough else ():
         if line.endswith(b" (deleted)") and scratch.name.encode() in line:
             sizes.setdefault(int(line.split()[4]), int(limit_bytes * _MAPPED_FILE_SHARE))
     return sum(sizes.values())

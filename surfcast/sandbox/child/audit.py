@@ -132,7 +132,6 @@ class AuditHook:
             os.write(REPORT_FD, TRIED_SOCKET)
         except OSError:
             # The program has broken the report, so the way it ends must be the record.
-            signal.signal(signal.SIGSYS, signal.SIG_DFL)
             signal.raise_signal(signal.SIGSYS)
         _refuse("use the network")
 

@@ -7,10 +7,9 @@ import signal
 import sys
 
 from .audit import AuditHook
-from .messages import REPORT_FD, Order, Policy
+from .messages import HIGHEST_FD, REPORT_FD, Order, Policy
 
 MAX_OPEN_FILES = 256
-HIGHEST_FD = 16_384
 
 
 class Confinement:

@@ -12,7 +12,7 @@ import landlockpy
 import seccompy
 from landlockpy import AccessFS, Ruleset, Scope
 
-from .messages import Order, Policy
+from .messages import HIGHEST_FD, Order, Policy
 from .syscalls import SyscallFilter
 
 _PR_SET_PDEATHSIG = 1
@@ -45,8 +45,9 @@ def missing() -> str:
 
 class KernelGuard:
     def __init__(self, policy: Policy) -> None:
-        hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
+        # Each shared rule keeps a descriptor open.
+        most = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], HIGHEST_FD)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         shared = [*policy["interpreter_files"], *policy["library_files"], policy["library_folder"]]
         self._shared_rules = [
             *(_rule(path, _READ if Path(path).is_dir() else AccessFS.READ_FILE) for path in shared),

@@ -7,6 +7,8 @@ READY = b"R"
 TRIED_SOCKET = b"S"
 # A child's descriptor for those two. The kernel keeps the program from closing or replacing it.
 REPORT_FD = 3
+# A child closes every descriptor from there to here.
+HIGHEST_FD = 16_384
 
 # From the template: the child's pid; then its exit code (a signal is negative) and peak memory.
 STARTED = Struct("q")

@@ -77,14 +77,18 @@ def _finish() -> bool:
     atexit._run_exitfuncs()
     flushed = _flush(sys.stdout)
     # Objects from the template are frozen, so these two steps see only the program's own.
-    for item in gc.get_objects():
-        if type(item) in (io.TextIOWrapper, io.BufferedWriter):
-            _flush(item)
+    _flush_open_files()
     sys.modules.pop("__main__", None)
     gc.collect()
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         _flush(stream)
     return flushed
+
+
+def _flush_open_files() -> None:
+    for item in gc.get_objects():
+        if type(item) in (io.TextIOWrapper, io.BufferedWriter):
+            _flush(item)
 
 
 def _flush(stream: object) -> bool:

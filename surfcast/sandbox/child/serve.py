@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import warm
-from .confine import HIGHEST_FD, Confinement
-from .messages import ENDED, READY, REPORT_FD, STARTED, Order, Policy
+from .confine import Confinement
+from .messages import ENDED, HIGHEST_FD, READY, REPORT_FD, STARTED, Order, Policy
 from .program import run_program
 
 _MAXRSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024

@@ -22,7 +22,7 @@ _ALLOWED = """
     mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
     dup pipe pipe2 eventfd2 poll ppoll select pselect6
     epoll_create1 epoll_ctl epoll_wait epoll_pwait
-    sendto recvfrom shutdown getsockname getpeername getsockopt
+    sendto recvfrom getsockname getpeername getsockopt
     brk munmap mremap mprotect msync membarrier
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait
     sigaltstack restart_syscall alarm pause getitimer setitimer

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import sys
 from contextlib import suppress
 
@@ -34,4 +35,4 @@ def preload(libraries: list[str]) -> None:
 def reseed() -> None:
     """Give a child its own random state. The `random` module sees to this by itself."""
     if numpy_random := sys.modules.get("numpy.random"):
-        numpy_random.seed()
+        numpy_random.seed(int.from_bytes(os.urandom(4)))

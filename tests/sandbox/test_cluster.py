@@ -1,0 +1,105 @@
+"""These start a private Ray instance on loopback."""
+
+import os
+import signal
+import sys
+import threading
+from dataclasses import replace
+
+import pytest
+
+from surfcast.contract import Limits
+from surfcast.errors import InputError
+from surfcast.sandbox import Job, open_executor, snapshot
+
+pytestmark = pytest.mark.ray
+
+LIMITS = Limits(run_seconds=3, timeouts=1)
+PROGRAM = """
+    import pathlib, socket, sys, time, helper
+    folder, action = pathlib.Path(sys.argv[1]), sys.argv[2]
+    print(helper.VALUE, folder.name, (folder / "given.txt").read_text(), hash("surf"), flush=True)
+    if action == "fail":
+        sys.exit(3)
+    if action == "socket":
+        try: socket.socket()
+        except OSError: pass
+    else:
+        time.sleep(float(action))
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(open_bare):
+    pytest.importorskip("ray")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("RAY_ADDRESS", raising=False)
+        with open_bare(kind="ray", limits=LIMITS) as executor:
+            yield executor
+
+
+@pytest.fixture(scope="module")
+def local(open_bare):
+    with open_bare(limits=LIMITS) as executor:
+        yield executor
+
+
+@pytest.fixture
+def results(run_all):
+    def get(executor, actions, **options):
+        ended = run_all(executor, PROGRAM, actions, helper="VALUE = 7", **options)
+        return [replace(result, seconds=0) for result in ended]
+
+    return get
+
+
+@pytest.mark.parametrize("variant", [False, True])
+def test_the_same_results_as_the_local_executor(cluster, local, results, variant):
+    actions = [0, "fail", "socket", 600, 600, 0]
+    expected = results(local, actions, variant=variant)
+    assert [r.outcome for r in expected] == ["ok", "exit", "ok", "timeout", "unrun", "unrun"]
+    assert results(cluster, actions, variant=variant) == expected
+    assert cluster.isolation == local.isolation
+
+
+def test_the_same_results_when_a_worker_is_killed(cluster, local, results):
+    import ray
+
+    def worker_pid():
+        return ray.get(cluster._workers[0].__ray_call__.remote(lambda _: os.getpid()))
+
+    victim = worker_pid()
+    threading.Timer(0.5, os.kill, [victim, signal.SIGKILL]).start()
+    assert results(cluster, [1] * 4) == results(local, [1] * 4)
+    assert worker_pid() != victim
+
+
+def test_a_worker_gets_copies_and_no_shared_path(cluster, write_program, inputs):
+    source = "import sys; print(sys.argv[1], __file__)"
+    with snapshot(write_program(source)) as submission:
+        (result,) = cluster.run(submission, [Job(("{input_dir}",), inputs)])
+    assert result.outcome == "ok"
+    assert bytes(inputs) not in result.stdout
+    assert bytes(submission.folder) not in result.stdout
+
+
+def test_the_instance_is_on_loopback_with_no_api_server(cluster):
+    import ray
+
+    assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+    assert "dashboard" not in ray._private.worker._global_node.all_processes
+
+
+def test_an_error_on_a_worker_keeps_its_kind(cluster):
+    with pytest.raises(InputError, match="not installed"):
+        cluster._get(
+            cluster._workers[0].__ray_call__.remote(
+                lambda _: open_executor(libraries=["not-installed"])
+            )
+        )
+
+
+def test_without_ray_the_message_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(InputError, match=r"surfcast\[ray\]"):
+        open_executor("ray")
