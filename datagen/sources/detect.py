@@ -1,19 +1,102 @@
 """Which reader a file is for, judged by its content."""
 
-from surfcast.datagen.sources import ndbc, unpack
-from surfcast.datagen.sources.parsed import Parsed, ReadOptions, UnusableFileError
+import json
+import re
+
+from surfcast.datagen.sources import (
+    buoy_tables,
+    gfs_wave,
+    ndbc,
+    noaa_tides,
+    omrhfo,
+    open_meteo,
+    pacioos,
+    unpack,
+)
+from surfcast.datagen.sources.parsed import (
+    NoRowsError,
+    Parsed,
+    ReadOptions,
+    UnusableFileError,
+    quoted,
+)
+from surfcast.datagen.tables import read, sheets
+
+# Parsed JSON takes many times its size in memory.
+MAX_JSON_BYTES = 64 * 1024**2
+
+_JSON_START = re.compile(r'\{\s*["}]|\[\s*[\[{\]]')
+_PAGE_START = re.compile(r"<(!doctype|html|head|body|\?xml|h1|error)", re.I)
 
 
 def parse(data: bytes, file_name: str, options: ReadOptions) -> Parsed:
     """Rows from a file's bytes, compressed or not. The name gives at most a station id."""
     try:
-        return ndbc_only(unpack.decoded(unpack.expanded(data)), file_name, options)
+        return _parse_content(unpack.expanded(data), file_name, options)
     except UnusableFileError as error:
         error.file_name = file_name
         raise
 
 
-def ndbc_only(text: str, file_name: str, options: ReadOptions) -> Parsed:
-    if not ndbc.claims(text):
-        raise UnusableFileError("its format is not recognised.")
-    return ndbc.parse(text, file_name, options)
+def _parse_content(data: bytes, file_name: str, options: ReadOptions) -> Parsed:
+    if data.startswith(b"PAR1"):
+        return _parse_sheet(sheets.from_parquet(data), file_name, options)
+    if unpack.is_workbook(data):
+        return _parse_sheet(sheets.from_workbook(data, options.sheet), file_name, options)
+    text = unpack.decoded(data)
+    start = text[:10_000].lstrip()
+    _refuse_error_reply(start)
+    if _JSON_START.match(start):
+        return _parse_json(text, file_name, options)
+    for source in (ndbc, gfs_wave, omrhfo):
+        if source.claims(text):
+            parsed: Parsed = source.parse(text, file_name, options)
+            return parsed
+    return _parse_sheet(sheets.from_text(text), file_name, options)
+
+
+def _refuse_error_reply(start: str) -> None:
+    if not start:
+        raise UnusableFileError("it is empty. Download or save it again.")
+    if _PAGE_START.match(start):
+        title = re.search(r"<(?:title|message)>([^<]+)", start, re.I)
+        named = f" ({quoted(title[1].strip())})" if title else ""
+        raise UnusableFileError(
+            f"it is a web page or XML{named}, not data. Download the data file."
+        )
+    if re.match(r"ERROR:|Error \{", start):
+        is_empty = "Could not Find" in start or "no matching results" in start
+        kind = NoRowsError if is_empty else UnusableFileError
+        raise kind(f"it is a server's error reply: {quoted(' '.join(start.split()))}.")
+
+
+def _parse_sheet(sheet: sheets.Sheet, file_name: str, options: ReadOptions) -> Parsed:
+    if pacioos.claims(sheet):
+        return pacioos.parse(sheet, file_name, options)
+    if buoy_tables.claims(sheet):
+        return buoy_tables.parse(sheet, file_name, options)
+    return read.parse(sheet, file_name, options)
+
+
+def _parse_json(text: str, file_name: str, options: ReadOptions) -> Parsed:
+    if len(text) > MAX_JSON_BYTES:
+        limit = f"{MAX_JSON_BYTES // 1024**2} MB"
+        raise UnusableFileError(f"it is over the limit of {limit} for JSON. Split it by year.")
+    try:
+        reply = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UnusableFileError(
+            "it is truncated or damaged JSON. Download it again.", getattr(error, "lineno", None)
+        ) from None
+    for source, publisher in ((noaa_tides, "NOAA"), (open_meteo, "Open-Meteo")):
+        if source.claims(reply):
+            try:
+                parsed: Parsed = source.parse(reply, file_name, options)
+            except (AttributeError, KeyError, TypeError) as error:
+                raise UnusableFileError(
+                    f"it is not laid out as {publisher}'s replies are. Download it again."
+                ) from error
+            return parsed
+    raise UnusableFileError(
+        "it is JSON, but not from Open-Meteo or NOAA's tide service. Save a table as CSV."
+    )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 
 import polars as pl
@@ -30,6 +30,12 @@ class ReadOptions:
     datum: Literal["mllw", "msl"] | None = None
     available_at: datetime | None = None
     sheet: str | None = None
+    time_of_day: str | None = None
+    ranges_from_dates: bool = False
+
+    def available_at_literal(self) -> pl.Expr:
+        """Null, which means hindsight, if it is not given."""
+        return pl.lit(self.available_at and self.available_at.astimezone(UTC), INSTANT)
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,7 @@ def stations_in_name(file_name: str) -> list[str]:
 
 def uncatalogued(station: str) -> str:
     return (
-        f"station {station[:40]} is not in the catalog, "
-        'which `surfcast sql "from stations"` lists.'
+        f'station {station[:40]} is not in the catalog, which `surfcast sql "from stations"` lists.'
     )
 
 
@@ -108,6 +107,13 @@ def suggest_spot(name: str) -> str:
     return did_you_mean(name[:60], (row["spot"] for row in catalog_rows("spots")))
 
 
+def named_spot(given: str) -> str:
+    if spot := find_spot(given):
+        return spot
+    hint = suggest_spot(given) or " `surfcast spots` lists them."
+    raise UnusableFileError(f"there is no spot {given[:60]!r}.{hint}")
+
+
 @cache
 def lifeguard_places() -> dict[str, str]:
     rows = (row for row in catalog_rows("spot_aliases") if row["kind"] == "lifeguard")
@@ -127,26 +133,61 @@ def named_point(given: str) -> str:
     raise UnusableFileError(f"there is no guidance point {given[:60]!r}.{hint}")
 
 
-def point_near(lat: float, lon: float) -> str | None:
-    """The guidance point at a position. Longitude may be signed or 0 to 360."""
+def _distance_km(point: dict[str, Any], lat: float, lon: float) -> float:
+    """Longitude may be signed or 0 to 360."""
+    east_deg = ((point["lon"] - lon + 180) % 360 - 180) * math.cos(math.radians(point["lat"]))
+    return _KM_PER_DEGREE * math.hypot(point["lat"] - lat, east_deg)
 
-    def distance_km(row: dict[str, Any]) -> float:
-        east_deg = ((row["lon"] - lon + 180) % 360 - 180) * math.cos(math.radians(lat))
-        return _KM_PER_DEGREE * math.hypot(row["lat"] - lat, east_deg)
 
-    nearest = min(catalog_rows("guidance_points"), key=distance_km)
-    return nearest["point_id"] if distance_km(nearest) <= MAX_POINT_DISTANCE_KM else None
+def nearest_positions(
+    positions: list[tuple[float, float]], options: ReadOptions
+) -> dict[str, tuple[float, float]]:
+    """The guidance points that a file's positions stand for, each with the nearest of them."""
+    if not positions:
+        raise UnusableFileError("it does not say which guidance point it is for. Add --point ID.")
+    chosen = named_point(options.point) if options.point else None
+    nearest = {}
+    for point in catalog_rows("guidance_points"):
+        distance_km, position = min((_distance_km(point, *it), it) for it in positions)
+        if point["point_id"] == chosen or (not chosen and distance_km <= MAX_POINT_DISTANCE_KM):
+            nearest[point["point_id"]] = position
+    if not nearest:
+        raise UnusableFileError(
+            f"no guidance point is within {MAX_POINT_DISTANCE_KM:.0f} km of its position "
+            f"({positions[0][0]:g}, {positions[0][1]:g}). --point ID names the one to feed."
+        )
+    return nearest
 
 
 def point_of_file(options: ReadOptions, lat: float | None, lon: float | None) -> str:
-    """The guidance point of a file that gives at most a position."""
+    """The guidance point of a file that gives at most one position."""
     if options.point:
         return named_point(options.point)
-    if lat is None or lon is None:
-        raise UnusableFileError("it does not say which guidance point it is for. Add --point ID.")
-    if point := point_near(lat, lon):
-        return point
-    raise UnusableFileError(
-        f"no guidance point is within {MAX_POINT_DISTANCE_KM:.0f} km of its position "
-        f"({lat:g}, {lon:g}). --point ID names the one that it should feed."
-    )
+    positions = [] if lat is None or lon is None else [(lat, lon)]
+    return next(iter(nearest_positions(positions, options)))
+
+
+def points_of_offshore_buoy(station: str) -> list[str]:
+    points = catalog_rows("guidance_points")
+    return [point["point_id"] for point in points if point["hindsight_buoy_id"] == station]
+
+
+def point_beside(station: str) -> str:
+    """The nearest guidance point of the spots that use a nearshore buoy, or else of any spot."""
+    buoy = next(row for row in catalog_rows("stations") if row["station_id"] == station)
+    used = {row["guidance_point_id"] for row in catalog_rows("spots") if row["buoy_id"] == station}
+    points = [it for it in catalog_rows("guidance_points") if it["point_id"] in used or not used]
+    return str(min(points, key=lambda it: _distance_km(it, buoy["lat"], buoy["lon"]))["point_id"])
+
+
+def mllw_offset_m(station: str, datum: str | None) -> float:
+    """What to add to a tide station's heights on `datum` to put them above MLLW."""
+    if station_kinds()[station] != "tide":
+        gauges = [it for it, kind in station_kinds().items() if kind == "tide"]
+        raise UnusableFileError(f"{station} is not a tide station. Those are {listed(gauges, 9)}.")
+    if datum is None:
+        raise UnusableFileError("it does not say its datum. Add --datum mllw or --datum msl.")
+    above = {row["station_id"]: row["msl_above_mllw_m"] for row in catalog_rows("tide_datums")}
+    if datum == "msl" and station not in above:
+        raise UnusableFileError(f"station {station} has no published MSL. Ask NOAA for MLLW.")
+    return float(above[station]) if datum == "msl" else 0.0

@@ -10,6 +10,7 @@ from typing import Literal
 
 from surfcast.api.locate import PathLike, archive_to_fill
 from surfcast.datagen.sources import places
+from surfcast.datagen.sources.options import checked_options
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError
 from surfcast.errors import InputError
 from surfcast.loading.ingest import (
@@ -73,7 +74,7 @@ def _refuse_to_relabel(files: dict[Path, bool], station: str) -> None:
     """One file may be misnamed. Among several, another station's id means a mistake."""
     for path in files:
         named = places.stations_in_name(path.name)
-        if len(files) > 1 and named and places.find_station(station) not in named:
+        if len(files) > 1 and named and station not in named:
             raise InputError(
                 f"--station {station} would apply to {path}, whose name says {named[0]}. "
                 "Ingest that file separately."
@@ -105,6 +106,8 @@ def ingest(
     datum: Literal["mllw", "msl"] | None = None,
     available_at: datetime | str | None = None,
     sheet: str | None = None,
+    time_of_day: str | None = None,
+    ranges_from_dates: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> IngestReport:
     """Read files and folders into the archive, which is made if it is missing.
@@ -112,12 +115,13 @@ def ingest(
     Formats are detected. The options say what a file does not: its `station`, `spot` or guidance
     `point`; the `timezone` and `date_order` of its times; the `scale` of surf heights; the `units`
     of heights and the `wind_units` of speeds; the `datum` of tides; when a model run became
-    `available_at`; which `sheet` of a workbook to read. `progress` gets (files done, files).
+    `available_at`; which `sheet` of a workbook to read; the `time_of_day` of bare dates.
+    `ranges_from_dates` reads 10-Aug as the 8-10 that was typed. `progress` gets (done, total).
 
     An unusable file in a folder is skipped with a warning. Raises InputError, with nothing
     written, if a file named directly is unusable or no file is usable.
     """
-    options = ReadOptions(
+    options = checked_options(
         station=station,
         spot=spot,
         point=point,
@@ -129,6 +133,8 @@ def ingest(
         datum=datum,
         available_at=available_at,
         sheet=sheet,
+        time_of_day=time_of_day,
+        ranges_from_dates=ranges_from_dates,
     )
     files = _find_files(paths)
     if options.station:

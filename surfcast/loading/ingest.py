@@ -89,7 +89,7 @@ def _record(file: SourceFile) -> dict[str, object]:
     parsed = file.parsed
     spans = [pc.min_max(rows[time_column(table)]).as_py() for table, rows in parsed.tables.items()]
     ids = {it for rows in parsed.tables.values() for it in pc.unique(rows.column(0)).to_pylist()}
-    options = {name: value for name, value in asdict(file.options).items() if value is not None}
+    options = {name: value for name, value in asdict(file.options).items() if value}
     return {
         "origin": file.origin,
         "sha256": file.sha256,

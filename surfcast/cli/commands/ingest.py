@@ -45,12 +45,14 @@ def _print_report(report: "IngestReport") -> None:
 @click.option("--point", metavar="ID", help="The guidance point that a model file feeds.")
 @click.option("--timezone", metavar="ZONE", help="For times with no zone: UTC, HST, -10:00, ...")
 @click.option("--date-order", type=_one_of("dmy", "mdy", "ymd"), help="For dates like 03/04/2024.")
+@click.option("--time-of-day", metavar="HH:MM", help="For dates with no time.")
 @click.option("--scale", type=_one_of("face", "hawaiian"), help="The scale of surf heights.")
 @click.option("--units", type=_one_of("m", "ft"), help="For heights with no unit.")
 @click.option("--wind-units", type=_one_of("m/s", "kt", "mph", "km/h"), help="Likewise for wind.")
 @click.option("--datum", type=_one_of("mllw", "msl"), help="What tide heights are measured from.")
 @click.option("--available-at", metavar="TIME", help="When a model run was published.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
+@click.option("--ranges-from-dates", is_flag=True, help="Read a height of 10-Aug as 8-10.")
 @json_option
 @db_option
 def command(paths: tuple[str, ...], as_json: bool, db: Path | None, **options: Any) -> None:

@@ -1,0 +1,149 @@
+"""NOAA GFS-Wave station bulletins: .bull, and its coarser twin .cbull."""
+
+import math
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from surfcast.datagen.sources import places
+from surfcast.datagen.sources.parsed import (
+    Parsed,
+    ReadOptions,
+    Rows,
+    UnusableFileError,
+    listed,
+    measurements,
+    quoted,
+)
+from surfcast.datagen.tables.numbers import METRES_PER_FOOT
+
+PUBLICATION_DELAY = timedelta(hours=5)
+
+_LOCATION = re.compile(r"^\s*Location *: *(\S+)", re.M)
+_CYCLE = re.compile(r"^\s*Cycle *: *(\d{4})(\d\d)(\d\d) +(\d\d?) UTC", re.M)
+_ROW_START = re.compile(r"\s*(\| *\d|\d)")
+_BULL_ROW = re.compile(r"\s*\| *(\d\d?) +(\d\d?) *\| *(\d+\.\d+)[ \d]*\|((?:[^|]*\|){6,})\s*")
+_BULL_PARTITION = re.compile(r" *(\*?) *(\d+\.\d+) +(\d+\.\d+) +(\d+) *")
+_CBULL_ROW = re.compile(r"\s*(\d\d)(\d\d) +(\d+)((?: +\d+ +\d+ +\d{3})*)\s*")
+
+
+@dataclass(frozen=True)
+class _Partition:
+    hs_m: float
+    tp_s: float
+    from_deg: float
+    is_wind_sea: bool = False
+
+
+_Row = tuple[int, int, float, list[_Partition]]
+
+
+def claims(text: str) -> bool:
+    return bool(_LOCATION.search(text, 0, 500) and _CYCLE.search(text, 0, 500))
+
+
+def _bull_row(line: str) -> _Row | None:
+    if not (row := _BULL_ROW.fullmatch(line)):
+        return None
+    partitions = []
+    for cell in filter(str.strip, row[4].split("|")):
+        if not (it := _BULL_PARTITION.fullmatch(cell)):
+            return None
+        # This file gives the direction that waves go to.
+        partitions.append(
+            _Partition(float(it[2]), float(it[3]), (int(it[4]) + 180) % 360, bool(it[1]))
+        )
+    return int(row[1]), int(row[2]), float(row[3]), partitions
+
+
+def _cbull_row(line: str) -> _Row | None:
+    if not (row := _CBULL_ROW.fullmatch(line)):
+        return None
+    numbers = list(map(float, row[4].split()))
+    triples = zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True)
+    partitions = [_Partition(feet * METRES_PER_FOOT, tp, to) for feet, tp, to in triples]
+    return int(row[1]), int(row[2]), int(row[3]) * METRES_PER_FOOT, partitions
+
+
+def _combined(partitions: list[_Partition]) -> list[float | None]:
+    """Heights add as energy. Period and direction are those of the highest partition."""
+    if not partitions:
+        return [None, None, None]
+    highest = max(partitions, key=lambda it: it.hs_m)
+    return [round(math.hypot(*(it.hs_m for it in partitions)), 2), highest.tp_s, highest.from_deg]
+
+
+def _next_time(after: datetime, day: int, hour: int) -> datetime | None:
+    """Rows give only a day and an hour, so the month rolls on from the cycle."""
+    candidates = (after + timedelta(hours=hours) for hours in range(49))
+    return next((it for it in candidates if (it.day, it.hour) == (day, hour)), None)
+
+
+def _read_rows(text: str, cycle: datetime, is_compact: bool) -> pl.DataFrame:
+    records, valid_at, last_row_at = [], cycle, 0
+    lines = text.split("\n")
+    for number, line in enumerate(lines, 1):
+        if not _ROW_START.match(line):
+            continue
+        row = (_cbull_row if is_compact else _bull_row)(line[:500])
+        if not row or not (time := _next_time(valid_at, *row[:2])):
+            raise UnusableFileError(
+                f"{quoted(line.strip())} is not the bulletin's next row, so the file is truncated "
+                "or damaged. Download it again.",
+                number,
+            )
+        valid_at, last_row_at, (*_, hs_m, partitions) = time, number, row
+        # The compact file does not mark wind sea, so its partitions cannot be told apart.
+        marked = [] if is_compact else partitions
+        swell = _combined([it for it in marked if not it.is_wind_sea])
+        wind_sea = _combined([it for it in marked if it.is_wind_sea])
+        records.append((number, valid_at, hs_m, *_combined(partitions)[1:], *swell, *wind_sea))
+    if is_compact and last_row_at == len(lines):
+        raise UnusableFileError("the last line is cut short. Download it again.", last_row_at)
+    schema = {"line": pl.Int64(), "valid_at": pl.Datetime("us", "UTC")}
+    numbers = dict.fromkeys(measurements("guidance"), pl.Float64())
+    return pl.DataFrame(records, pl.Schema({**schema, **numbers}), orient="row")
+
+
+def _points(location: str, options: ReadOptions) -> tuple[list[str], bool]:
+    """The guidance points that a bulletin feeds, and whether it is from inside the islands' lee."""
+    station = places.find_station(options.station or location)
+    is_nearshore = places.station_kinds().get(station or "") == "nearshore"
+    if options.point:
+        return [places.named_point(options.point)], is_nearshore
+    if not station:
+        raise UnusableFileError(
+            f"{places.uncatalogued(location)} --point ID makes it feed a guidance point anyway."
+        )
+    if is_nearshore:
+        return [places.point_beside(station)], True
+    if points := places.points_of_offshore_buoy(station):
+        return points, False
+    raise UnusableFileError(f"no guidance point uses buoy {station}. Add --point ID.")
+
+
+def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
+    locations, cycles = _LOCATION.findall(text), _CYCLE.findall(text)
+    if len(cycles) > 1:
+        raise UnusableFileError(f"it joins {len(cycles)} bulletins. Keep each in its own file.")
+    try:
+        year, month, day, hour = map(int, cycles[0])
+        cycle = datetime(year, month, day, hour, tzinfo=UTC)
+    except ValueError:
+        raise UnusableFileError("its Cycle is not a date. Download it again.") from None
+    is_compact = "DDHH" in text[:1000]
+    rows = Rows(_read_rows(text, cycle, is_compact))
+    points, is_nearshore = _points(locations[0], options)
+    if is_nearshore and not options.point:
+        rows.notes.append(
+            f"This buoy is nearshore, so its waves are already shadowed. It feeds {listed(points)} "
+            "only where no offshore bulletin of the same cycle does."
+        )
+    if not text.count("--\n" if is_compact else "-+\n") > (1 if is_compact else 2):
+        rows.notes.append(f"It stops after {rows.read} rows, without its closing line.")
+    rows.frame = rows.frame.join(pl.DataFrame({"point_id": points}), how="cross").with_columns(
+        available_at=pl.coalesce(options.available_at_literal(), cycle + PUBLICATION_DELAY)
+    )
+    return rows.finish(f"gfs-wave{'-nearshore' * is_nearshore}{'-cbull' * is_compact}", "guidance")

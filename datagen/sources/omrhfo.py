@@ -1,0 +1,176 @@
+"""Lifeguards' surf observations, as the Weather Service in Honolulu issues them (OMRHFO)."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from surfcast.datagen.sources import places
+from surfcast.datagen.sources.parsed import (
+    INSTANT,
+    Parsed,
+    ReadOptions,
+    Rows,
+    UnusableFileError,
+    listed,
+    quoted,
+)
+from surfcast.datagen.tables.times import HST, MONTHS
+
+MAX_UNREAD_LINES_SHOWN = 10
+# A reading stamped just after its product is a slow clock. Any later, it is yesterday's.
+CLOCK_SLACK = timedelta(hours=1)
+
+_PRODUCT = re.compile(r"^ *OMRHFO *$|^ *SURF OBSERVATIONS\b.*\n *NATIONAL WEATHER", re.M | re.I)
+_WMO_HEADING = re.compile(r"[A-Z]{4}\d\d [A-Z]{4} (\d\d)(\d\d)(\d\d)( [A-Z]{3})?")
+_CLOCK = r"(\d\d?):?(\d\d) ?([AP])M"
+_ISSUE_LINE = re.compile(
+    rf"(?:ISSUED .* )?(?:{_CLOCK}|NOON) HST \w{{3}} (\w{{3}}) +(\d\d?) (\d{{4}})"
+)
+_NUMBER = r"(\d\d?(?:\.\d)?)"
+_READING = re.compile(
+    rf"(?P<name>[A-Z][^\d]*?) +(?:{_CLOCK} +)?(?:FLAT|{_NUMBER}(?: ?(?:-|TO) ?{_NUMBER})?)\+?(?= |$)"
+    r"(?! *[AP]M\b| +-)"
+)
+_TIME_ALONE = re.compile(rf"(?P<name>[A-Z][^\d]*?) +{_CLOCK}(?: +[A-Z].*)?")
+_NAME_WIDTH = 12
+
+
+@dataclass
+class _Product:
+    heading: re.Match[str] | None = None
+    issued_at: datetime | None = None
+    # Each table line's number and text, and the column at which surf heights end.
+    lines: list[tuple[int, str, int]] = field(default_factory=list)
+    is_cut_short: bool = False
+
+    @property
+    def available_at(self) -> datetime | None:
+        """The later of the issue line and the WMO heading, since a correction may keep either."""
+        if not (self.issued_at and self.heading):
+            return self.issued_at
+        day, hour, minute = map(int, self.heading.groups()[:3])
+        midnight = self.issued_at.astimezone(UTC).replace(hour=0, minute=0)
+        days = (midnight + timedelta(days=ahead) for ahead in (0, 1))
+        sent = (it + timedelta(hours=hour, minutes=minute) for it in days if it.day == day)
+        return max([self.issued_at, *sent])
+
+
+def claims(text: str) -> bool:
+    return _PRODUCT.search(text, 0, 2000) is not None
+
+
+def _on_day(day: datetime, hour: str, minute: str, half: str) -> datetime:
+    """Raises ValueError if no clock shows that."""
+    if not 1 <= int(hour) <= 12:
+        raise ValueError(hour)
+    return day.replace(hour=int(hour) % 12 + 12 * (half == "P"), minute=int(minute))
+
+
+def _issue_time(found: re.Match[str]) -> datetime | None:
+    try:
+        day = datetime(int(found[6]), MONTHS[found[4].lower()], int(found[5]), tzinfo=HST)
+        return _on_day(day, found[1] or "12", found[2] or "00", found[3] or "P")
+    except (KeyError, ValueError):
+        return None
+
+
+def _products(text: str) -> Iterator[_Product]:
+    product, heights_end = _Product(), 0
+    for number, raw in enumerate(text.upper().split("\n"), 1):
+        line = raw[:200].expandtabs().strip("\x01\x03\x1e \xa0")
+        heading, issue = _WMO_HEADING.fullmatch(line), _ISSUE_LINE.fullmatch(line)
+        if heading or "\x01" in raw or (issue and product.lines):
+            product.is_cut_short = bool(heights_end)
+            yield product
+            product, heights_end = _Product(heading), 0
+        if issue:
+            product.issued_at = _issue_time(issue)
+        elif line.startswith("LOCATION "):
+            height = re.search(r"HEIGHT|HGT|SURF(?! H)", line)
+            heights_end = height.end() if height else len(line)
+        elif line.startswith(("$$", "&&", "LEGEND")):
+            heights_end = 0
+        elif line and heights_end:
+            product.lines.append((number, line, heights_end))
+        elif places.folded(line[:_NAME_WIDTH]) in places.lifeguard_places() and line[-1] != "-":
+            # Under a heading that is not known here, so it is shown rather than passed over.
+            product.lines.append((number, line, 0))
+    product.is_cut_short = bool(heights_end)
+    yield product
+
+
+def _reading(
+    line: str, heights_end: int, issued_at: datetime
+) -> tuple[str, datetime, float, float] | str:
+    """The place, time, low and high; or else the reason that the line gives none."""
+    found = _READING.match(line)
+    if not found or len(found["name"]) > 2 * _NAME_WIDTH:
+        # Wind, such as E 10-15, may follow a name or a time where there is no height.
+        is_blank = not re.search(r"\d", line[: heights_end + 1]) or _TIME_ALONE.fullmatch(line)
+        return "no report" if is_blank and heights_end else "unread line"
+    name, hour, minute, half, low, high = found.groups()
+    if found.start(5) > heights_end or "  " in name:
+        # A period, or a wind speed, further along the row.
+        return "no report" if heights_end else "unread line"
+    if not hour:
+        return "no time"
+    try:
+        observed_at = _on_day(issued_at, hour, minute, half)
+    except ValueError:
+        return "unread line"
+    if observed_at > issued_at + CLOCK_SLACK:
+        observed_at -= timedelta(days=1)
+    return name, observed_at, float(low or 0), float(high or low or 0)
+
+
+def _settle_reissues(rows: Rows) -> None:
+    """Of a reading's versions, keep the latest, from the first product that gave it."""
+    key, values = ["spot", "observed_at"], pl.struct("low_ft", "high_ft")
+    rows.frame = rows.frame.sort("available_at", "is_amended", "line")
+    rows.drop("reissued", (values == values.shift()).over(key))
+    rows.drop("corrected later", ~pl.struct(key).is_last_distinct())
+
+
+def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
+    records, unread, unknown = [], [], set()
+    dropped: Counter[str] = Counter()
+    products = [product for product in _products(text) if product.lines]
+    if products and products[-1].is_cut_short and "\x03" not in text[-10:]:
+        raise UnusableFileError(
+            "it ends in the middle of a table. Download it again.", products[-1].lines[-1][0]
+        )
+    for product in products:
+        available_at = product.available_at
+        is_amended = bool(product.heading and product.heading[4])
+        for number, line, heights_end in product.lines:
+            issued_at = product.issued_at
+            reading = _reading(line, heights_end, issued_at) if issued_at else "no issue time"
+            if isinstance(reading, str):
+                dropped[reading] += 1
+                if reading != "no report":
+                    unread.append(f"Line {number}, {reading}: {quoted(' '.join(line.split()))}")
+            elif spot := places.lifeguard_places().get(places.folded(reading[0][:_NAME_WIDTH])):
+                assert available_at
+                times = reading[1].astimezone(UTC), available_at.astimezone(UTC)
+                records.append((number, spot, *times, *reading[2:], is_amended))
+            else:
+                dropped["uncatalogued place"] += 1
+                unknown.add(reading[0])
+    schema = pl.Schema(
+        {"line": pl.Int64(), "spot": pl.String(), "observed_at": INSTANT, "available_at": INSTANT}
+        | {"low_ft": pl.Float64(), "high_ft": pl.Float64(), "is_amended": pl.Boolean()}
+    )
+    rows = Rows(pl.DataFrame(records, schema, orient="row"))
+    for reason, count in dropped.items():
+        rows.count_unread(reason, count)
+    rows.notes += unread[:MAX_UNREAD_LINES_SHOWN]
+    if len(unread) > MAX_UNREAD_LINES_SHOWN:
+        rows.notes.append(f"{len(unread) - MAX_UNREAD_LINES_SHOWN:,} more lines were not read.")
+    if unknown:
+        rows.notes.append(f"Places with no spot in the catalog: {listed(sorted(unknown), 8)}.")
+    _settle_reissues(rows)
+    return rows.finish("omrhfo", "surf_reports")

@@ -1,0 +1,50 @@
+"""Checking a caller's options once, before any file is read."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from surfcast.datagen.sources import places
+from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError
+from surfcast.datagen.tables.times import clock_and_zone, find_zone, read_times
+from surfcast.errors import InputError
+
+_CHOICES = {
+    "date_order": ("dmy", "mdy", "ymd"),
+    "scale": ("face", "hawaiian"),
+    "units": ("m", "ft"),
+    "wind_units": ("m/s", "kt", "mph", "km/h"),
+    "datum": ("mllw", "msl"),
+}
+
+
+def checked_options(available_at: datetime | str | None = None, **given: Any) -> ReadOptions:
+    """Options with catalog ids and plain spellings. Raises InputError for a bad one."""
+    for name, choices in _CHOICES.items():
+        if given.get(name) is not None:
+            given[name] = str(given[name]).lower()
+            if given[name] not in choices:
+                raise InputError(f"--{name.replace('_', '-')} is one of {', '.join(choices)}.")
+    options = ReadOptions(**given)
+    if options.timezone and not find_zone(options.timezone):
+        raise InputError(
+            f"There is no time zone {options.timezone!r}. "
+            "Use UTC, HST, an offset such as -10:00 or a name such as America/Los_Angeles."
+        )
+    if options.time_of_day and (clock_and_zone(options.time_of_day) or (None, True))[1]:
+        raise InputError("--time-of-day is a clock time with no zone, such as 09:00.")
+    readers = {
+        "station": lambda text: places.station_of_file("", ReadOptions(station=text)),
+        "spot": places.named_spot,
+        "point": places.named_point,
+        "available_at": lambda text: read_times(pl.Series([text]), pl.Series([0]), options)[0],
+    }
+    for name, read in readers.items():
+        if value := available_at if name == "available_at" else given.get(name):
+            try:
+                options = replace(options, **{name: read(str(value))})
+            except UnusableFileError as error:
+                raise InputError(f"--{name.replace('_', '-')}: {error}") from None
+    return options
