@@ -1,0 +1,1 @@
+"""Turning the built-in programs into submissions, with coefficients fitted on an export."""

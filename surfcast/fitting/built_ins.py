@@ -1,0 +1,32 @@
+"""The built-in programs, and writing one out. Cheap to import: the fits load when used."""
+
+import importlib
+import tempfile
+from pathlib import Path
+
+from surfcast.fitting.assemble import write_sources
+
+# From least informed to most, as `surfcast calibrate` lists them.
+BUILT_INS = (
+    "constant",
+    "persistence",
+    "passthrough",
+    "climatology",
+    "recent",
+    "reference",
+    "tuned",
+)
+# Each has a module in this package with a `fit(development, submission)` function.
+FITTED = ("climatology", "reference", "tuned")
+
+
+def write_program(name: str, db: Path, folder: Path) -> None:
+    """Write a submission into a new folder. A fit is given an export, never the archive."""
+    write_sources(name, folder)
+    if name in FITTED:
+        from surfcast.loading.export import write_export
+        from surfcast.programs.inputs import Folder
+
+        with tempfile.TemporaryDirectory(prefix="surfcast-export-") as export:
+            write_export(db, Path(export))
+            importlib.import_module(f"surfcast.fitting.{name}").fit(Folder(Path(export)), folder)

@@ -1,0 +1,24 @@
+"""A constant per site and calendar month, from the development years."""
+
+import numpy as np
+
+from . import passthrough
+from .call import Forecast, Run
+from .inputs import SEA_FIELDS, Array, Spot
+
+
+def month_index(times_us: Array) -> Array:
+    """0 for January to 11 for December, in UTC."""
+    return times_us.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64) % 12
+
+
+def site_of(spot: Spot, field: str) -> str:
+    return spot.buoy_id if field in SEA_FIELDS else spot.spot
+
+
+def forecast(run: Run) -> Forecast:
+    return passthrough.forecast(run) | {
+        field: np.array(sites[site])[month_index(run.valid_at)]
+        for field, sites in run.coefficients().items()
+        if (site := site_of(run.spot, field)) in sites
+    }
