@@ -45,7 +45,8 @@ class Train:
 def turn_deg(from_deg: Floats | float, to_deg: Floats) -> Floats:
     """The signed shorter way round."""
     difference = to_deg - from_deg
-    return difference - 360 * np.rint(difference / 360)
+    turns: Floats = np.rint(difference / 360)
+    return difference - 360 * turns
 
 
 def combined(trains: Sequence[Train], peak_weights: Floats | None = None) -> Train:
