@@ -42,7 +42,7 @@ def open_executor(
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"Cannot run {jobs} jobs at a time: give 1 or more.")
-    preload = () if cold else mentioned_libraries([s.folder for s in warm_for], libraries)
+    preload = () if cold else mentioned_libraries([s.folder for s in warm_for])
     settings = Settings(cold, require_isolation, tuple(libraries), preload, limits)
     if kind == "local":
         return LocalExecutor(settings, jobs)

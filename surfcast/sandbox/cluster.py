@@ -24,7 +24,7 @@ from surfcast.sandbox.executor import (
     Settings,
 )
 from surfcast.sandbox.folders import private_folder, remove_folder
-from surfcast.sandbox.local import LocalExecutor, usable_cores
+from surfcast.sandbox.local import LocalExecutor, usable_cores, warn_of_audit_isolation
 from surfcast.sandbox.submission import Submission
 
 _START_SECONDS = 300
@@ -122,7 +122,10 @@ class RayExecutor(Executor):
 
     @cached_property
     def _weakest_isolation(self) -> Isolation:
-        return "audit" if "audit" in self._get(self._isolations) else "kernel"
+        if "audit" in self._get(self._isolations):
+            warn_of_audit_isolation("a Ray worker lacks Landlock or seccomp")
+            return "audit"
+        return "kernel"
 
     @property
     def isolation(self) -> Isolation:
@@ -209,15 +212,19 @@ def _start(ray: Any, cores: int, folder: Path) -> None:
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         mock.patch("ray._private.node.Node.start_api_server"),
     ):
-        ray.init(
-            address="local",
-            num_cpus=cores,
-            num_gpus=0,
-            # Detecting a TPU also asks a metadata address.
-            resources={"TPU": 0},
-            object_store_memory=512 * 1024**2,
-            include_dashboard=False,
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-            _temp_dir=str(folder),
-        )
+        try:
+            ray.init(
+                address="local",
+                num_cpus=cores,
+                num_gpus=0,
+                # Detecting a TPU also asks a metadata address.
+                resources={"TPU": 0},
+                object_store_memory=512 * 1024**2,
+                include_dashboard=False,
+                logging_level=logging.ERROR,
+                log_to_driver=False,
+                _temp_dir=str(folder),
+            )
+        except Exception as error:  # Ray raises the base class
+            reason = str(error).partition("\n")[0]
+            raise GraderError(f"Ray did not start: {reason}") from error

@@ -22,17 +22,16 @@ _STANDARD_LIBRARY = Path(os.__file__).resolve().parent
 _SYSTEM_FILES = ("/dev/urandom", "/etc/ld.so.cache", "/etc/localtime")
 
 
-def mentioned_libraries(folders: Sequence[Path], additions: Sequence[str]) -> tuple[str, ...]:
+def mentioned_libraries(folders: Sequence[Path]) -> tuple[str, ...]:
     """The allowed libraries that the Python files in these folders import; with no folders, all."""
-    allowed = (*ALLOWED_LIBRARIES, *additions)
     if not folders:
-        return allowed
+        return ALLOWED_LIBRARIES
     words: set[bytes] = set()
     for source in (path for folder in folders for path in folder.rglob("*.py") if path.is_file()):
         for line in source.read_bytes().splitlines():
             if b"import" in line:
                 words.update(re.findall(rb"\w+", line))
-    return tuple(name for name in allowed if name.encode() in words)
+    return tuple(name for name in ALLOWED_LIBRARIES if name.encode() in words)
 
 
 def installed_files(additions: Sequence[str]) -> dict[str, Path]:

@@ -61,7 +61,7 @@ class LocalExecutor(Executor):
     @property
     def isolation(self) -> Isolation:
         if missing := self._usual.missing_isolation():
-            _warn_once(missing)
+            warn_of_audit_isolation(missing)
             return "audit"
         return "kernel"
 
@@ -107,7 +107,8 @@ class LocalExecutor(Executor):
 
 
 @cache
-def _warn_once(missing: str) -> None:
+def warn_of_audit_isolation(missing: str) -> None:
+    """Warn once for each reason."""
     logging.getLogger("surfcast").warning(
         "Only an audit hook confines programs here, because %s. Grade only programs you trust.",
         missing,

@@ -126,7 +126,7 @@ def test_a_library_that_cannot_be_added(name):
 
 def test_only_imported_libraries_are_preloaded(write_program):
     folder = write_program("import os, numpy as np\n# not polars", helper="from pandas import NA")
-    assert mentioned_libraries([folder], []) == ("numpy", "pandas")
+    assert mentioned_libraries([folder]) == ("numpy", "pandas")
 
 
 def test_importing_the_sandbox_imports_no_heavy_library():

@@ -62,10 +62,10 @@ class SyscallFilter(Filter):
             self.errno(name, errno.EPERM)
         self.allow("prlimit64", args=[_bits(0, 0)])
         for names, error in ((_IGNORED, 0), (_REFUSED, errno.EPERM), (_UNSUPPORTED, errno.ENOTSUP)):
-            for name in _native(names):
-                self.errno(name, error)
-        for name in _native(_ALLOWED):
-            self.allow(name)
+            for number in _native(names):
+                self.errno(number, error)
+        for number in _native(_ALLOWED):
+            self.allow(number)
         self._compiled = super().program
 
     @property

@@ -22,7 +22,7 @@ _MODULES = {
 
 def preload(libraries: list[str]) -> None:
     gc.disable()
-    for name in " ".join([_STANDARD, *(_MODULES.get(name, "") for name in libraries)]).split():
+    for name in " ".join([_STANDARD, *(_MODULES[name] for name in libraries)]).split():
         # A library that cannot be imported fails again, in plain view, in the run that needs it.
         with suppress(Exception):
             importlib.import_module(name)
