@@ -110,6 +110,7 @@ class Ocean:
         """Reports from the beaches that have lifeguards. `tides` must cover the span."""
         aliases = catalog_table("spot_aliases").to_pylist()
         reporting = {row["spot"] for row in aliases if row["kind"] == "lifeguard"}
+        tide_m = {name: _hourly_tide_m(tides, name) for name in set(self._used("tide_station_id"))}
         shape = ("lat", "lon", "shore_normal_deg", "window_from_deg", "window_to_deg")
         return self._in_span(
             schemas.SURF_REPORTS,
@@ -117,7 +118,7 @@ class Ocean:
                 surf.lifeguard_reports(
                     self._weather,
                     surf.Beach(spot["spot"], *(spot[column] for column in shape)),
-                    _hourly_tide_m(tides, spot["tide_station_id"]),
+                    tide_m[spot["tide_station_id"]],
                     self._chance.of("reef", spot["spot"]),
                 )
                 for spot in self._spots

@@ -17,12 +17,15 @@ from surfcast.errors import InputError
 from surfcast.loading.tides import fill_tides
 
 DEFAULT_SEED = 0
+_ROW_GROUP_ROWS = 122_880
 
 Progress: TypeAlias = Callable[[int, int], None]
 
 
 def _insert(connection: archive.Connection, table: str, rows: pa.Table) -> None:
-    connection.register("demo_rows", rows)
+    # DuckDB compresses each Arrow batch on one thread.
+    batches = rows.to_batches(_ROW_GROUP_ROWS)
+    connection.register("demo_rows", pa.Table.from_batches(batches, rows.schema))
     connection.execute(
         f"insert into main.{table} by name select *, 'demo' as source from demo_rows"
     )
