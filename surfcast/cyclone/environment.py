@@ -3,16 +3,16 @@
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from surfcast.archive.memory import in_memory
 from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED, MAX_N_PER_TYPE, TASK_TYPES
 from surfcast.cyclone.replies import MAX_RESPONSE_CHARS, find_reply, storable
-from surfcast.cyclone.samples import Sample, as_table, make_samples, rows_of
+from surfcast.cyclone.rows import Row, insert, prepare_inserts, rows_of
+from surfcast.cyclone.samples import Sample, make_samples
 from surfcast.cyclone.storms import InventedStorms, RealStorms
 from surfcast.errors import InputError, did_you_mean
 
@@ -32,8 +32,8 @@ class Scored:
     """Scores, their rows of cyclone.grade_means, and the tables that a record of them holds."""
 
     scores: list[Score]
-    means: list[dict[str, Any]]
-    tables: dict[str, pa.Table]
+    means: list[Row]
+    tables: dict[str, list[Row]]
 
 
 def _checked_types(task_types: str | Iterable[str] | None) -> list[str]:
@@ -73,14 +73,13 @@ class CycloneEnvironment:
         storms = RealStorms(Path(best_track).expanduser()) if best_track else InventedStorms()
         self._lock = threading.Lock()
         self._connection = connection = in_memory("cyclone")
-        self._set = make_samples(connection, storms, types, n_per_type, seed)
-        self.samples: Sequence[Sample] = self._set.samples
+        self._drawn = make_samples(connection, storms, types, n_per_type, seed)
+        self.samples: Sequence[Sample] = tuple(it.sample for it in self._drawn.values())
         self.weights: dict[str, float] = rows_of(connection, "from cyclone.weights")[0]
-        self._places = {sample.sample_id: place for place, sample in enumerate(self.samples)}
-        self._responses_schema = as_table(connection, "cyclone.responses", []).schema
         # Planning takes three times as long as scoring one response, and DuckDB keeps a prepared
         # plan over tables only if it was not optimised for the rows that they held at the time.
         connection.execute("pragma disable_optimizer; prepare rewards as from cyclone.rewards")
+        prepare_inserts(connection, "samples", "responses", "scores")
 
     @property
     def dataset(self) -> list[dict[str, Any]]:
@@ -89,13 +88,13 @@ class CycloneEnvironment:
 
     def sample(self, sample_id: str) -> Sample:
         """The sample with this id. Raises InputError if there is none."""
-        if not isinstance(sample_id, str) or sample_id not in self._places:
+        if not isinstance(sample_id, str) or sample_id not in self._drawn:
             raise InputError(
                 f"There is no sample {sample_id!r:.80}; these run from {self.samples[0].sample_id} "
                 f"to {self.samples[-1].sample_id}. Use the task types, count, seed and best track "
                 "that the samples were made with."
             )
-        return self.samples[self._places[sample_id]]
+        return self._drawn[sample_id].sample
 
     def score(self, sample_id: str, response: str | None) -> Score:
         """Score one response. No response, however malformed, raises."""
@@ -107,43 +106,33 @@ class CycloneEnvironment:
 
     def score_as_grade(self, responses: Iterable[tuple[str, str | None]], grade_id: str) -> Scored:
         """Score, and given a grade id, also work out the means and the tables to record."""
-        rows = []
-        for sample_id, response in responses:
-            self.sample(sample_id)
-            reply = find_reply(response)
-            is_kept = grade_id and isinstance(response, str)
-            rows.append(
-                {
-                    "grade_id": grade_id,
-                    "response_id": len(rows) + 1,
-                    "sample_id": sample_id,
-                    "response": storable(str(response)[:MAX_RESPONSE_CHARS]) if is_kept else None,
-                    "reply": reply.json,
-                    "is_bare": reply.is_bare,
-                }
-            )
-        places = pa.array(sorted({self._places[str(row["sample_id"])] for row in rows}), pa.int64())
-        tables = {
-            "samples": self._set.truths.take(places),
-            "responses": pa.Table.from_pylist(rows, schema=self._responses_schema),
-        }
+        pairs = [(self.sample(sample_id).sample_id, response) for sample_id, response in responses]
+        drawn = {sample_id: self._drawn[sample_id] for sample_id, _ in pairs}.values()
+        truths = [it.truth for it in drawn]
+        replies = [
+            {"grade_id": grade_id, "response_id": number, "sample_id": sample_id, "response": None}
+            | find_reply(response)._asdict()
+            for number, (sample_id, response) in enumerate(pairs, start=1)
+        ]
         means = []
         with self._lock:
             connection = self._connection.begin()
             try:
-                for name, table in tables.items():
-                    connection.from_arrow(table).insert_into(f"cyclone.{name}")
-                scored = rows_of(connection, "execute rewards")
-                scored.sort(key=lambda row: row["response_id"])
+                insert(connection, "samples", truths)
+                insert(connection, "responses", replies)
+                rows = sorted(rows_of(connection, "execute rewards"), key=itemgetter("response_id"))
                 if grade_id:
-                    tables["scenarios"] = self._set.scenarios.take(places)
-                    tables["scores"] = as_table(connection, "cyclone.scores", scored)
-                    connection.from_arrow(tables["scores"]).insert_into("cyclone.scores")
+                    insert(connection, "scores", rows)
                     means = rows_of(connection, "from cyclone.grade_means")
             finally:
                 connection.rollback()
+        for reply, (_, response) in zip(replies, pairs, strict=True):
+            if grade_id and isinstance(response, str):
+                reply["response"] = storable(response[:MAX_RESPONSE_CHARS])
         scores = [
             Score(it["sample_id"], it["task_type"], it["reward"], {f: it[f] for f in self.weights})
-            for it in scored
+            for it in rows
         ]
+        scenarios = [it.scenario for it in drawn]
+        tables = {"scenarios": scenarios, "samples": truths, "responses": replies, "scores": rows}
         return Scored(scores, means, tables)

@@ -15,10 +15,10 @@ _OBJECT_START = re.compile(r'\{\s*"')
 _BACKSLASH = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
 
 
-class Reply(NamedTuple):
+class Found(NamedTuple):
     """The object as strict JSON, and whether the response was that object and nothing else."""
 
-    json: str | None = None
+    reply: str | None = None
     is_bare: bool = False
 
 
@@ -87,16 +87,16 @@ def _bare_object(response: str) -> Any:
         return None
 
 
-def find_reply(response: object) -> Reply:
+def find_reply(response: object) -> Found:
     """The last object outside thinking that has an answer. Never raises."""
     if not isinstance(response, str) or len(response) > MAX_RESPONSE_CHARS:
-        return Reply()
+        return Found()
     try:
         bare = _bare_object(response)
         is_bare = isinstance(bare, dict)
         found = bare if is_bare else _last_answer(_outside_thinking(response))
     except RecursionError:
-        return Reply()
+        return Found()
     if found is None or not _is_shallow(found):
-        return Reply()
-    return Reply(storable(json.dumps(found, ensure_ascii=False)), is_bare)
+        return Found()
+    return Found(storable(json.dumps(found, ensure_ascii=False)), is_bare)

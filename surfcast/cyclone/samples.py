@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-
 from surfcast.archive import Connection
 from surfcast.cyclone.prompts import SYSTEM_PROMPT
+from surfcast.cyclone.rows import Row, insert, prepare_inserts, rows_of
 from surfcast.cyclone.scenarios import DRAWERS, Draw, NoSuchStormError, Rules
 from surfcast.cyclone.storms import Storms
 from surfcast.errors import InputError
@@ -38,24 +37,12 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class SampleSet:
-    """Samples, with their rows of cyclone.scenarios and cyclone.samples in the same order."""
+class Drawn:
+    """A sample, with its rows of cyclone.scenarios and cyclone.samples."""
 
-    samples: Sequence[Sample]
-    scenarios: pa.Table
-    truths: pa.Table
-
-
-def rows_of(connection: Connection, query: str) -> list[dict[str, Any]]:
-    result = connection.execute(query)
-    names = [column[0] for column in result.description]
-    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
-
-
-def as_table(connection: Connection, name: str, rows: Sequence[Mapping[str, Any]]) -> pa.Table:
-    """`rows` with the columns and types of the table `name`."""
-    schema = connection.sql(f"from {name} limit 0").to_arrow_table().schema
-    return pa.Table.from_pylist(rows, schema=schema)
+    sample: Sample
+    scenario: Row
+    truth: Row
 
 
 def _read_rules(connection: Connection) -> Rules:
@@ -67,9 +54,8 @@ def _read_rules(connection: Connection) -> Rules:
     return Rules(constants, [row["from_kt"] for row in classes], labels)
 
 
-def _truths(connection: Connection, scenarios: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    table = as_table(connection, "cyclone.scenarios", scenarios)
-    connection.from_arrow(table).insert_into("cyclone.scenarios")
+def _truths(connection: Connection, scenarios: list[Row]) -> list[Row]:
+    insert(connection, "scenarios", scenarios)
     truths = rows_of(connection, "from cyclone.truths")
     connection.execute("truncate cyclone.scenarios")
     return truths
@@ -96,16 +82,18 @@ def _too_few_storms(task_type: str) -> InputError:
 
 def make_samples(
     connection: Connection, storms: Storms, task_types: Sequence[str], n_per_type: int, seed: int
-) -> SampleSet:
-    """The task types take turns, so a smaller set is the start of a larger one."""
+) -> dict[str, Drawn]:
+    """By sample id. The task types take turns, so a smaller set is the start of a larger one."""
     rules = _read_rules(connection)
+    prepare_inserts(connection, "scenarios")
+    blank = {row["column_name"]: None for row in rows_of(connection, "describe cyclone.scenarios")}
     slots = {
         f"{task_type}-{seed}-{index:04d}{storms.id_suffix}": (task_type, index)
         for index in range(n_per_type)
         for task_type in task_types
     }
-    scenarios: dict[str, dict[str, Any]] = {}
-    truths: dict[str, dict[str, Any]] = {}
+    scenarios: dict[str, Row] = {}
+    truths: dict[str, Row] = {}
     attempt = 0
     while waiting := [sample_id for sample_id in slots if sample_id not in truths]:
         if attempt == _MAX_ATTEMPTS:
@@ -117,12 +105,10 @@ def make_samples(
             except NoSuchStormError:
                 raise _too_few_storms(task_type) from None
             shared = {"sample_id": sample_id, "task_type": task_type}
-            scenarios[sample_id] = {**shared, "system_prompt": SYSTEM_PROMPT, **drawn}
+            scenarios[sample_id] = {**blank, **shared, "system_prompt": SYSTEM_PROMPT, **drawn}
         for truth in _truths(connection, [scenarios[sample_id] for sample_id in waiting]):
             truths[truth["sample_id"]] = truth
         attempt += 1
-    return SampleSet(
-        tuple(_sample(scenarios[sample_id], truths[sample_id]) for sample_id in slots),
-        as_table(connection, "cyclone.scenarios", [scenarios[it] for it in slots]),
-        as_table(connection, "cyclone.samples", [truths[it] for it in slots]),
-    )
+    return {
+        it: Drawn(_sample(scenarios[it], truths[it]), scenarios[it], truths[it]) for it in slots
+    }

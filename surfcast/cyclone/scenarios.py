@@ -36,7 +36,7 @@ class Rules:
 
 
 class Draw:
-    """One attempt at one sample. Its class, and whether it is near a threshold, outlast attempts."""
+    """One attempt at one sample. Its class and its nearness to a threshold outlast attempts."""
 
     def __init__(
         self, rules: Rules, storms: Storms, seed: int, task_type: str, index: int, attempt: int
@@ -114,7 +114,7 @@ def classify_intensity(draw: Draw) -> Scenario:
         "reported_wind": wind,
         "reported_unit": unit,
         "pressure_hpa": now.pressure_hpa,
-        "center": now.center,
+        "center": now.center._asdict(),
     }
 
 
@@ -160,7 +160,12 @@ def eta_landfall(draw: Draw) -> Scenario:
         f"speed ({draw.knot}). {draw.sphere}",
         "hours",
     )
-    return {"user_prompt": prompt, "center": now.center, "city": city, "speed_kt": speed_kt}
+    return {
+        "user_prompt": prompt,
+        "center": now.center._asdict(),
+        "city": city._asdict(),
+        "speed_kt": speed_kt,
+    }
 
 
 def wind_field_impact(draw: Draw) -> Scenario:
@@ -184,7 +189,12 @@ def wind_field_impact(draw: Draw) -> Scenario:
         "and the distance in nm, and say whether the city is inside or outside that quadrant's "
         f"radius. {draw.sphere}",
     )
-    return {"user_prompt": prompt, "center": now.center, "city": city, "radii_nm": radii_nm}
+    return {
+        "user_prompt": prompt,
+        "center": now.center._asdict(),
+        "city": city._asdict(),
+        "radii_nm": radii_nm,
+    }
 
 
 def advisory_decision(draw: Draw) -> Scenario:
@@ -264,7 +274,13 @@ def track_error(draw: Draw) -> Scenario:
         f"nautical miles. {draw.sphere}",
         "nm",
     )
-    return {"user_prompt": prompt, "forecasts": forecasts}
+    return {
+        "user_prompt": prompt,
+        "forecasts": [
+            {"lead_h": lead_h, "forecast": forecast._asdict(), "observed": observed._asdict()}
+            for lead_h, forecast, observed in forecasts
+        ],
+    }
 
 
 DRAWERS: Mapping[str, Callable[[Draw], Scenario]] = {

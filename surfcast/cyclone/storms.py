@@ -155,7 +155,11 @@ class RealStorms:
             self.tracks[-1].append(
                 Fix(storm, time, center, row["wind_kt"], row["pressure_hpa"], row["radii_nm"])
             )
-        facts = [(f.storm, *f.center, f.wind_kt, f.radii_nm) for it in self.tracks for f in it]
+        facts = [
+            (it.storm, it.time.timestamp(), *it.center, it.wind_kt, it.pressure_hpa, it.radii_nm)
+            for track in self.tracks
+            for it in track
+        ]
         self.id_suffix = "-" + hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
         self._stretches: dict[Wanted, list[list[Fix]]] = {}
         self._lives = [track for track in self.tracks if len(track) >= 4]

@@ -1,3 +1,3 @@
--- Whether a stated number is an intermediate: within 1% of it, or it rounded to a whole number.
-create macro cyclone.is_near(stated, intermediate) as
-abs(stated - intermediate) <= 0.01 * intermediate or stated = round(intermediate);
+-- Whether a stated number stands for a value: it is within 1%, or is that value to the nearest 1.
+create macro cyclone.is_near(stated, worked) as
+abs(stated - worked) <= 0.01 * worked or stated = round(worked);

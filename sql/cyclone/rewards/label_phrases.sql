@@ -8,13 +8,14 @@ list_filter(
         for phrase in regexp_split_to_array(
             regexp_replace(
                 regexp_replace(
-                    translate(lower(answer), '-_.*"', '     '),
-                    '(?:(?:major )?hurricane\W*)?\b(?:category|cat|c)\s*(\d|\b[a-z]+)\b'
+                    regexp_replace(lower(answer), '\b-|- |\.\B|[_*"–—]', ' ', 'g'),
+                    '(?:(?:major )?hurricane[\s(,:]*)?\b(?:category|cat|c)[\s.]*(\d|\b[a-z]+)\b'
                     || '(?:[\s(,]*(?:major hurricane|hurricane|major)\b)?',
                     ' category \1 ', 'g'
                 ),
-                '\b(?:\d+ ?(?:kt|knots?|mph|km/h)|[ns][ew] quadrant|the (?:storm|city)'
-                || '|a|an|the|it|is|of|on|with|issue|saffir simpson|scale|winds?|field|radius)\b',
+                '[-+~]?\b\d+(?:\.\d+)? ?(?:kt|knots?|mph|km/h|nm|h|hours)\b'
+                || '|\b(?:[ns][ew] quadrant|the (?:storm|city)|a|an|the|it|is|in|of|on|with|issue'
+                || '|saffir simpson|scale|winds?|field|radius)\b',
                 ' ', 'g'
             ),
             '[(),;:]'

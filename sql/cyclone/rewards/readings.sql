@@ -15,8 +15,12 @@ with fields as (
 
 parts as (
     select
-        *,
-        kinds[1] in ('BIGINT', 'UBIGINT', 'DOUBLE') as answer_is_number,
+        * exclude (reply_keys, kinds, texts, is_bare),
+        list_has_all(reply_keys, ['answer', 'unit', 'reasoning']) as has_keys,
+        -- One bare object, with just those keys, each of the type that was asked for.
+        is_bare and len(reply_keys) = 3
+        and (kinds[1] in ('BIGINT', 'UBIGINT', 'DOUBLE')) = (true_label is null)
+        and kinds[2] in ('VARCHAR', 'NULL') and kinds[3] = 'VARCHAR' as is_strict,
         if(kinds[1] in ('ARRAY', 'OBJECT'), null, texts[1]) as answer,
         if(kinds[2] in ('ARRAY', 'OBJECT'), '', cyclone.unit_named(coalesce(texts[2], '')))
             as stated_unit,
@@ -39,7 +43,7 @@ spelled as (
 )
 
 select
-    s.* exclude (texts, phrases, written),
+    s.* exclude (phrases, written),
     l.label as stated_label,
     case
         when cyclone.unit_named(s.written.rest) in ('none', s.unit) and s.unit is not null

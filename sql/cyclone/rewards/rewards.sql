@@ -5,10 +5,6 @@ with judged as (
         *,
         coalesce(isfinite(stated_number), false) or stated_label is not null as is_answered,
         abs(stated_number - true_number) / true_number as relative_error,
-        -- One bare object, with just the three keys, each of the type that was asked for.
-        is_bare and len(reply_keys) = 3
-        and answer_is_number = (true_label is null)
-        and kinds[2] in ('VARCHAR', 'NULL') and kinds[3] = 'VARCHAR' as is_strict,
         list_unique(regexp_extract_all(reasoning, '[a-z]+')) >= 5 and length(reasoning) >= 30
             as is_substantive,
         regexp_matches(reasoning, '(\d|\b)(kts?|kn|knots?|km|mph|nmi?|nautical|h|hrs?|hours?)\b')
@@ -40,17 +36,17 @@ functions as (
             when not j.is_answered then 0
             when j.true_label is not null then (j.stated_label = j.true_label)::integer
             else round(least(1, greatest(
-                0, (k.no_credit_error - j.relative_error) / (k.no_credit_error - j.tolerance)
-            )), 9)
+                    0, (k.no_credit_error - j.relative_error) / (k.no_credit_error - j.tolerance)
+                )), 9)
         end as answer_accuracy,
         case
             when j.shows_intermediate
                 then 0.4 + 0.15 * least(2, j.givens_cited)
-                + 0.1 * (j.names_unit::integer + j.names_term::integer + j.gives_cause::integer)
+                    + 0.1 * (j.names_unit::integer + j.names_term::integer + j.gives_cause::integer)
             else 0
         end::double as reasoning_grounding,
         case
-            when j.answer is not null and list_has_all(j.reply_keys, ['unit', 'reasoning'])
+            when j.answer is not null and j.has_keys
                 then if(j.is_strict, 1, 0.5) * if(j.is_substantive, 1, 0.5)
             else 0
         end::double as format_compliance,

@@ -9,34 +9,37 @@ with stated as (
 
 uncopied as (
     select
-        *,
+        * exclude (givens, copyable, numbers),
         len([g for g in givens if len([n for n in numbers if abs(n - g) <= 0.001 * g]) > 0])
             as givens_cited,
-        [n for n in numbers if not list_contains(copyable, n)] as own_numbers
+        -- Neither copied, nor the answer said again.
+        [
+            n for n in numbers
+            if not list_contains(copyable, n) and cyclone.is_near(n, stated_number) is not true
+        ] as own_numbers
     from stated
 ),
 
--- A stray is a number of the reply's own that is neither its answer nor an intermediate.
+-- A stray is a number of the reply's own that could be a guess at an intermediate, and is wrong.
 sorted as (
     select
-        u.*,
+        u.* exclude (intermediates, own_numbers),
         [
             i for i in u.intermediates
             if len([n for n in u.own_numbers if cyclone.is_near(n, i)]) > 0
         ] as reached,
         [
             n for n in u.own_numbers
-            if n >= k.smallest_intermediate
-            and n is distinct from u.stated_number
+            if n between k.smallest_intermediate and 3 * list_max(u.intermediates)
             and len([i for i in u.intermediates if cyclone.is_near(n, i)]) = 0
         ] as strays
     from uncopied as u cross join cyclone.constants as k
 )
 
 select
-    *,
-    -- Long working has strays, but few of them are the size of a result, as guesses must be.
-    len(strays) <= 8 + 4 * len(reached)
+    * exclude (reached, strays),
+    -- Long working has strays too, but it has more results to show, and few strays crowd them.
+    len(strays) <= 6 * len(reached)
     and len([i for i in reached if len([n for n in strays if n between i / 1.5 and i * 1.5]) <= 3])
     > 0 as shows_intermediate
 from sorted;

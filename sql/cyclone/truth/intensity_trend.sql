@@ -19,5 +19,7 @@ select
         else 'neither'
     end as true_label,
     list_append(winds_kt, reported_wind) as givens,
-    [now_kt, abs(change_kt)] as intermediates
+    [now_kt, abs(change_kt)] as intermediates,
+    -- Two givens that are the same number could only be cited as one.
+    reported_wind != winds_kt[-4] as is_clear
 from changes;

@@ -17,6 +17,6 @@ select
     flatten(
         [[f.forecast.lat, f.forecast.lon, f.observed.lat, f.observed.lon] for f in leads]
     ) as givens,
-    list_concat([list_sum(nm)], nm, km) as intermediates,
+    list_concat(list_reverse_sort(nm), [list_sum(nm)], km) as intermediates,
     [list_min(nm) / 2, list_max(nm) * 2] as plausible_range
 from verified;

@@ -16,20 +16,24 @@ with worked as (
     select * from cyclone.track_error
 ),
 
--- Anyone can recite the ends of the scale's classes, so they count as copied too.
+-- Anyone can recite the desk's thresholds and the figures of the globe, so they count as copied.
 recited as (
-    select flatten(list([from_kt - 1, from_kt])) as class_ends_kt
-    from cyclone.categories
-    where from_kt > 0
+    select
+        list_concat(
+            flatten(list([c.from_kt - 1, c.from_kt])),
+            [k.rapid_change_kt, k.warning_h, k.watch_h, 12, 24, 60, 90, 111, 180, 270, 360]
+        ) as numbers
+    from cyclone.categories as c cross join cyclone.constants as k
+    where c.from_kt > 0
+    group by k.rapid_change_kt, k.warning_h, k.watch_h
 ),
 
 compared as (
     select
         w.*,
         s.task_type,
-        list_concat(
-            cyclone.numbers_in(s.system_prompt || ' ' || s.user_prompt), r.class_ends_kt
-        ) as copyable
+        list_concat(cyclone.numbers_in(s.system_prompt || ' ' || s.user_prompt), r.numbers)
+            as copyable
     from worked as w
     inner join cyclone.scenarios as s on w.sample_id = s.sample_id
     cross join recited as r

@@ -1,0 +1,14 @@
+import pytest
+
+from surfcast.api.cyclone import CycloneEnvironment
+
+
+@pytest.fixture(scope="session")
+def desk():
+    """210 samples of each type: a whole number of rounds of 2, 3, 5 and 7 classes."""
+    return CycloneEnvironment(n_per_type=210)
+
+
+@pytest.fixture(scope="session")
+def default_desk():
+    return CycloneEnvironment()

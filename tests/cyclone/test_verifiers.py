@@ -1,0 +1,154 @@
+"""The real verifiers package, driving a scripted model on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+
+from surfcast.api.cyclone import CycloneEnvironment
+from tests.cyclone.solver import solve
+from tests.support import ROOT
+
+pytestmark = pytest.mark.frameworks
+
+try:
+    VERSION = tuple(int(part) for part in metadata.version("verifiers").split(".")[:2])
+except metadata.PackageNotFoundError:
+    VERSION = ()
+
+# Loaded by every Python process of a run. It stops, and notes, any attempt to leave loopback.
+LOOPBACK_ONLY = """
+import pathlib, sys
+
+def check(event, arguments):
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    else:
+        return
+    if host not in (None, "127.0.0.1", b"127.0.0.1", "::1", "localhost"):
+        pathlib.Path(__file__).with_name("outside").write_text(repr(host))
+        raise PermissionError(host)
+
+sys.addaudithook(check)
+"""
+
+LEGACY_RUN = """
+import json, sys, verifiers as vf
+
+environment = vf.load_environment("tropical_cyclone_forecasting", n_per_type=1, seed=7)
+assert isinstance(environment, vf.SingleTurnEnv)
+client = vf.ClientConfig(api_base_url=sys.argv[1], api_key_var="SCRIPTED_KEY")
+outputs = environment.evaluate_sync(client, "scripted")["outputs"]
+with open("out", "w") as file:
+    json.dump({it["info"]["sample_id"]: [it["reward"], it["metrics"]] for it in outputs}, file)
+"""
+
+
+def scripted_reply(prompt):
+    """Right, right but fenced, or useless, so that the rewards differ."""
+    if "quadrant" in prompt:
+        return "I cannot say."
+    return f"```json\n{solve(prompt)}\n```" if "(ACE)" in prompt else solve(prompt)
+
+
+class ScriptedModel(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
+        message = {
+            "role": "assistant",
+            "content": scripted_reply(request["messages"][-1]["content"]),
+        }
+        body = json.dumps(
+            {
+                "id": "1",
+                "object": "chat.completion",
+                "created": 0,
+                "model": "scripted",
+                "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+                "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+            }
+        ).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def model():
+    with ThreadingHTTPServer(("127.0.0.1", 0), ScriptedModel) as server:
+        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(LOOPBACK_ONLY)
+    environment = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(tmp_path),
+        "PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}",
+        "SCRIPTED_KEY": "none",
+        "HF_HUB_OFFLINE": "1",
+    }
+
+    def command(*arguments):
+        done = subprocess.run(
+            arguments, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
+        )
+        assert not (tmp_path / "outside").exists()
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return command
+
+
+def assert_same_as_surfcast(results, model):
+    desk = CycloneEnvironment(n_per_type=1, seed=7)
+    scores = desk.score_many((it.sample_id, scripted_reply(it.user_prompt)) for it in desk.samples)
+    assert sorted(score.reward for score in scores) == [0, 0.95, 1, 1, 1, 1, 1]
+    assert len(results) == len(model.requests) == 7
+    for score in scores:
+        reward, metrics = results[score.sample_id]
+        assert reward == pytest.approx(score.reward)
+        assert {name: metrics[name] for name in score.functions} == score.functions
+    prompts = [row["prompt"] for row in desk.dataset]
+    assert all(it["messages"] in prompts and not it.get("tools") for it in model.requests)
+
+
+@pytest.mark.skipif(VERSION != (0, 3), reason="needs verifiers 0.3")
+def test_load_environment(run, model, tmp_path):
+    run(sys.executable, "-c", LEGACY_RUN, model.url)
+    assert_same_as_surfcast(json.loads((tmp_path / "out").read_text()), model)
+
+
+@pytest.mark.skipif(VERSION < (0, 4), reason="needs verifiers 0.4")
+def test_taskset(run, model, tmp_path):
+    options = (
+        "tropical_cyclone_forecasting --no-push --no-rich --model scripted "
+        f"--client.base-url {model.url} --client.api-key-var SCRIPTED_KEY "
+        "--env.agent.runtime.type subprocess --env.taskset.n-per-type 1 --env.taskset.seed 7"
+    )
+    run(Path(sys.executable).with_name("vf-eval"), *options.split())
+    (path,) = tmp_path.glob("outputs/*/traces.jsonl")
+    assert "plausible_range" not in path.read_text()
+    traces = [it for line in path.read_text().splitlines() for it in json.loads(line)["traces"]]
+    results = {
+        it["task"]["data"]["sample_id"]: (it["rewards"]["reward"]["score"], it["metrics"])
+        for it in traces
+    }
+    assert_same_as_surfcast(results, model)
