@@ -27,7 +27,9 @@ create table grade_records (
     data_kind varchar not null,
     guidance_kind varchar not null,
     isolation varchar not null,
-    release varchar not null
+    release varchar not null,
+    -- The grade whose stored forecasts were scored again to make this one.
+    rescored_from varchar
 );
 
 -- One row per run: what it was asked and what the runner saw. Run ids count in run order.
@@ -101,7 +103,12 @@ create table grade_pairs (
     passthrough double not null,
     error double not null,
     persistence_error double not null,
-    passthrough_error double not null
+    passthrough_error double not null,
+    -- Null under rules v1, which has two baselines.
+    climatology double,
+    recent double,
+    climatology_error double,
+    recent_error double
 );
 
 -- One row per grade and channel that has pairs.
@@ -116,5 +123,8 @@ create table grade_channels (
     skill_unclipped double not null,
     -- As the contract gives it, and rescaled over the channels that have pairs.
     weight double not null,
-    effective_weight double not null
+    effective_weight double not null,
+    -- Null under rules v1.
+    climatology_error_sum double,
+    recent_error_sum double
 );
