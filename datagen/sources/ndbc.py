@@ -137,10 +137,11 @@ def _value(name: str) -> pl.Expr:
     return pl.when(~is_missing).then(column).alias(name)
 
 
-def _refuse_cut_direction(text: str) -> None:
-    """A .spec line ends with a value that is kept, so 311 cut to 31 must not pass."""
-    *_, before, last = text[-400:].split("\n")
-    if last and len(last) < len(before.rstrip()) and "  " in last:
+def _refuse_cut_line(text: str) -> None:
+    """Among lines of one width, a short last one with no line end is where a download broke off."""
+    *earlier, last = text[-600:].split("\n")
+    widths = {len(line.rstrip()) for line in earlier[-2:]}
+    if last.strip() and len(widths) == 1 and len(last) < widths.pop() and "  " in earlier[-1]:
         raise UnusableFileError(
             "the last line is cut short. Download the file again.", text.count("\n") + 1
         )
@@ -149,6 +150,7 @@ def _refuse_cut_direction(text: str) -> None:
 def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
     sections = _sections(text)
     station = station_of_file(file_name, options)
+    _refuse_cut_line(text)
     frames = [_cells(*section) for section in sections]
     frame = pl.concat(
         [it if "minute" in it.columns else it.with_columns(minute=0.0) for it in frames],
@@ -157,7 +159,6 @@ def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
     names = {name for section in sections for name in section[0]}
     if names >= set(_SPEC_PARTITIONS):
         format = "ndbc-spec"
-        _refuse_cut_direction(text)
         # A .spec file has no DPD. The period of the higher partition stands for it.
         swell, swell_period, sea, sea_period = map(_value, _SPEC_PARTITIONS)
         frame = frame.with_columns(

@@ -27,15 +27,11 @@ CLOCK_SLACK = timedelta(hours=1)
 _PRODUCT = re.compile(r"^ *OMRHFO *$|^ *SURF OBSERVATIONS\b.*\n *NATIONAL WEATHER", re.M | re.I)
 _WMO_HEADING = re.compile(r"[A-Z]{4}\d\d [A-Z]{4} (\d\d)(\d\d)(\d\d)( [A-Z]{3})?")
 _CLOCK = r"(\d\d?):?(\d\d) ?([AP])M"
-_ISSUE_LINE = re.compile(
-    rf"(?:ISSUED .* )?(?:{_CLOCK}|NOON) HST \w{{3}} (\w{{3}}) +(\d\d?) (\d{{4}})"
-)
+_ISSUE_LINE = re.compile(rf"(?:ISSUED .* )?{_CLOCK} HST \w{{3}} (\w{{3}}) +(\d\d?) (\d{{4}})")
 _NUMBER = r"(\d\d?(?:\.\d)?)"
-_READING = re.compile(
-    rf"(?P<name>[A-Z][^\d]*?) +(?:{_CLOCK} +)?(?:FLAT|{_NUMBER}(?: ?(?:-|TO) ?{_NUMBER})?)\+?(?= |$)"
-    r"(?! *[AP]M\b| +-)"
-)
-_TIME_ALONE = re.compile(rf"(?P<name>[A-Z][^\d]*?) +{_CLOCK}(?: +[A-Z].*)?")
+_PLACE_AND_TIME = re.compile(rf"([A-Z]\D*?)(?: +{_CLOCK}|(?= +\d|  | FLAT|$))")
+# "4-8+" and "1-2 OCNL 3" mean larger sets now and then, which leave the range as it is.
+_HEIGHT = re.compile(rf" +(?:FLAT|{_NUMBER}(?: ?(?:-|TO) ?{_NUMBER})?)\+?(?:FT)?(?= |$)(?! +-)")
 _NAME_WIDTH = 12
 
 
@@ -73,7 +69,7 @@ def _on_day(day: datetime, hour: str, minute: str, half: str) -> datetime:
 def _issue_time(found: re.Match[str]) -> datetime | None:
     try:
         day = datetime(int(found[6]), MONTHS[found[4].lower()], int(found[5]), tzinfo=HST)
-        return _on_day(day, found[1] or "12", found[2] or "00", found[3] or "P")
+        return _on_day(day, found[1], found[2], found[3])
     except (KeyError, ValueError):
         return None
 
@@ -81,7 +77,8 @@ def _issue_time(found: re.Match[str]) -> datetime | None:
 def _products(text: str) -> Iterator[_Product]:
     product, heights_end = _Product(), 0
     for number, raw in enumerate(text.upper().split("\n"), 1):
-        line = raw[:200].expandtabs().strip("\x01\x03\x1e \xa0")
+        line = raw[:200].expandtabs().strip("\x01\x03\x1e ")
+        line = re.sub(r"(^|   )NOON\b", "1200 PM", line) if "NOON" in line else line
         heading, issue = _WMO_HEADING.fullmatch(line), _ISSUE_LINE.fullmatch(line)
         if heading or "\x01" in raw or (issue and product.lines):
             product.is_cut_short = bool(heights_end)
@@ -107,15 +104,17 @@ def _reading(
     line: str, heights_end: int, issued_at: datetime
 ) -> tuple[str, datetime, float, float] | str:
     """The place, time, low and high; or else the reason that the line gives none."""
-    found = _READING.match(line)
-    if not found or len(found["name"]) > 2 * _NAME_WIDTH:
-        # Wind, such as E 10-15, may follow a name or a time where there is no height.
-        is_blank = not re.search(r"\d", line[: heights_end + 1]) or _TIME_ALONE.fullmatch(line)
-        return "no report" if is_blank and heights_end else "unread line"
-    name, hour, minute, half, low, high = found.groups()
-    if found.start(5) > heights_end or "  " in name:
-        # A period, or a wind speed, further along the row.
-        return "no report" if heights_end else "unread line"
+    start = _PLACE_AND_TIME.match(line)
+    if not start or not heights_end:
+        return "unread line"
+    name, hour, minute, half = start.groups()
+    # Wind, such as E 10-15, and the period lie further along. A row can be one column off.
+    is_blank = line[start.end() : heights_end + 1].strip() in ("", "N/A", "MM")
+    if is_blank and start.end() < heights_end:
+        return "no report"
+    if not (height := _HEIGHT.match(line, start.end())):
+        return "unread line"
+    low, high = height.groups()
     if not hour:
         return "no time"
     try:

@@ -37,7 +37,8 @@ def station_kinds() -> dict[str, str]:
 
 def find_station(given: str) -> str | None:
     """The catalog's id for an NDBC, NOAA or CDIP id, in any letter case."""
-    given = re.sub(r"[.,]0+$", "", given.strip().upper())
+    # A spreadsheet may show 51201 as 51,201 or 51201.0.
+    given = re.sub(r"(?<=\d)[,.\s](?=\d{3}\b)|[.,]0+$", "", given.strip().upper())
     if cdip := _CDIP_ID.fullmatch(given):
         rows = (row for row in catalog_rows("stations") if row["cdip_id"] == cdip[1].zfill(3))
         return next((row["station_id"] for row in rows), None)
@@ -146,11 +147,16 @@ def nearest_positions(
     if not positions:
         raise UnusableFileError("it does not say which guidance point it is for. Add --point ID.")
     chosen = named_point(options.point) if options.point else None
-    nearest = {}
-    for point in catalog_rows("guidance_points"):
-        distance_km, position = min((_distance_km(point, *it), it) for it in positions)
-        if point["point_id"] == chosen or (not chosen and distance_km <= MAX_POINT_DISTANCE_KM):
-            nearest[point["point_id"]] = position
+    points = [it for it in catalog_rows("guidance_points") if chosen in (None, it["point_id"])]
+    matches = [
+        min((_distance_km(point, *position), point["point_id"], position) for point in points)
+        for position in positions
+    ]
+    nearest = {
+        point: position
+        for distance_km, point, position in sorted(matches, reverse=True)
+        if chosen or distance_km <= MAX_POINT_DISTANCE_KM
+    }
     if not nearest:
         raise UnusableFileError(
             f"no guidance point is within {MAX_POINT_DISTANCE_KM:.0f} km of its position "

@@ -107,7 +107,7 @@ def _encoding(data: bytes) -> str:
 
 
 def decoded(data: bytes) -> str:
-    """Text with plain newlines. What is not Unicode is taken as Windows writes it."""
+    """Text with plain newlines and spaces. What is not Unicode is taken as Windows writes it."""
     try:
         text = data.decode(_encoding(data))
     except UnicodeDecodeError:
@@ -119,4 +119,4 @@ def decoded(data: bytes) -> str:
     if "\r" in text:
         # Weather Service products end their lines with two carriage returns.
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.lstrip("\ufeff").rstrip("\x1a")
+    return text.replace("\xa0", " ").lstrip("\ufeff").rstrip("\x1a")

@@ -1,13 +1,16 @@
 """What a column's heading says: its role, and any unit, time zone or scale."""
 
 import re
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from surfcast.datagen.sources.places import folded
 
 _SPELLINGS = {
     "station": "station_id station stn station_number buoy buoy_id ndbc_id",
-    "spot": "spot spot_id spot_name beach beach_name break surf_spot surf_break location place site",
+    "spot": "spot spot_id spot_name beach beach_name break surf_spot surf_break location place "
+    "site",
     "point": "point_id point guidance_point guidance_point_id",
     "time": "observed_at time datetime date_and_time timestamp observed observation_time obs_time "
     "time_of_day when",
@@ -15,7 +18,7 @@ _SPELLINGS = {
     "available_at": "available_at available issued_at issued published_at published",
     "date": "date observation_date obs_date",
     "year": "year yy yyyy yr",
-    "month": "month mo",
+    "month": "month mo mm",
     "day": "day dd dy",
     "hour": "hour hh hr",
     "minute": "minute mn",
@@ -69,7 +72,7 @@ _QUALIFIERS = {
 }
 _FILLERS = {"unit", "in", "scale", "local", "true", "from", "above", "full", "lst", "ldt"}
 _BRACKETS = re.compile(r"[(\[](.*?)[)\]]|°")
-_OFFSET = re.compile(r"(?:UTC|GMT) ?[+\-−] ?\d[\d:]*", re.I)
+_OFFSET = re.compile(r"(?:UTC|GMT) ?[+-] ?\d[\d:]*", re.I)
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,12 @@ class Column:
         return str(self.position)
 
 
+def plain_text(text: str) -> str:
+    """With ordinary digits, spaces and hyphens in place of typographic ones."""
+    hyphenated = re.sub("[\u2010-\u2015\u2212]", "-", unicodedata.normalize("NFKC", text))
+    return " ".join(hyphenated.replace("\u2032", "'").replace("’", "'").split())
+
+
 def _words(text: str) -> list[str]:
     text = re.sub(r"(?i)(?<![a-z])(m|km)[ /_](s|sec|h|hr)(\^?-1)?(?![a-z])", r"\1\2", text)
     return [word for word in map(folded, re.split(r"[\W_]+", text)) if word]
@@ -102,10 +111,10 @@ def is_unit(cell: str) -> bool:
     return any(word in UNITS or word in _QUALIFIERS["zone"] for word in _words(cell[:40]))
 
 
-def describe(position: int, heading: str, below: str = "") -> Column:
+def _describe(position: int, heading: str, below: str = "") -> Column:
     """`below` is the column's cell in a row of units."""
     heading = heading.strip()
-    text = heading[:200]
+    text = plain_text(heading[:200])
     said: dict[str, str] = {}
     if offset := _OFFSET.search(f"{text} {below}"):
         said["zone"] = offset[0]
@@ -126,13 +135,21 @@ def describe(position: int, heading: str, below: str = "") -> Column:
     role = _ROLES.get(name)
     if not name and said.keys() & {"scale", "zone"}:
         role = "surf" if "scale" in said else "time"
-    if name == "mm":
-        role = "month" if "MM" in heading else "minute"
     if name in _CUSTOMARY_UNITS:
         said.setdefault("unit", _CUSTOMARY_UNITS[name])
     return Column(position, heading, name, role, remark=" ".join(remark), **said)
 
 
+def describe_all(header: Sequence[str], units: Sequence[str] = ()) -> list[Column]:
+    columns: list[Column] = []
+    for at, heading in enumerate(header):
+        column = _describe(at, heading, "".join(units[at : at + 1]))
+        follows_hour = at > 0 and columns[-1].role == "hour"
+        is_minute = follows_hour and column.name in ("mm", "min")
+        columns.append(replace(column, role="minute") if is_minute else column)
+    return columns
+
+
 def count_roles(cells: list[str]) -> int:
     """How much a row looks like a header."""
-    return len({describe(0, cell).role for cell in cells[:200] if cell} - {None})
+    return len({_describe(0, cell).role for cell in cells[:200] if cell} - {None})

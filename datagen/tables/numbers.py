@@ -8,7 +8,7 @@ import polars as pl
 
 from surfcast.datagen.sources.parsed import UnusableFileError, quoted
 from surfcast.datagen.sources.places import folded
-from surfcast.datagen.tables.columns import UNITS, Column
+from surfcast.datagen.tables.columns import UNITS, Column, plain_text
 
 METRES_PER_FOOT = 0.3048
 FACTORS = {
@@ -25,7 +25,10 @@ _MISSING_WORDS = [
 _MISSING_NUMBERS = [999.0, 999.9, 9999.0, -99.0, -99.9, -999.0, -999.9, -999.99, -9999.0]
 # A valid direction, and the mark for a missing height, period or speed.
 _NINETY_NINE = 99.0
-_COMPASS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw".split()
+_COMPASS = [
+    *("n", "nne", "ne", "ene", "e", "ese", "se", "sse"),
+    *("s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw"),
+]
 _NUMBER_THEN_UNIT = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(\D*)")
 
 T = TypeVar("T")
@@ -44,7 +47,7 @@ def read_each(
     results = {}
     for text in cells.drop_nulls().unique(maintain_order=True):
         try:
-            results[text] = read(" ".join(text[:100].lower().replace("−", "-").lstrip("'").split()))
+            results[text] = read(plain_text(text[:100]).lower().lstrip("'"))
         except ValueError as error:
             line = lines.filter(cells == text)[0]
             raise UnusableFileError(f"{heading[:60]} {quoted(text)} {error}", line) from None
@@ -52,7 +55,7 @@ def read_each(
 
 
 def find_unit(text: str) -> str | None:
-    return {"'": "ft", "’": "ft", "′": "ft", "°": "deg"}.get(text) or UNITS.get(folded(text))
+    return {"'": "ft", "°": "deg"}.get(text) or UNITS.get(folded(text))
 
 
 def check_heading(column: Column, quantity: str, header_line: int | None) -> None:

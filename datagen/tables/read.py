@@ -48,7 +48,6 @@ _MEASUREMENTS: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
     ],
     "tides": [("height_m", "height", ("tide", "height"))],
 }
-_ID_ROLES = {"surf_reports": "spot", "guidance": "point"}
 
 
 class TableReader:
@@ -87,13 +86,14 @@ class TableReader:
         is_modelled = bool(roles & {"point", "valid_at"} or options.point)
         if roles & {"low", "high", "surf"} and (has_spot or not roles & {"hs", "tide", "speed"}):
             return ("surf_reports",)
-        if has_spot and roles & {"hs", "height"} and not roles & {"station", "point"}:
+        is_plain_height = any(it.name in ("height", "waveheight") for it in self._sheet.columns)
+        if has_spot and is_plain_height and not roles & {"station", "point"}:
             return ("surf_reports",)
         has_waves = bool(roles & {"hs", "tp", "wave_dir"})
         if "point" in roles or (is_modelled and has_waves):
             return ("guidance",)
         if not has_waves and "speed" not in roles and roles & {"tide", "height"}:
-            return ("buoys",) if "dir" in roles else ("tides",)
+            return ("buoys",) if "tide" not in roles and self._is_from_buoys() else ("tides",)
         if tables := ("buoys",) * has_waves + ("winds",) * ("speed" in roles):
             return tables
         raise UnusableFileError(
@@ -182,37 +182,37 @@ class TableReader:
 
     def _identify(self) -> None:
         rows, options = self.rows, self._options
-        column = self._take(_ID_ROLES.get(self.tables[0], "station"))
         if self.tables == ("surf_reports",):
-            identify.add_spots(rows, column, options)
+            identify.add_spots(rows, self._take("spot"), options)
         elif self.tables == ("guidance",):
             for role in ("lat", "lon"):
                 if place := self._take(role):
                     text = pl.col(place.key).cast(pl.String).str.replace(",", ".")
                     degrees = text.cast(pl.Float64, strict=False).fill_nan(None)
                     rows.frame = rows.frame.with_columns(degrees.alias(role))
-            identify.add_points(rows, column, options)
+            identify.add_points(rows, self._take("point"), options)
         else:
-            identify.add_stations(rows, column, self._file_name, options)
-            self._settle_station_kinds()
+            identify.add_stations(rows, self._take("station"), self._file_name, options)
+            if self.tables == ("tides",):
+                self._lift_tides_to_mllw()
 
-    def _settle_station_kinds(self) -> None:
-        rows, kinds = self.rows, places.station_kinds()
-        stations = rows.frame["station_id"].unique().sort().to_list()
-        is_tides = self.tables == ("tides",)
-        heights = next((it for it in self._used if it.role in ("tide", "height")), None)
-        at_buoys = all(kinds[station] in ("nearshore", "offshore") for station in stations)
-        if is_tides and heights and heights.role == "height" and stations and at_buoys:
-            if "valid_at" not in self._roles:
-                self.tables = ("buoys",)
-                rows.frame = rows.frame.rename({"height_m": "hs_m"})
-                return
-        if is_tides and heights:
-            datum = heights.datum or self._options.datum
-            datum = datum or ("mllw" if _is_contract_name(heights) else None)
-            offsets = {station: places.mllw_offset_m(station, datum) for station in stations}
-            offset = pl.col("station_id").replace_strict(offsets, return_dtype=pl.Float64)
-            rows.frame = rows.frame.with_columns(pl.col("height_m") + offset)
+    def _lift_tides_to_mllw(self) -> None:
+        heights = next(it for it in self._used if it.role in ("tide", "height"))
+        datum = heights.datum or self._options.datum
+        datum = datum or ("mllw" if _is_contract_name(heights) else None)
+        stations = self.rows.frame["station_id"].unique().sort()
+        offsets = {station: places.mllw_offset_m(station, datum) for station in stations}
+        offset = pl.col("station_id").replace_strict(offsets, default=0.0, return_dtype=pl.Float64)
+        self.rows.frame = self.rows.frame.with_columns(pl.col("height_m") + offset)
+
+    def _is_from_buoys(self) -> bool:
+        """Whether the stations are wave buoys, which decides what a bare "height" is."""
+        given = [self._options.station or "", *places.stations_in_name(self._file_name)]
+        for column in self._sheet.columns:
+            if column.role == "station":
+                given.extend(self.rows.frame[column.key].cast(pl.String).drop_nulls().unique())
+        kinds = {places.station_kinds().get(places.find_station(it) or "") for it in given}
+        return "tide" not in kinds and bool(kinds & {"nearshore", "offshore"})
 
 
 def _is_contract_name(column: Column) -> bool:

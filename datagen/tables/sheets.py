@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from surfcast.datagen.sources import unpack
 from surfcast.datagen.sources.parsed import Rows, UnusableFileError, listed, quoted
-from surfcast.datagen.tables.columns import Column, count_roles, describe, is_unit
+from surfcast.datagen.tables.columns import Column, count_roles, describe_all, is_unit
 
 MAX_ROWS = 12_000_000
 MAX_COLUMNS = 200
@@ -23,6 +23,7 @@ MAX_WORKBOOK_CELLS = 20_000_000
 MAX_LINES_ABOVE_HEADER = 100
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
+_DATE_OR_NUMBER = re.compile(r"^\s*-?\d|\d{4}|\d[-/]\d")
 _SUMMARY = r"(?i)^(#|(grand |sub)?(totals?|sum|average|avg|mean|count)\b)"
 
 
@@ -68,12 +69,13 @@ def _sheet(grid: pl.DataFrame, header_at: int) -> Sheet:
     title = " ".join(grid["cells"][:header_at].list.join(" "))
     body = grid[header_at + 1 :].filter(pl.col("cells").list.join("").str.contains(r"[^\s:=-]"))
     units = [cell or "" for cell in body["cells"][0]] if body.height else []
-    if any(map(is_unit, units)) and not any(re.match(r"\s*-?\d", cell) for cell in units):
+    if any(map(is_unit, units)) and not any(map(_DATE_OR_NUMBER.search, units)):
         body = body[1:]
     else:
         units = []
-    columns = [describe(at, name, "".join(units[at : at + 1])) for at, name in enumerate(header)]
-    used = [column for column in columns if column.role]
+    columns = describe_all(header, units)
+    if not (used := [column for column in columns if column.role]):
+        raise _no_header(" ".join(header))
 
     rows = Rows(body)
     first_text = pl.col("cells").list.join(" ").str.strip_chars()
@@ -119,12 +121,12 @@ def _grid(text: str, separator: str, first_line: int) -> pl.DataFrame:
     if '"' not in text and separator != " ":
         lines = pl.Series("cells", [text]).str.split("\n").explode()
         return lines.str.split(separator).to_frame().with_row_index("line", first_line)
-    schema = pl.Schema({"line": pl.UInt32(), "cells": pl.List(pl.String)})
+    schema = pa.schema({"line": pa.uint32(), "cells": pa.list_(pa.string())})
     # A sentinel line after the text shows whether an open quote swallowed the rest.
     records, blocks = _records(text + "\nend", separator, first_line), []
     while block := list(itertools.islice(records, 100_000)):
         lines_read, cells = zip(*block, strict=True)
-        blocks.append(pl.DataFrame([pa.array(lines_read), pa.array(cells)], schema, orient="col"))
+        blocks.append(pl.DataFrame(pa.table([lines_read, cells], schema=schema)))
     grid = pl.concat(blocks)
     if grid["cells"][-1].to_list() != ["end"]:
         raise UnusableFileError("a quote is never closed. Close or remove it.", grid["line"][-1])
@@ -150,11 +152,11 @@ def from_text(text: str) -> Sheet:
     above = top[:header_at]
     grid = _grid(text[sum(len(line) + 1 for line in above) :], separator, header_at + 1)
     widths = grid["cells"].list.len()
-    if grid.height > 2 and not text.endswith("\n") and widths[-1] < widths[:-1].min():
-        if any(re.search(r"\d", cell) for cell in grid["cells"][-1][:2]):
-            raise UnusableFileError(
-                "the last line is cut short. Save or download the file again.", grid["line"][-1]
-            )
+    is_short = grid.height > 1 and not text.endswith("\n") and widths[-1] < widths[:-1].min()
+    if is_short and widths[-1] > 1 and not re.match(_SUMMARY, grid["cells"][-1][0].strip()):
+        raise UnusableFileError(
+            "the last line is cut short. Save or download the file again.", grid["line"][-1]
+        )
     sheet = _sheet(grid, 0)
     return Sheet(sheet.columns, sheet.rows, sheet.header_line, " ".join(above))
 
@@ -240,7 +242,7 @@ def from_parquet(data: bytes) -> Sheet:
             raise UnusableFileError("it holds over 1 GB once expanded. Split it by year.")
         if count_roles(names) < 2:
             raise _no_header(",".join(names))
-        columns = [describe(at, name) for at, name in enumerate(names)]
+        columns = describe_all(names)
         frame = pl.DataFrame(
             _typed_cells(pl.Series(it.key, file.read([names[it.position]]).column(0)))
             for it in columns

@@ -12,11 +12,11 @@ from surfcast.datagen.tables.times import MONTHS, SPREADSHEET_EPOCH
 
 FACE_PER_HAWAIIAN = 2.0
 
-_NUMBER = r"(-?(?:\d+(?:[.,]\d*)?|[.,]\d+))"
-_UNIT = r"(?: ?(ft|feet|foot|['’′]|cm|m|met(?:er|re)s?)\.?)?"
+_NUMBER = r"([-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]\d\d?)?)"
+_UNIT = r"(?: ?(ft|feet|foot|'|cm|m|met(?:er|re)s?)\.?)?"
 # As in lifeguards' reports, "+" and "occasionally 12" mean larger sets and leave the range alone.
 _RANGE = re.compile(
-    rf"(?:~|about |approx\.? )?{_NUMBER}{_UNIT}(?: ?(?:[-‐‑‒–—~]|to) ?{_NUMBER})?\+?{_UNIT} ?\+?"
+    rf"(?:~|about |approx\.? )?{_NUMBER}{_UNIT}(?: ?(?:[-~]|to) ?{_NUMBER})?\+?{_UNIT} ?\+?"
     rf"(?:,? ?(?:ocnl|occ|occl|occasional|occasionally)\.? ?[\d.\- ]+\+?{_UNIT})?"
 )
 _SCALE = re.compile(r"\(?(?:\b|(?<=\d))(?:full )?(haw|face)(?:aiian|s)?\b(?: scale)?\.?\)?")
@@ -61,7 +61,7 @@ def _face_range_ft(
         scale, text = "face" if said[1] == "face" else "hawaiian", _SCALE.sub("", text).strip()
     if re.fullmatch(rf"flat{_UNIT}", text):
         return 0.0, 0.0
-    text = re.sub(r"^(?:< ?|under |flat ?(?:[-–]|to) ?)", "0-", _undo_date(text, options))
+    text = re.sub(r"^(?:< ?|under |flat ?(?:-|to) ?)", "0-", _undo_date(text, options))
     if not (found := _RANGE.fullmatch(text)):
         raise ValueError("is not a surf height. Write it like 8-10, 6+ or flat.")
     low, high = (float(it.replace(",", ".")) for it in (found[1], found[3] or found[1]))

@@ -1,6 +1,5 @@
 """Dates and times as people write them. Whatever could mean two instants is refused."""
 
-import calendar
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,19 +11,17 @@ from zoneinfo import ZoneInfo, available_timezones
 import polars as pl
 
 from surfcast.datagen.sources.parsed import INSTANT, ReadOptions, UnusableFileError, quoted
+from surfcast.datagen.tables.columns import plain_text
 
 HST = timezone(timedelta(hours=-10))
 FIRST_YEAR, LAST_YEAR = 1970, 2100
 SPREADSHEET_EPOCH = date(1899, 12, 30)
 
-MONTHS = {
-    name: number
-    for number, month in enumerate(
-        "january february march april may june july august september october november december".split(),
-        1,
-    )
-    for name in (month, month[:3], month[:4])
-}
+_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+MONTHS = {name[:cut]: number for number, name in enumerate(_MONTH_NAMES, 1) for cut in (3, 4, 9)}
 _ZONES = dict.fromkeys(("z", "utc", "gmt", "ut"), UTC) | dict.fromkeys(
     ("hst", "hawaii", "pacific/honolulu", "us/hawaii"), HST
 )
@@ -44,7 +41,7 @@ _ISO_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d 
 @cache
 def find_zone(name: str) -> tzinfo | None:
     """UTC, HST, an offset such as -10:00, or a name such as America/Los_Angeles."""
-    name = name.strip(" ()[]").lower().replace("−", "-")
+    name = plain_text(name).strip(" ()[]").lower()
     if name in _ZONES:
         return _ZONES[name]
     if offset := _OFFSET.fullmatch(name):
@@ -115,7 +112,7 @@ def clock_of_fraction(fraction_of_day: str) -> str:
 
 
 def _read(text: str) -> _Reading | None:
-    text = " ".join(_WEEKDAY.sub("", text[:100].lower().lstrip("'")).split())
+    text = " ".join(_WEEKDAY.sub("", plain_text(text[:100]).lower().lstrip("'")).split())
     text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", _from_number(text))
     if swapped := _CLOCK_FIRST.fullmatch(text):
         text = f"{swapped[2]} {swapped[1]}{swapped[3]}"
@@ -143,9 +140,7 @@ def _date_order(
         orders = fitting
     for text, reading in readings.items():
         if len(dates := {reading.dates[order] for order in orders}) > 1:
-            meanings = (
-                f"{it.day} {calendar.month_name[it.month]} {it.year}" for it in sorted(dates)
-            )
+            meanings = (f"{it.day} {it:%B %Y}" for it in sorted(dates))
             raise UnusableFileError(
                 f"{quoted(text)} could be {' or '.join(meanings)}. "
                 f"Add --date-order {' or '.join(orders)}.",

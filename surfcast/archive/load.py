@@ -30,7 +30,8 @@ SOURCES_BY_RANK = (
 )
 # These stamp a wave report up to ten minutes away from where the yearly file has it.
 _PROVISIONAL_WAVES = "('ndbc-spec', 'ndbc-realtime')"
-_RESTAMPS = "(values (-600000000), (600000000)) as restamps (shift_us)"
+_RESTAMP_US = 10 * 60 * 1_000_000
+_RESTAMPS = f"(values (-{_RESTAMP_US}), ({_RESTAMP_US})) as restamps (shift_us)"
 
 
 @dataclass(frozen=True)
@@ -101,19 +102,18 @@ def _verdict(table: str, source: str, defers_from: datetime | None) -> str:
     return f"case {whens} else 'replaced' end"
 
 
-def _settle_restamped_waves(connection: Connection, source: str, bounds: str) -> int:
-    """Let a yearly wave report displace its provisional copies. Returns how many it removed."""
+def _settle_restamped_waves(connection: Connection, source: str, bounds: str) -> None:
+    """Let a yearly wave report displace its provisional copies."""
     if source == "ndbc-yearly":
-        removed: int = connection.execute(f"""
+        connection.execute(f"""
             delete from main.buoys
             where {bounds} and source in {_PROVISIONAL_WAVES}
                 and (station_id, epoch_us(observed_at)) in (
                     select station_id, epoch_us(observed_at) + shift_us
                     from judged, {_RESTAMPS} where verdict in ('added', 'replaced')
                 )
-        """).fetchall()[0][0]
-        return removed
-    if f"'{source}'" in _PROVISIONAL_WAVES:
+        """)
+    elif f"'{source}'" in _PROVISIONAL_WAVES:
         connection.execute(f"""
             update judged set verdict = 'outranked'
             where verdict = 'added' and (station_id, epoch_us(observed_at)) in (
@@ -121,7 +121,6 @@ def _settle_restamped_waves(connection: Connection, source: str, bounds: str) ->
                 from main.buoys, {_RESTAMPS} where {bounds} and source = 'ndbc-yearly'
             )
         """)
-    return 0
 
 
 def _judge_and_write(
@@ -167,7 +166,7 @@ def merge_rows(
     """
     if source not in SOURCES_BY_RANK:
         raise ValueError(f"{source!r} has no rank")
-    bounds = _bounds(table, rows, margin_us=600_000_000 if table == "buoys" else 0)
+    bounds = _bounds(table, rows, margin_us=_RESTAMP_US if table == "buoys" else 0)
     connection.register("offered", rows)
     try:
         if connection.execute(f"select 1 from main.{table} where {bounds} limit 1").fetchall():
