@@ -18,15 +18,18 @@ BUILT_INS = (
 )
 # Each has a module in this package with a `fit(development, submission)` function.
 FITTED = ("climatology", "reference", "tuned")
+# A first grade waits for `reference`, which has few numbers to fit, so it takes less data.
+_YEARS_PER_SITE = {"reference": 2}
 
 
 def write_program(name: str, db: Path, folder: Path) -> None:
     """Write a submission into a new folder. A fit is given an export, never the archive."""
     write_sources(name, folder)
     if name in FITTED:
-        from surfcast.loading.export import write_export
+        from surfcast.loading.export import fullest_years, write_export
         from surfcast.programs.inputs import Folder
 
+        years = fullest_years(db, _YEARS_PER_SITE[name]) if name in _YEARS_PER_SITE else ()
         with tempfile.TemporaryDirectory(prefix="surfcast-export-") as export:
-            write_export(db, Path(export))
+            write_export(db, Path(export), years)
             importlib.import_module(f"surfcast.fitting.{name}").fit(Folder(Path(export)), folder)

@@ -25,11 +25,16 @@ def mean_direction_deg(directions_deg: Array) -> Array:
     return np.asarray(np.degrees(np.arctan2(east, north)) % 360)
 
 
-def breaking_face_ft(hs_m: float, tp_s: float) -> float:
-    """Caldwell and Aucan (2007). Plain floats, since numpy's powers differ in the last bit."""
-    shoaled = (hs_m / 0.3048) ** 0.8 * (32.174**0.5 * tp_s / (4 * np.pi)) ** 0.4
+def shoaled_ft(hs_m: Array, tp_s: Array) -> Array:
+    """The height at which a deep-water swell breaks, from shoaling alone."""
+    return np.asarray((hs_m / 0.3048) ** 0.8 * (32.174**0.5 * tp_s / (4 * np.pi)) ** 0.4)
+
+
+def breaking_face_ft(hs_m: Array, tp_s: Array) -> Array:
+    """Shoaling and refraction, by Caldwell and Aucan (2007), doi 10.2112/04-0397R.1."""
+    shoaled = shoaled_ft(hs_m, tp_s)
     refraction = -0.0003 * shoaled**3 + 0.0099 * shoaled**2 - 0.025 * shoaled + 1.0747
-    return float(shoaled * (2.145 if shoaled > 21 else refraction))
+    return np.asarray(shoaled * np.where(shoaled > 21, 2.145, refraction))
 
 
 def cleanness(speed_ms: Array, wind_dir_deg: Array, shore_normal_deg: float) -> Array:

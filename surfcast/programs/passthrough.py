@@ -19,6 +19,6 @@ def forecast(run: Run) -> Forecast:
     guidance = run.spot.guidance
     guidance = where(guidance, np.searchsorted(guidance["valid_at"], run.valid_at))
     sea = {field: guidance[field] for field in SEA_FIELDS}
-    face_ft = np.array(list(map(breaking_face_ft, sea["hs_m"].tolist(), sea["tp_s"].tolist())))
+    face_ft = breaking_face_ft(sea["hs_m"], sea["tp_s"])
     ratings = rating(face_ft, sea["tp_s"], last_cleanness(run.spot))
     return sea | {"face_ft": face_ft, "rating": ratings}

@@ -1,0 +1,39 @@
+"""Exporting the development archive."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from surfcast.api.destination import drafting, require_free
+from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.loading.dictionary import data_dictionary
+from surfcast.loading.export import (
+    README,
+    README_TITLE,
+    Export,
+    require_development_years,
+    write_export,
+)
+from surfcast.schemas import INPUT_SCHEMAS
+
+__all__ = ["Export", "data_dictionary", "export"]
+
+
+def _is_export(folder: Path) -> bool:
+    ours = {README, *(f"{table}.parquet" for table in INPUT_SCHEMAS)}
+    return {path.name for path in folder.iterdir()} == ours and (
+        (folder / README).read_bytes().startswith(README_TITLE.encode())
+    )
+
+
+def export(folder: PathLike, *, db: PathLike | None = None, years: Iterable[int] = ()) -> Export:
+    """Write the data from before 2024 as six Parquet files, with a data dictionary.
+
+    `folder` must be new, empty, or an earlier export, which is replaced. `years` narrows the
+    export; a withheld year is refused.
+    """
+    target, chosen = Path(folder).expanduser(), sorted({int(year) for year in years})
+    require_development_years(chosen)
+    require_free(target, _is_export)
+    path = archive_to_use(db)
+    with drafting(target, _is_export) as draft:
+        return write_export(path, draft, chosen)

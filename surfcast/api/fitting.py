@@ -1,0 +1,23 @@
+"""Fitting a built-in program, as a submission to keep or to build on."""
+
+from pathlib import Path
+
+from surfcast.api.destination import drafting, require_free
+from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.errors import InputError, did_you_mean
+from surfcast.fitting.built_ins import BUILT_INS, write_program
+
+
+def fit(program: str, out: PathLike, *, db: PathLike | None = None) -> Path:
+    """Fit a built-in on the data from before 2024, and write it to a new or empty folder."""
+    if program not in BUILT_INS:
+        raise InputError(
+            f"There is no built-in program {program!r}.{did_you_mean(program, BUILT_INS)} "
+            f"They are {', '.join(BUILT_INS)}."
+        )
+    folder = Path(out).expanduser()
+    require_free(folder)
+    path = archive_to_use(db)
+    with drafting(folder) as draft:
+        write_program(program, path, draft)
+    return folder

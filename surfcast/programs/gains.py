@@ -1,0 +1,112 @@
+"""A site's answer to the open ocean, as a table by swell direction."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .formulas import breaking_face_ft, mean_direction_deg, turn_deg
+from .inputs import Array, Rows, Spot
+
+# `by_direction`, at each of KNOTS_DEG, and the `power` of the guidance that it multiplies.
+Table: TypeAlias = dict[str, Any]
+
+KNOT_STEP_DEG = 15
+KNOTS_DEG = np.arange(0, 360, KNOT_STEP_DEG)
+# The face's stays high enough that surf always grows with height and period.
+_POWERS = {"face_ft": (0.6, 0.8, 1), "hs_m": (0.5, 0.75, 1), "tp_s": (0, 0.25, 0.5, 0.75, 1)}
+# The share of the open ocean's value that an exposed site gets, until it has been measured.
+_USUAL_GAIN = {"face_ft": 0.6, "hs_m": 0.8, "tp_s": 1.0}
+# How many observations the physical table counts for, at each direction.
+_PRIOR_WEIGHT = 4
+
+
+def beyond_window_deg(spot: Spot, dir_deg: Array) -> Array:
+    """How far a direction lies outside the spot's swell window. It is negative inside."""
+    half_width = (spot.window_to_deg - spot.window_from_deg) % 360 / 2
+    return np.asarray(np.abs(turn_deg(dir_deg, spot.window_from_deg + half_width)) - half_width)
+
+
+def exposure(spot: Spot, dir_deg: Array) -> Array:
+    """The share of a swell's height that gets past the land. Some wraps round, and some always."""
+    return np.asarray(0.1 + 0.9 / (1 + np.exp((beyond_window_deg(spot, dir_deg) - 12) / 10)))
+
+
+def interpolate(by_direction: Array, dir_deg: Array) -> Array:
+    return np.asarray(np.interp(dir_deg, KNOTS_DEG, by_direction, period=360))
+
+
+def within_shadow(spot: Spot, gains: Array, deep_share: float) -> Array:
+    """Hold a fitted table to physics where observations are few, or came from another swell.
+
+    The heart of the window always has surf, and deep shadow has at most a share of that.
+    """
+    beyond_deg = beyond_window_deg(spot, KNOTS_DEG)
+    is_heart = beyond_deg <= beyond_deg.min() + KNOT_STEP_DEG
+    gains = np.where(is_heart, np.maximum(gains, max(0.2, 0.5 * gains.max())), gains)
+    return np.where(beyond_deg >= 45, np.minimum(gains, deep_share * gains[is_heart].min()), gains)
+
+
+def weighted_median(values: Array, weights: Array) -> Array:
+    """The median of `values` under each row of `weights`."""
+    order = np.argsort(values, kind="stable")
+    passed = np.cumsum(weights[..., order], axis=-1)
+    return np.asarray(values[order][np.argmax(passed >= passed[..., -1:] / 2, axis=-1)])
+
+
+def _medians(values: Array, weights: Array, dir_deg: Array, prior: Array) -> Array:
+    """At each knot, the median of the values from near its direction, and of its prior."""
+    nearness = np.maximum(0, 1 - np.abs(turn_deg(dir_deg, KNOTS_DEG[:, None])) / KNOT_STEP_DEG)
+    all_weights = np.hstack([nearness * weights, _PRIOR_WEIGHT * np.eye(len(KNOTS_DEG))])
+    return weighted_median(np.append(values, prior), all_weights)
+
+
+def _offshore(field: str, sea: Rows) -> Array:
+    return breaking_face_ft(sea["hs_m"], sea["tp_s"]) if field == "face_ft" else sea[field]
+
+
+def apply_table(table: Table, field: str, sea: Rows) -> Array:
+    by_direction = np.asarray(table["by_direction"])
+    if field == "dir_deg":
+        angles = np.radians(by_direction)
+        east, north = (interpolate(part(angles), sea["dir_deg"]) for part in (np.sin, np.cos))
+        return np.asarray(np.degrees(np.arctan2(east, north)) % 360)
+    offshore = _offshore(field, sea)
+    value = interpolate(by_direction, sea["dir_deg"]) * offshore ** table["power"]
+    # A fit to ordinary days must not find surf on a flat one.
+    return np.minimum(value, 2.5 * offshore) if field == "face_ft" else value
+
+
+def _fit_directions(spot: Spot, sea: Rows, observed: Array) -> Table:
+    if not len(observed):
+        half_width = (spot.window_to_deg - spot.window_from_deg) % 360 / 2
+        middle = spot.window_from_deg + half_width
+        bent = np.clip(turn_deg(KNOTS_DEG, middle), -half_width, half_width)
+        return {"by_direction": (middle + bent) % 360}
+    usual = mean_direction_deg(observed)
+    turns = turn_deg(observed, usual)
+    prior = np.full(len(KNOTS_DEG), np.median(turns))
+    return {"by_direction": usual + _medians(turns, np.ones(len(turns)), sea["dir_deg"], prior)}
+
+
+def fit_table(spot: Spot, field: str, sea: Rows, observed: Array) -> Table:
+    """The table with the least absolute error on these pairs. With none, it is physics alone."""
+    if field == "dir_deg":
+        return _fit_directions(spot, sea, observed)
+    # A buoy lies farther out than the break, in less shadow, and also measures local wind sea.
+    shape = exposure(spot, KNOTS_DEG) ** {"face_ft": 1, "hs_m": 0.5, "tp_s": 0}[field]
+    if not len(observed):
+        return {"by_direction": _USUAL_GAIN[field] * shape, "power": 1}
+
+    def fitted(power: float) -> Table:
+        offshore = np.maximum(_offshore(field, sea), 0.01) ** power
+        expected = interpolate(shape, sea["dir_deg"]) * offshore
+        prior = shape * weighted_median(observed / expected, expected)
+        gains = _medians(observed / offshore, offshore / offshore.mean(), sea["dir_deg"], prior)
+        if field == "face_ft":
+            gains = within_shadow(spot, gains, 0.33)
+        return {"by_direction": gains, "power": power}
+
+    return min(
+        map(fitted, _POWERS[field]),
+        key=lambda table: float(np.abs(apply_table(table, field, sea) - observed).sum()),
+    )
