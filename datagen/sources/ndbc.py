@@ -1,19 +1,21 @@
 """NDBC's standard meteorological files, in every header dialect, and its .spec wave summaries."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
-from surfcast.datagen.sources.parsed import Parsed, ReadOptions, Rows, UnusableFileError, quoted
+from surfcast.datagen.sources.parsed import INSTANT, Parsed, ReadOptions, Rows, UnusableFileError
 from surfcast.datagen.sources.places import station_of_file
+from surfcast.datagen.sources.text_columns import read_columns
 
 PUBLICATION_DELAY = timedelta(minutes=30)
 
 # Each column has its own mark for a missing value: 99 is a valid direction.
-MISSING_MARKS = {"WVHT": 99.0, "DPD": 99.0, "MWD": 999.0, "WSPD": 99.0, "WDIR": 999.0}
-_MISSING_WORDS = ["MM", "N/A"]
+_MISSING_MARKS = {"WVHT": 99.0, "DPD": 99.0, "MWD": 999.0, "WSPD": 99.0, "WDIR": 999.0}
 _SPEC_MISSING_MARK = -99.0
 _COLUMNS = {
     "WVHT": "hs_m",
@@ -27,7 +29,8 @@ _SPEC_PARTITIONS = ("SWH", "SWP", "WWH", "WWP")
 _HEADER = re.compile(
     r"^[ \t]*#?[ \t]*(?:YY){1,2}[ \t]+MM[ \t]+DD[ \t]+hh\b.*\n?(?:\s*#yr.*\n?)?", re.M | re.I
 )
-_SPACE, _NEWLINE = b" \n"
+# Days since 1970.
+_MONTH_STARTS = np.arange("1970", "2101-02", dtype="M8[M]").astype("M8[D]").astype(np.int64)
 
 
 def claims(text: str) -> bool:
@@ -45,69 +48,34 @@ def _column_names(header: str) -> list[str]:
     return [*_TIME_PARTS[:time_parts], *others]
 
 
-def _sections(text: str) -> list[tuple[list[str], int, str]]:
-    """Column names, first line number and body. Joined files have a header each."""
-    # Searching for a literal first is many times quicker than trying the pattern on every line.
-    candidates = {text.rfind("\n", 0, it.start()) + 1 for it in re.finditer("YY", text)}
-    headers = [found for at in sorted(candidates) if (found := _HEADER.match(text, at))]
-    headers = headers or list(_HEADER.finditer(text))
-    sections, line, counted_to = [], 1, 0
+def _headers(text: str) -> list[re.Match[str]]:
+    """Joined files have several. Finding a letter is far quicker than trying every line."""
+    headers = list(itertools.islice(_HEADER.finditer(text), 1))
+    at = headers[0].end()
+    while (at := text.find("Y", at)) >= 0:
+        if header := _HEADER.match(text, text.rfind("\n", 0, at) + 1):
+            headers.append(header)
+        at = header.end() if header else text.find("\n", at) + 1 or len(text)
+    return headers
+
+
+def _sections(text: str) -> Iterator[tuple[list[str], int, str]]:
+    """Column names, first line number and body."""
+    headers, line, counted_to = _headers(text), 1, 0
     for header, end in zip(headers, [*(it.start() for it in headers[1:]), None], strict=True):
         line += text.count("\n", counted_to, header.end())
         counted_to = header.end()
-        sections.append((_column_names(header[0]), line, text[header.end() : end]))
-    return sections
+        yield _column_names(header[0]), line, text[header.end() : end]
 
 
 def _cells(names: list[str], first_line: int, body: str) -> pl.DataFrame:
-    """The wanted columns as numbers, with each row's line number."""
-    content = np.frombuffer((body + "\n").replace("\t", " ").encode(), np.uint8)
-    is_gap = content <= _SPACE
-    ends_field = np.zeros_like(is_gap)
-    np.greater(is_gap[1:], is_gap[:-1], out=ends_field[1:])
-    line_ends = np.flatnonzero(content == _NEWLINE)
-    line_starts = np.concatenate(([0], line_ends[:-1] + 1))
-    fields = np.add.reduceat(ends_field.view(np.uint8), line_starts, dtype=np.int32)
-    filled = np.flatnonzero(fields)
-
+    wanted = (*_TIME_PARTS, *_COLUMNS, *_SPEC_PARTITIONS)
+    positions = {name: at for at, name in enumerate(names) if name in wanted}
     # TIDE, the last column, appeared in the middle of the year 2000 whatever the header says.
     usual = len(names) - (names[-1] == "TIDE")
-    allowed = (usual, usual + 1) if names[-1] in ("TIDE", "VIS") else (usual,)
-    if (odd := filled[~np.isin(fields[filled], allowed)]).size:
-        raise UnusableFileError(
-            f"{fields[odd[0]]} values where the header has {len(names)}, so the file is "
-            "truncated or damaged. Download it again.",
-            first_line + int(odd[0]),
-        )
-    # With one space between fields, a CSV reader can do the rest.
-    squeezed = content.copy()
-    squeezed[is_gap] = _SPACE
-    last_fields = np.flatnonzero(ends_field)[np.cumsum(fields[filled]) - 1]
-    squeezed[last_fields] = _NEWLINE
-    wanted = [name for name in names if name in (*_TIME_PARTS, *_COLUMNS, *_SPEC_PARTITIONS)]
-    header = " ".join([*names, "spare"]).encode() + b"\n"
-    cells = pl.read_csv(
-        header + squeezed[~is_gap | ends_field].tobytes(),
-        separator=" ",
-        quote_char=None,
-        columns=wanted,
-        infer_schema=False,
-        null_values=_MISSING_WORDS,
-    )
-    return _numbers(cells, pl.Series("line", filled + first_line))
-
-
-def _numbers(cells: pl.DataFrame, lines: pl.Series) -> pl.DataFrame:
-    numbers = cells.cast(pl.Float64, strict=False)
-    for name in cells.columns:
-        unread = cells[name].is_not_null() & ~numbers[name].is_finite().fill_null(False)
-        if unread.any():
-            row = unread.arg_true()[0]
-            raise UnusableFileError(
-                f"{name} is {quoted(cells[name][row])}, not a number. Download the file again.",
-                lines[row],
-            )
-    return numbers.with_columns(lines)
+    field_counts = (usual, usual + 1) if names[-1] in ("TIDE", "VIS") else (usual,)
+    cells = read_columns(body.encode(), positions, field_counts, first_line)
+    return cells if "minute" in positions else cells.with_columns(minute=0.0)
 
 
 def _observed_at(frame: pl.DataFrame) -> pl.Series:
@@ -115,25 +83,22 @@ def _observed_at(frame: pl.DataFrame) -> pl.Series:
     year, month, day, hour, minute = (
         frame[part].fill_null(-1).to_numpy().clip(-1, 9999).astype(np.int64) for part in _TIME_PARTS
     )
-    year = np.where((year >= 70) & (year < 100), year + 1900, year)
-    year = np.where((year >= 0) & (year < 70), year + 2000, year)
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
-    valid = (days.astype("datetime64[M]") == months) & (month >= 1) & (month <= 12)
-    valid &= (year >= 1970) & (year <= 2100) & (hour >= 0) & (hour < 24)
+    months = (year + 1900 * (year < 100) - 1970) * 12 + month - 1
+    days = _MONTH_STARTS.take(months, mode="clip") + day - 1
+    valid = (months >= 0) & (day >= 1) & (days < _MONTH_STARTS.take(months + 1, mode="clip"))
+    valid &= (month >= 1) & (month <= 12) & (hour >= 0) & (hour < 24)
     valid &= (minute >= 0) & (minute < 60)
     if not valid.all():
         raise UnusableFileError(
             "its date or time does not exist. Download the file again.",
             frame["line"][int(valid.argmin())],
         )
-    instants = days.astype("datetime64[us]") + (hour * 60 + minute).astype("timedelta64[m]")
-    return pl.Series("observed_at", instants).dt.replace_time_zone("UTC")
+    return pl.Series("observed_at", ((days * 24 + hour) * 60 + minute) * 60_000_000).cast(INSTANT)
 
 
 def _value(name: str) -> pl.Expr:
     column = pl.col(name)
-    is_missing = (column == MISSING_MARKS.get(name, 99.0)) | (column == _SPEC_MISSING_MARK)
+    is_missing = (column == _MISSING_MARKS.get(name, 99.0)) | (column == _SPEC_MISSING_MARK)
     return pl.when(~is_missing).then(column).alias(name)
 
 
@@ -148,14 +113,10 @@ def _refuse_cut_line(text: str) -> None:
 
 
 def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
-    sections = _sections(text)
+    sections = list(_sections(text))
     station = station_of_file(file_name, options)
     _refuse_cut_line(text)
-    frames = [_cells(*section) for section in sections]
-    frame = pl.concat(
-        [it if "minute" in it.columns else it.with_columns(minute=0.0) for it in frames],
-        how="diagonal",
-    )
+    frame = pl.concat([_cells(*section) for section in sections], how="diagonal")
     names = {name for section in sections for name in section[0]}
     if names >= set(_SPEC_PARTITIONS):
         format = "ndbc-spec"

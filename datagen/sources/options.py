@@ -1,5 +1,6 @@
 """Checking a caller's options once, before any file is read."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -35,7 +36,7 @@ def checked_options(available_at: datetime | str | None = None, **given: Any) ->
         )
     if options.time_of_day and (clock_and_zone(options.time_of_day) or (None, True))[1]:
         raise InputError("--time-of-day is a clock time with no zone, such as 09:00.")
-    readers = {
+    readers: dict[str, Callable[[str], Any]] = {
         "station": lambda text: places.station_of_file("", ReadOptions(station=text)),
         "spot": places.named_spot,
         "point": places.named_point,

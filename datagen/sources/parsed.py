@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -103,10 +104,8 @@ class Rows:
         """Rows with a value, the last of each key. A column `winds.dir_deg` is for that table."""
         valued = {table: self._valued(table) for table in tables}
         kept = {table: _last_of_each_key(table, rows) for table, rows in valued.items()}
-        lines_valued, lines_kept = (
-            pl.concat(rows["line"] for rows in each.values()).n_unique() for each in (valued, kept)
-        )
-        self.dropped["no values"] += self.frame["line"].n_unique() - lines_valued
+        lines_valued, lines_kept = _count_lines(*valued.values()), _count_lines(*kept.values())
+        self.dropped["no values"] += _count_lines(self.frame) - lines_valued
         self.dropped["repeated time"] += lines_valued - lines_kept
         if not lines_kept:
             counts = ", ".join(f"{count:,} {reason}" for reason, count in (+self.dropped).items())
@@ -130,10 +129,15 @@ class Rows:
         return rows.filter(pl.any_horizontal(pl.col(measurements(table)).is_not_null()))
 
 
+def _count_lines(*frames: pl.DataFrame) -> int:
+    lines = np.concatenate([frame["line"].to_numpy() for frame in frames])
+    return int(np.count_nonzero(np.bincount(lines)))
+
+
 def _last_of_each_key(table: str, rows: pl.DataFrame) -> pl.DataFrame:
     id_column = INPUT_SCHEMAS[table].names[0]
     time_column = "valid_at" if "valid_at" in rows.columns else "observed_at"
-    if rows[time_column].n_unique() == rows.height:
+    if (np.diff(rows[time_column].to_physical().to_numpy()) > 0).all():
         return rows
     run = ["available_at"] if table == "guidance" else []
     return rows.unique([id_column, *run, time_column], keep="last", maintain_order=True)

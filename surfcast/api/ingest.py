@@ -145,7 +145,7 @@ def ingest(
     def usable_files() -> Iterator[SourceFile]:
         for done, path in enumerate(files, 1):
             try:
-                yield ready.pop(path, None) or parse_file(path, options)
+                yield ready.pop(path) if path in ready else parse_file(path, options)
             except UnusableFileError as error:
                 if len(files) == 1:
                     raise

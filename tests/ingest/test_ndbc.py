@@ -28,12 +28,15 @@ def test_any_record_in_any_dialect_and_layout_reads_back(seed):
     header, time_format, format = DIALECTS[seed % len(DIALECTS)]
     spare = len(header.split("\n")[0].split()) - len(time_format.split()) - 7
     lines, waves, winds = [], {}, {}
+    is_aligned = draw.random() < 0.5
 
     def maybe(value):
         return None if draw.random() < 0.4 else value
 
     def cell(value, mark):
-        return ("MM" if format == "ndbc-realtime" else mark) if value is None else str(value)
+        if value is None and format == "ndbc-realtime":
+            return "MM"
+        return f"{float(mark) if value is None else value:.{2 * ('.' in mark)}f}"
 
     for _ in range(80):
         time = datetime.fromisoformat("1996-02-27") + timedelta(hours=draw.randrange(120))
@@ -42,13 +45,13 @@ def test_any_record_in_any_dialect_and_layout_reads_back(seed):
         mwd, wdir = (maybe(draw.choice([0, 99, 360, draw.randrange(360)])) for _ in range(2))
         cells = [cell(wdir, "999"), cell(speed, "99.0"), "7.7", cell(hs, "99.00")]
         cells += [cell(tp, "99.00"), "5.55", cell(mwd, "999"), *["11.1"] * spare]
-        padded = (" " * draw.randint(1, 3) + it for it in cells)
-        lines.append(f"{time:{time_format}}{''.join(padded)}{draw.choice(['', ' '])}")
+        padded = (it.rjust(7) if is_aligned else " " * draw.randint(1, 3) + it for it in cells)
+        lines.append(f"{time:{time_format}}{''.join(padded)}")
         for expected, values in ((waves, (hs, tp, mwd)), (winds, (speed, wdir))):
             if any(value is not None for value in values):
                 expected[f"{time:%Y-%m-%d %H:%M}"] = values
 
-    parsed = parse(draw.choice(["\n", "\r\n", "\n\n"]).join([header, *lines, ""]), NAME)
+    parsed = parse(draw.choice(["\n", "\r\n", " \n", "\n\n"]).join([header, *lines, ""]), NAME)
 
     read = rows(parsed, "buoys", "observed_at", "hs_m", "tp_s", "dir_deg")
     assert sorted(read) == [(time, *values) for time, values in sorted(waves.items())]
