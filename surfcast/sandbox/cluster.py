@@ -3,6 +3,7 @@
 import logging
 import os
 import queue
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
+from urllib.parse import urlsplit
 
 from surfcast.errors import GraderError, InputError, SurfCastError
 from surfcast.sandbox.executor import (
@@ -197,8 +199,12 @@ def _connected(cores: int) -> Iterator[Any]:
 
 def _join(ray: Any, address: str) -> None:
     try:
+        # Ray would retry a wrong address for many minutes.
+        target = urlsplit(address if "://" in address else f"//{address}")
+        if target.port:
+            socket.create_connection((target.hostname, target.port), timeout=10).close()
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise InputError(
             f"No Ray cluster answers at {address}: correct RAY_ADDRESS, or unset it."
         ) from error

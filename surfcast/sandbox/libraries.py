@@ -5,7 +5,6 @@ import os
 import re
 import site
 import sys
-import sysconfig
 import zoneinfo
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -96,12 +95,12 @@ def interpreter_files() -> list[Path]:
         *map(Path, site.getsitepackages([sys.prefix, sys.base_prefix])),
     ]
     hidden = [_OWN_PACKAGE, *(path.resolve() for path in package_folders if path.exists())]
-    extension_folder = Path(sysconfig.get_config_var("DESTSHARED") or _STANDARD_LIBRARY)
-    files = [*map(Path, (*_SYSTEM_FILES, *zoneinfo.TZPATH)), extension_folder]
+    extensions = [folder for folder in sys.path if folder.endswith("lib-dynload")]
+    files = [*map(Path, (*_SYSTEM_FILES, *zoneinfo.TZPATH, *extensions))]
     files += _apart_from(hidden, _STANDARD_LIBRARY, "*")
     for folder in _shared_library_folders():
         files += _apart_from(hidden, folder, "*.so*")
-    return sorted({path.resolve() for path in files if path.exists()})
+    return sorted({path.resolve() for path in files if os.access(path, os.R_OK)})
 
 
 def _apart_from(hidden: Sequence[Path], folder: Path, pattern: str) -> Iterable[Path]:

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import socket
+import subprocess
 import sys
 import threading
 from dataclasses import replace
@@ -11,6 +13,7 @@ import pytest
 from surfcast.contract import Limits
 from surfcast.errors import InputError
 from surfcast.sandbox import Job, open_executor, snapshot
+from surfcast.sandbox.cluster import _connected, _join
 
 pytestmark = pytest.mark.ray
 
@@ -34,7 +37,8 @@ def cluster(open_bare):
     pytest.importorskip("ray")
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("RAY_ADDRESS", raising=False)
-        with open_bare(kind="ray", limits=LIMITS) as executor:
+        # The third core is for a grader that joins.
+        with _connected(cores=3), open_bare(kind="ray", limits=LIMITS) as executor:
             yield executor
 
 
@@ -103,3 +107,28 @@ def test_without_ray_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(InputError, match=r"surfcast\[ray\]"):
         open_executor("ray")
+
+
+def test_a_second_grader_joins_by_address(cluster, write_program, inputs):
+    import ray
+
+    source = """if True:
+        import sys
+        from pathlib import Path
+        from surfcast.sandbox import Job, open_executor, snapshot
+        with snapshot(Path(sys.argv[1])) as program, open_executor("ray", cold=True) as executor:
+            print(next(executor.run(program, [Job((), Path(sys.argv[2]))])).stdout)
+    """
+    environment = {
+        **os.environ,
+        "RAY_ADDRESS": ray.get_runtime_context().gcs_address,
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }
+    command = [sys.executable, "-c", source, write_program("print(5)"), inputs]
+    assert subprocess.check_output(command, env=environment, timeout=120) == b"b'5\\n'\n"
+
+
+def test_an_address_where_nothing_listens_is_refused_before_ray_is_asked():
+    with socket.socket() as silent, pytest.raises(InputError, match="No Ray cluster answers"):
+        silent.bind(("127.0.0.1", 0))
+        _join(None, f"127.0.0.1:{silent.getsockname()[1]}")
