@@ -1,3 +1,11 @@
 -- One row per recorded grade.
 create view main.grades as
-select * from main.grade_records;
+with flags as (
+    select grade_id, bool_or(rules_v2.is_implausible(skill, pairs)) as is_implausible
+    from main.grade_channels
+    group by grade_id
+)
+
+select *
+from main.grade_records
+left join flags using (grade_id);

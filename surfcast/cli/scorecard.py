@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import shutil
 import textwrap
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,6 +15,12 @@ from surfcast.contract import format_time
 
 if TYPE_CHECKING:
     from surfcast.grading.results import Check, Conformance, FailedRun, Grade
+
+HINDSIGHT_NOTE = "Hindsight guidance knows the future, so it flatters skill."
+LEAK_NOTE = "Look for a leak or memorised observations."
+TOO_FEW_BLOCKS_NOTE = "An interval needs issue times in at least five blocks of ten days."
+
+seed_option = click.option("--seed", default=0, show_default=True, help="The bootstrap's seed.")
 
 _TRACEBACK_LINES = 15
 
@@ -38,16 +44,23 @@ def _print_channels(grade: Grade) -> None:
     runs = grade.runs
     causes = ", ".join(f"{count} {cause}" for cause, count in runs.outcomes.items())
     failed = f"{runs.failed} failed ({causes})" if runs.failed else "none failed"
-    click.secho(f"\nMean absolute error over {runs.total} runs, {failed}", bold=True)
-    columns = ("channel", "pairs", "program", "persistence", "passthrough", "skill", "weight")
+    baselines = ["persistence", "passthrough"]
+    if any(it.climatology_mae is not None for it in grade.channels.values()):
+        baselines += ["climatology", "recent"]
+    columns = ("channel", "pairs", "program", *baselines, "skill", "weight")
     rows = [
         (
-            f"{name} ({it.unit})",
-            it.pairs,
-            *(it.mae, it.persistence_mae, it.passthrough_mae, it.skill, it.effective_weight),
+            *(f"{name} ({it.unit})", it.pairs, it.mae),
+            *(getattr(it, f"{baseline}_mae") for baseline in baselines),
+            *(it.skill, it.effective_weight),
         )
         for name, it in grade.channels.items()
     ]
+    print_table(f"Mean absolute error over {runs.total} runs, {failed}", columns, rows)
+
+
+def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    click.secho(f"\n{printable(title)}", bold=True)
     for line in table_lines(columns, rows, decimals=3):
         click.echo(f"  {line}")
 
@@ -73,7 +86,9 @@ def print_grade(grade: Grade) -> None:
     click.echo(f"Forecast skill  {grade.forecast_skill:.3f}{gate}")
     click.echo(click.style(f"Reward          {grade.reward:.3f}", bold=True) + f"  ({labels})")
     if grade.guidance == "hindsight":
-        click.echo("Hindsight guidance knows the future, so it flatters skill.")
+        click.echo(HINDSIGHT_NOTE)
+    if suspect := [name for name, it in grade.channels.items() if it.is_implausible]:
+        click.secho(f"Implausibly high skill in {', '.join(suspect)}. {LEAK_NOTE}", fg="yellow")
 
 
 def print_first_failure(failure: FailedRun | None) -> None:
@@ -83,5 +98,9 @@ def print_first_failure(failure: FailedRun | None) -> None:
     kind = "a check's run" if failure.is_probe else "the run"
     where = f"{failure.spot} at {format_time(failure.issue_time)}"
     click.echo(f"First failure: {kind} for {where}: {printable(failure.reason)}", err=True)
-    for line in failure.stderr.splitlines()[-_TRACEBACK_LINES:]:
+    print_program_stderr(failure.stderr)
+
+
+def print_program_stderr(stderr: str) -> None:
+    for line in stderr.splitlines()[-_TRACEBACK_LINES:]:
         click.echo(f"  | {printable(line)}", err=True)

@@ -29,6 +29,11 @@ class Channel:
     weight: float
     effective_weight: float
     unit: str
+    # The baselines that rules v2 adds. None under v1.
+    climatology_mae: float | None = None
+    recent_mae: float | None = None
+    # Skill high enough to suggest a leak. It does not change the reward.
+    is_implausible: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,10 +116,17 @@ def read_checks(connection: Connection, grade_id: str) -> dict[str, Check]:
 def _read_channels(connection: Connection, grade_id: str) -> dict[str, Channel]:
     rows = connection.execute(f"""
         select channel, pairs, error_sum / pairs, persistence_error_sum / pairs,
-            passthrough_error_sum / pairs, skill, skill_unclipped, grade_channels.weight,
-            effective_weight, unit
-        from main.grade_channels join rules_v1.channel_weights using (channel)
-        where grade_id = {literal(grade_id)} order by position
+            passthrough_error_sum / pairs, skill, skill_unclipped, channels.weight,
+            effective_weight, unit, climatology_error_sum / pairs, recent_error_sum / pairs,
+            rules_v2.is_implausible(skill, pairs)
+        from (
+            from main.grade_channels where grade_id = {literal(grade_id)}
+            -- A record made under rules v1 lacks these columns until it is stored.
+            union all by name
+            select null as climatology_error_sum, null as recent_error_sum where false
+        ) as channels
+        join rules_v1.channel_weights using (channel)
+        order by position
     """).fetchall()
     return {name: Channel(*figures) for name, *figures in rows}
 

@@ -1,13 +1,13 @@
--- One row per lifeguard report and record within 2 h of it: a period from the spot's buoy, or a
--- wind from its wind station.
-create view rules_v1.report_conditions as
+-- One row per lifeguard report in a span and record within 2 h of it: a period from the spot's
+-- buoy, or a wind from its wind station.
+create macro rules_v1.report_conditions(from_at, to_at) as table
 with records as (
     select station_id, observed_at, available_at, tp_s, null as wind
-    from rules_v1.checked_buoys(rules_v1.history_start(), rules_v1.horizon_end())
+    from rules_v1.checked_buoys(from_at, to_at)
     where flag is null and tp_s is not null
     union all
     select station_id, observed_at, available_at, null as tp_s, [speed_ms, dir_deg] as wind
-    from rules_v1.checked_winds(rules_v1.history_start(), rules_v1.horizon_end())
+    from rules_v1.checked_winds(from_at, to_at)
     where flag is null and speed_ms is not null
 ),
 
@@ -17,7 +17,7 @@ searches as (
         unnest([reports.buoy_id, reports.wind_station_id]) as station_id,
         unnest([false, true]) as wants_wind,
         rules_v1.hours_after(rules_v1.nearest_hour(reports.observed_at), steps.hours) as near_hour
-    from rules_v1.backtest_reports as reports
+    from rules_v1.spot_reports(from_at, to_at) as reports
     cross join generate_series(-2, 2) as steps (hours)
 )
 

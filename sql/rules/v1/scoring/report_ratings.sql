@@ -1,40 +1,4 @@
--- One row per lifeguard report and viewpoint: the rating of its midpoint with the nearest period
--- and wind. A null issue_time is the truth; any other uses only what was visible then.
+-- One row per lifeguard report in a backtest's span and viewpoint, with its rating. A null
+-- issue_time is the truth; any other uses only what was visible then.
 create view rules_v1.report_ratings as
-with conditions as materialized (select * from rules_v1.report_conditions),
-
-viewpoints as (
-    select null as issue_time, * from conditions
-    union all
-    select issues.issue_time, conditions.*
-    from conditions
-    inner join (select distinct issue_time from rules_v1.issue_times) as issues
-        on rules_v1.is_visible(conditions.observed_at, conditions.available_at, issues.issue_time)
-    where rules_v1.is_visible(record_observed_at, record_available_at, issues.issue_time)
-),
-
-nearest as (
-    select
-        issue_time,
-        spot,
-        observed_at,
-        midpoint_ft,
-        shore_normal_deg,
-        arg_min(tp_s, rules_v1.nearness(record_observed_at, observed_at)) as tp_s,
-        arg_min(wind, rules_v1.nearness(record_observed_at, observed_at)) as wind
-    from viewpoints
-    group by all
-),
-
-scored as (
-    select
-        nearest.*,
-        k,
-        rules_v1.rating_score(midpoint_ft, tp_s, wind[1], wind[2], shore_normal_deg, k) as score
-    from nearest
-    cross join rules_v1.rating_constants as k
-)
-
-select issue_time, spot, observed_at, rules_v1.rating(midpoint_ft, score, k) as rating
-from scored
-where score is not null;
+select * from rules_v1.rated_reports(rules_v1.history_start(), rules_v1.horizon_end());

@@ -1,0 +1,46 @@
+-- One row per submission, set of runs, rules and kind of guidance: its newest grade. Grades that
+-- share a backtest_id had the same runs, pairs and baselines, so their rewards can be compared.
+create view main.latest_grades as
+with runs as (
+    select
+        grade_id,
+        md5(string_agg(spot || epoch_us(issue_time), ' ' order by spot, issue_time)) as runs_id
+    from main.grade_runs
+    where probe is null
+    group by grade_id
+),
+
+bars as (
+    -- These move when an ingest changes what a backtest is scored against.
+    select
+        grade_id,
+        string_agg(
+            concat_ws(
+                ' ',
+                pairs,
+                round(persistence_error_sum, 6),
+                round(passthrough_error_sum, 6),
+                round(climatology_error_sum, 6),
+                round(recent_error_sum, 6)
+            ),
+            ' ' order by channel
+        ) as bar
+    from main.grade_channels
+    group by grade_id
+),
+
+latest as (
+    select
+        grades.*,
+        left(md5(concat_ws(' ', rules, guidance_kind, runs_id, bar)), 8) as backtest_id
+    from main.grades
+    inner join runs using (grade_id)
+    inner join bars using (grade_id)
+    qualify row_number() over (
+        partition by program, submission_sha256, task, runs_id, rules, guidance_kind
+        order by graded_at desc, grade_id desc
+    ) = 1
+)
+
+select *, rank() over (partition by task, backtest_id order by reward desc) as rank
+from latest;

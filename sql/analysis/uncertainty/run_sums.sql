@@ -1,0 +1,35 @@
+-- One row per spot, issue time and channel in a list of grades: the sums that are resampled. A run
+-- that several of the grades made counts once, from the newest.
+create macro main.run_sums(grade_ids) as table
+with sums as (
+    select
+        grade_id,
+        run_id,
+        channel,
+        count(*) as pairs,
+        fsum(error) as error_sum,
+        fsum(persistence_error) as persistence_error_sum,
+        fsum(passthrough_error) as passthrough_error_sum,
+        fsum(climatology_error) as climatology_error_sum,
+        fsum(recent_error) as recent_error_sum
+    from main.grade_pairs
+    where grade_id in (select unnest(grade_ids))
+    group by all
+)
+
+select
+    grades.rules,
+    grades.data_kind,
+    grades.guidance_kind,
+    grades.gate_open,
+    runs.spot,
+    runs.issue_time,
+    sums.*,
+    channels.weight
+from sums
+inner join main.grade_runs as runs using (grade_id, run_id)
+inner join main.grade_channels as channels using (grade_id, channel)
+inner join main.grade_records as grades using (grade_id)
+qualify rank() over (
+    partition by runs.spot, runs.issue_time order by grades.graded_at desc, grade_id desc
+) = 1;

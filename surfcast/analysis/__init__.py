@@ -1,0 +1,1 @@
+"""Questions about recorded grades. The answers are computed in sql/analysis."""

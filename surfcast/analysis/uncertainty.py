@@ -1,0 +1,142 @@
+"""Intervals for a skill, and for the difference between two programs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from surfcast.analysis.lookup import find_grade, id_list, program_grades
+from surfcast.archive import Connection
+from surfcast.archive.connect import literal
+from surfcast.contract import DataKind, GuidanceKind
+from surfcast.errors import InputError
+
+# The row for forecast skill, which comes after the channels.
+ALL_CHANNELS = "all"
+_IN_CHANNEL_ORDER = "left join rules_v1.channel_weights using (channel) order by position"
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A skill and its 95% interval. With too few blocks of issue times, the ends are None."""
+
+    skill: float
+    low: float | None
+    high: float | None
+    issue_times: int
+    blocks: int
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A's skill minus B's, with a paired 95% interval where there are enough blocks for one."""
+
+    a_skill: float
+    b_skill: float
+    difference: float
+    low: float | None
+    high: float | None
+    is_distinguishable: bool | None
+    runs: int
+    issue_times: int
+    blocks: int
+
+
+@dataclass(frozen=True)
+class Side:
+    """One program in a comparison, and those of its grades that had runs in common."""
+
+    program: str
+    gate_open: bool
+    grade_ids: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two programs on the runs that both made. The channels' skills are unclipped."""
+
+    a: Side
+    b: Side
+    rules: str
+    data: DataKind
+    guidance: GuidanceKind
+    seed: int
+    forecast_skill: Difference
+    channels: Mapping[str, Difference]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `surfcast compare --json` prints."""
+        return asdict(self)
+
+
+def read_intervals(connection: Connection, grade_id: str, seed: int) -> dict[str, Interval]:
+    rows = connection.execute(f"""
+        select channel, skill, low, high, issue_times, blocks
+        from main.skill_intervals({literal(grade_id)}, {literal(seed)}) {_IN_CHANNEL_ORDER}
+    """).fetchall()
+    return {channel: Interval(*figures) for channel, *figures in rows}
+
+
+def _by_kind(connection: Connection, name: str, wanted: str) -> dict[tuple[str, ...], list[str]]:
+    """A name's grades by (rules, guidance), the newest kind first."""
+    grade_ids = program_grades(connection, name) or [find_grade(connection, name)]
+    rows = connection.execute(f"""
+        select rules, guidance_kind, list(grade_id) from main.grade_records
+        where list_contains({id_list(grade_ids)}, grade_id) and {wanted}
+        group by all order by max(graded_at) desc
+    """).fetchall()
+    if not rows:
+        raise InputError(f"{name} has no grade that fits those options.")
+    return {(rules, guidance): ids for rules, guidance, ids in rows}
+
+
+def _sides(connection: Connection, lists: str) -> list[Side]:
+    rows = connection.execute(f"""
+        select min(program), bool_and(sums.gate_open), list(distinct grade_id order by grade_id),
+            bool_and(is_like)
+        from main.paired_sums({lists}) as sums join main.grade_records using (grade_id)
+        group by side order by side
+    """).fetchall()
+    if not all(row[-1] for row in rows):
+        raise InputError(
+            "The archive's data changed between these grades, so they were scored on different "
+            "pairs or baselines. Bring the older up to date with `surfcast rescore`."
+        )
+    return [Side(*row[:-1]) for row in rows]
+
+
+def _differences(connection: Connection, lists: str, seed: int, a: Side, b: Side) -> Comparison:
+    rows = connection.execute(f"""
+        select rules, data_kind, guidance_kind, channel, a_skill, b_skill, difference, low, high,
+            is_distinguishable, runs, issue_times, blocks
+        from main.skill_difference({lists}, {literal(seed)}) {_IN_CHANNEL_ORDER}
+    """).fetchall()
+    rules, data, guidance = rows[0][:3]
+    channels = {row[3]: Difference(*row[4:]) for row in rows}
+    return Comparison(a, b, rules, data, guidance, seed, channels.pop(ALL_CHANNELS), channels)
+
+
+def _describe(kinds: Mapping[tuple[str, ...], list[str]]) -> str:
+    return " or ".join(f"rules {rules} with {guidance} guidance" for rules, guidance in kinds)
+
+
+def compare_names(
+    connection: Connection, a: str, b: str, *, seed: int, split: str | None, rules: str | None
+) -> Comparison:
+    """A program's name stands for all its grades. Of several kinds, A's newest that B shares."""
+    wanted = f"starts_with(task, {literal(f'{split}_')})" if split else "true"
+    wanted += f" and rules = {literal(rules)}" if rules else ""
+    a_kinds, b_kinds = _by_kind(connection, a, wanted), _by_kind(connection, b, wanted)
+    shared = [kind for kind in a_kinds if kind in b_kinds]
+    if not shared:
+        raise InputError(
+            f"{a} was graded under {_describe(a_kinds)}, and {b} under {_describe(b_kinds)}. "
+            "Match the rules with `surfcast rescore`, or the guidance by grading again."
+        )
+    for kind in shared:
+        lists = f"{id_list(a_kinds[kind])}, {id_list(b_kinds[kind])}"
+        if sides := _sides(connection, lists):
+            return _differences(connection, lists, seed, *sides)
+    raise InputError(
+        f"{a} and {b} have no scored runs in common. Grade both on the same task, "
+        "such as with `surfcast grade A B --task ID`."
+    )

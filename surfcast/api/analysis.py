@@ -1,0 +1,127 @@
+"""Questions about recorded grades.
+
+A `grade` is an id, four or more characters from its start or end, the name of a program (for its
+newest grade), or "latest".
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from surfcast import archive
+from surfcast.analysis.lookup import find_grade
+from surfcast.analysis.uncertainty import Comparison, Interval, compare_names, read_intervals
+from surfcast.api.archives import Rows
+from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.archive.connect import literal
+from surfcast.archive.records import pending_records
+from surfcast.errors import InputError
+from surfcast.grading.results import Grade, read_grade
+from surfcast.grading.scoring import read_rules
+from surfcast.names import parse_task_name, require_split
+
+# The columns of scored_pairs, by the name that `breakdown` takes.
+_DIMENSIONS = {
+    "spot": "spot",
+    "island": "island",
+    "shore": "shore",
+    "lead": "lead_h",
+    "day": "lead_day",
+    "season": "season",
+    "surf-size": "surf_size",
+    "issue-time": "issue_time",
+}
+
+logger = logging.getLogger("surfcast")
+
+
+@contextmanager
+def _reading(db: PathLike | None) -> Iterator[archive.Connection]:
+    path = archive_to_use(db)
+    if waiting := len(pending_records(path)):
+        logger.warning("%d grades wait beside %s. `surfcast init` records them.", waiting, path)
+    with archive.reading(path) as connection:
+        yield connection
+
+
+def _rows(connection: archive.Connection, query: str) -> Rows:
+    cursor = connection.execute(query)
+    return Rows(tuple(column[0] for column in cursor.description), cursor.fetchall())
+
+
+def leaderboard(
+    db: PathLike | None = None,
+    *,
+    task: str | None = None,
+    split: str | None = None,
+    rules: str | None = None,
+) -> Rows:
+    """The rows of the `leaderboard` view. With `task`, everything graded on that one task."""
+    source = "main.leaderboard"
+    if task:
+        parse_task_name(task)
+        source = f"""(
+            select rank, backtest_id as board, rules, data_kind, guidance_kind,
+                split_part(task, '_', 1) as split, task, 1 as backtests, program, submission_sha256,
+                reward, software, forecast_skill, is_implausible, [grade_id] as grade_ids
+            from main.latest_grades where task = {literal(task)}
+            order by rules, guidance_kind, board, rank, program, submission_sha256
+        )"""
+    if split:
+        require_split(split)
+    wanted = [f"{name} = {literal(it)}" for name, it in (("split", split), ("rules", rules)) if it]
+    with _reading(db) as connection:
+        if rules:
+            read_rules(connection, rules)
+        return _rows(connection, f"from {source} where {' and '.join(wanted) or 'true'}")
+
+
+def recorded_grade(grade: str, *, db: PathLike | None = None) -> Grade:
+    """A grade as it was recorded."""
+    with _reading(db) as connection:
+        return read_grade(connection, find_grade(connection, grade))
+
+
+def breakdown(grade: str, by: str | Sequence[str], *, db: PathLike | None = None) -> Rows:
+    """A grade's errors and skill by channel and by one or more of spot, island, shore, lead, day,
+    season, surf-size and issue-time. The counts and sums add up to the grade's."""
+    names = [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    if not names or not set(names) <= _DIMENSIONS.keys():
+        raise InputError(f"A breakdown is by {', '.join(_DIMENSIONS)}; not by {by!r}.")
+    columns = [_DIMENSIONS[name] for name in names]
+    with _reading(db) as connection:
+        return _rows(
+            connection,
+            f"select skills.* from main.skill_by({columns}) as skills "
+            "join rules_v1.channel_weights using (channel) "
+            f"where grade_id = {literal(find_grade(connection, grade))} "
+            f"order by position, {', '.join(columns)}",
+        )
+
+
+def skill_intervals(
+    grade: str, *, db: PathLike | None = None, seed: int = 0
+) -> dict[str, Interval]:
+    """A 95% block bootstrap interval for each channel's skill and, as "all", for forecast skill."""
+    with _reading(db) as connection:
+        return read_intervals(connection, find_grade(connection, grade), seed)
+
+
+def compare(
+    a: str,
+    b: str,
+    *,
+    db: PathLike | None = None,
+    split: str | None = None,
+    rules: str | None = None,
+    seed: int = 0,
+) -> Comparison:
+    """A's skill minus B's on the runs that both made, with a paired 95% interval.
+
+    Here a program's name stands for all the grades of its newest submission, pooled; `split` and
+    `rules` narrow those.
+    """
+    if split:
+        require_split(split)
+    with _reading(db) as connection:
+        return compare_names(connection, a, b, seed=seed, split=split, rules=rules)

@@ -1,0 +1,72 @@
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from surfcast.cli.options import db_option, json_option, split_option
+from surfcast.cli.scorecard import HINDSIGHT_NOTE, TOO_FEW_BLOCKS_NOTE, print_table, seed_option
+from surfcast.cli.terminal import printable
+
+if TYPE_CHECKING:
+    from surfcast.analysis.uncertainty import Comparison
+
+_SAID = {True: "yes", False: "no", None: "too few blocks"}
+
+
+def _conclusion(result: Comparison) -> str:
+    overall = result.forecast_skill
+    if overall.is_distinguishable is None:
+        return f"No verdict on forecast skill. {TOO_FEW_BLOCKS_NOTE}"
+    if not overall.is_distinguishable:
+        return "The difference in forecast skill is not distinguishable from zero."
+    better = "A" if overall.difference > 0 else "B"
+    return f"{better} has more forecast skill: the difference is distinguishable from zero."
+
+
+def _print_comparison(result: Comparison) -> None:
+    for letter, side in (("A", result.a), ("B", result.b)):
+        grades = side.grade_ids[0] if len(side.grade_ids) == 1 else f"{len(side.grade_ids)} grades"
+        gate = "" if side.gate_open else ", gated: schema and horizon must pass"
+        click.secho(f"{letter}: {printable(side.program)} ({grades}{gate})", bold=True)
+    overall = result.forecast_skill
+    click.echo(f"{result.data} data, {result.guidance} guidance, rules {result.rules}")
+    click.echo(
+        f"In common: runs {overall.runs}, issue times {overall.issue_times}, "
+        f"blocks {overall.blocks}"
+    )
+    rows = [
+        (name, it.a_skill, it.b_skill, it.difference, it.low, it.high, _SAID[it.is_distinguishable])
+        for name, it in (*result.channels.items(), ("all", overall))
+    ]
+    columns = ("channel", "A", "B", "A - B", "low", "high", "distinguishable")
+    print_table("Skill, with paired 95% intervals (channels are unclipped)", columns, rows)
+    click.echo(f"\n{_conclusion(result)}")
+    if result.guidance == "hindsight":
+        click.echo(HINDSIGHT_NOTE)
+
+
+@click.command("compare")
+@click.argument("a")
+@click.argument("b")
+@db_option
+@split_option
+@click.option("--rules", metavar="VERSION", help="Only grades under these rules.")
+@seed_option
+@json_option
+def command(
+    a: str, b: str, db: Path | None, split: str | None, rules: str | None, seed: int, as_json: bool
+) -> None:
+    """Say whether A has more skill than B, on the runs that both made.
+
+    Each is a grade's id, or a program's name, which pools all its recorded grades.
+    """
+    from surfcast.api.analysis import compare
+
+    result = compare(a, b, db=db, split=split, rules=rules, seed=seed)
+    if as_json:
+        click.echo(json.dumps(result.to_dict()))
+    else:
+        _print_comparison(result)

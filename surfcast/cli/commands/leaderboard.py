@@ -1,0 +1,57 @@
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import click
+
+from surfcast.cli.options import db_option, format_option, split_option
+from surfcast.cli.scorecard import HINDSIGHT_NOTE, LEAK_NOTE, print_table
+from surfcast.cli.tables import print_rows
+
+_COLUMNS = ("rank", "program", "reward", "software", "forecast_skill")
+
+
+def _print_board(entries: list[dict[str, Any]]) -> None:
+    board = entries[0]
+    is_one = board["backtests"] == 1
+    runs = board["task"] or "Chosen runs" if is_one else f"{board['backtests']} {board['split']} tasks"
+    rows = [
+        (
+            *(it[column] for column in _COLUMNS),
+            it["grade_ids"][0] if is_one else it["submission_sha256"][:8],
+            "implausible" if it["is_implausible"] else "",
+        )
+        for it in entries
+    ]
+    labels = f"{board['data_kind']} data, {board['guidance_kind']} guidance, rules {board['rules']}"
+    print_table(f"{runs}: {labels}", (*_COLUMNS, "grade" if is_one else "submission", ""), rows)
+
+
+@click.command("leaderboard")
+@db_option
+@click.option("--task", metavar="ID", help="Rank everything that was graded on this task.")
+@split_option
+@click.option("--rules", metavar="VERSION", help="Only grades under these rules.")
+@format_option
+def command(
+    db: Path | None, task: str | None, split: str | None, rules: str | None, output_format: str
+) -> None:
+    """Rank the recorded grades by reward.
+
+    Each board has one set of tasks, one version of the rules and one kind of guidance.
+    """
+    from surfcast.api.analysis import leaderboard
+
+    result = leaderboard(db, task=task, split=split, rules=rules)
+    entries = result.to_dicts()
+    if not entries:
+        click.echo("There are no such grades yet. Make one with `surfcast grade`.", err=True)
+    if output_format != "table":
+        print_rows(result.columns, result.rows, output_format)
+        return
+    for _, board in groupby(entries, key=lambda entry: entry["board"]):
+        _print_board(list(board))
+    if any(it["guidance_kind"] == "hindsight" for it in entries):
+        click.echo(f"\n{HINDSIGHT_NOTE}")
+    if any(it["is_implausible"] for it in entries):
+        click.echo(f"\nSome skill is implausibly high. {LEAK_NOTE}")
