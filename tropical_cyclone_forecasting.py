@@ -58,7 +58,7 @@ def _last_text(completion: Any) -> str | None:
 
 
 def _single_turn_env(vf: Any, environment: CycloneEnvironment, options: dict[str, Any]) -> Any:
-    from datasets import Dataset
+    dataset = importlib.import_module("datasets").Dataset.from_list(environment.dataset)
 
     # verifiers calls each of the five functions in turn, and one query answers them all.
     score: Callable[[str, str | None], Score] = lru_cache(maxsize=1024)(environment.score)
@@ -74,6 +74,4 @@ def _single_turn_env(vf: Any, environment: CycloneEnvironment, options: dict[str
         funcs=[reward_function(name) for name in environment.weights],
         weights=list(environment.weights.values()),
     )
-    return vf.SingleTurnEnv(
-        dataset=Dataset.from_list(environment.dataset), rubric=rubric, **options
-    )
+    return vf.SingleTurnEnv(dataset=dataset, rubric=rubric, **options)

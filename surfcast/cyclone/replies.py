@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 # Past any of these, a response is read as holding no object.
 MAX_RESPONSE_CHARS = 500_000
 MAX_CHARS_OUTSIDE_THINKING = 50_000
-MAX_OBJECTS = 200
+MAX_OBJECTS = 40
 MAX_DEPTH = 16
 
 _THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning|scratchpad)>", re.IGNORECASE)

@@ -143,7 +143,8 @@ def test_a_named_archive_must_exist(default_desk):
 def test_a_busy_archive_does_not_lose_the_scores(default_desk, empty_db, monkeypatch, caplog):
     monkeypatch.setattr(cyclone, "_LOCK_WAIT_SECONDS", 0)
     hold = (
-        "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); sys.stdin.read()"
+        "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=True); "
+        "print(flush=True); sys.stdin.read()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", hold, empty_db], **pipes) as holder:

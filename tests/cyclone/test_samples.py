@@ -10,6 +10,7 @@ from surfcast.cyclone import TASK_TYPES
 from surfcast.errors import InputError
 from tests.cyclone.shortcuts import shortcut_means
 from tests.cyclone.solver import amounts, data_block, positions, solution, solve
+from tests.support import ROOT
 
 
 def of_type(desk, task_type):
@@ -118,7 +119,10 @@ def test_a_solver_that_reads_only_the_prompt_gets_full_reward(desk):
 def test_over_twenty_seeds_work_pays_and_no_shortcut_does():
     desks = [CycloneEnvironment(seed=seed) for seed in range(20)]
     assert min(map(lowest_worked_reward, desks)) >= 0.98
-    assert {name: mean for name, (mean, _) in shortcut_means(desks).items() if mean > 0.45} == {}
+    page = (ROOT / "docs" / "cyclone.md").read_text(encoding="utf-8")
+    for name, (reward, grounding) in shortcut_means(desks).items():
+        assert reward <= 0.45, name
+        assert f"| {name} | {reward:.3f} | {grounding:.3f} |" in page
 
 
 @pytest.mark.parametrize(

@@ -137,6 +137,13 @@ def test_load_environment(run, model, tmp_path):
 
 
 @pytest.mark.skipif(VERSION < (0, 4), reason="needs verifiers 0.4")
+def test_load_environment_falls_back_on_surfcasts_own():
+    from tropical_cyclone_forecasting import load_environment
+
+    assert isinstance(load_environment(n_per_type=1), CycloneEnvironment)
+
+
+@pytest.mark.skipif(VERSION < (0, 4), reason="needs verifiers 0.4")
 def test_taskset(run, model, tmp_path):
     options = (
         "tropical_cyclone_forecasting --no-push --no-rich --model scripted "

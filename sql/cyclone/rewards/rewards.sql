@@ -35,9 +35,10 @@ functions as (
         case
             when not j.is_answered then 0
             when j.true_label is not null then (j.stated_label = j.true_label)::integer
-            else round(least(1, greatest(
-                    0, (k.no_credit_error - j.relative_error) / (k.no_credit_error - j.tolerance)
-                )), 9)
+            when j.relative_error <= j.tolerance then 1
+            when j.relative_error >= k.no_credit_error then 0
+            else
+                round((k.no_credit_error - j.relative_error) / (k.no_credit_error - j.tolerance), 9)
         end as answer_accuracy,
         case
             when j.shows_intermediate

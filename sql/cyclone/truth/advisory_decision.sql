@@ -17,10 +17,9 @@ select
     sample_id,
     case
         when wind_kt < storm_kt or arrival_h > watch_h then 'No Advisory'
-        else concat(
-                if(wind_kt >= hurricane_kt, 'Hurricane', 'Tropical Storm'),
-                if(arrival_h <= warning_h, ' Warning', ' Watch')
-            )
+        else
+            if(wind_kt >= hurricane_kt, 'Hurricane', 'Tropical Storm')
+            || if(arrival_h <= warning_h, ' Warning', ' Watch')
     end as true_label,
     [wind_kt, distance_km, speed_kt] as givens,
     [speed_kmh, distance_km / kmh_per_kt, arrival_h] as intermediates,
