@@ -66,6 +66,6 @@ def parse(reply: dict[str, Any], file_name: str, options: ReadOptions) -> Parsed
         {"valid_at": read_times(times, unnumbered, options), "height_m": heights_m + offset_m}
     )
     rows = Rows(frame.with_columns(station_id=pl.lit(station)).with_row_index("line"))
-    if not options.units:
+    if rows.read and not options.units:
         rows.notes.append("Heights are taken as metres. If they are feet, add --units ft.")
     return rows.finish("noaa-tides", "tides")

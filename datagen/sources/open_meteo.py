@@ -72,6 +72,6 @@ def parse(reply: Any, file_name: str, options: ReadOptions) -> Parsed:
         frame.with_columns(available_at=options.available_at_literal()).with_row_index("line")
     )
     rows.drop("no time", pl.col("valid_at").is_null())
-    if not {"tp_s", "dir_deg"} <= set(frame.columns):
+    if rows.read and not {"tp_s", "dir_deg"} <= set(frame.columns):
         rows.notes.append("A grade also needs wave_peak_period and wave_direction.")
     return rows.finish("open-meteo", "guidance")

@@ -97,8 +97,10 @@ class Column:
 
 def plain_text(text: str) -> str:
     """With ordinary digits, spaces and hyphens in place of typographic ones."""
-    hyphenated = re.sub("[\u2010-\u2015\u2212]", "-", unicodedata.normalize("NFKC", text))
-    return " ".join(hyphenated.replace("\u2032", "'").replace("’", "'").split())
+    if not text.isascii():
+        text = re.sub("[\u2010-\u2015\u2212]", "-", unicodedata.normalize("NFKC", text))
+        text = re.sub("[\u2019\u2032]", "'", text)
+    return " ".join(text.split())
 
 
 def _words(text: str) -> list[str]:

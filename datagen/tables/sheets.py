@@ -236,6 +236,10 @@ def from_parquet(data: bytes) -> Sheet:
     try:
         file = pq.ParquetFile(pa.BufferReader(data))
         names, metadata = file.schema_arrow.names, file.metadata
+        if (metadata.metadata or {}).get(b"surfcast.data") == b"synthetic":
+            raise UnusableFileError(
+                "it is an export of synthetic data, which would pass for real. Use `surfcast demo`."
+            )
         _refuse_size(metadata.num_rows, len(names))
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         if sum(group.total_byte_size for group in groups) > 4 * unpack.MAX_FILE_BYTES:

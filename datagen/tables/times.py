@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from functools import cache
+from functools import lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
@@ -38,7 +38,7 @@ _CLOCK_FIRST = re.compile(r"(\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m)?),? (.+?)((?: [a-
 _ISO_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M%#z")
 
 
-@cache
+@lru_cache(maxsize=256)
 def find_zone(name: str) -> tzinfo | None:
     """UTC, HST, an offset such as -10:00, or a name such as America/Los_Angeles."""
     name = plain_text(name).strip(" ()[]").lower()
@@ -51,6 +51,7 @@ def find_zone(name: str) -> tzinfo | None:
     return next(map(ZoneInfo, known), None)
 
 
+@lru_cache(maxsize=4096)
 def _dates(text: str) -> dict[str, date]:
     """The date that the text means under each order of day, month and year that fits it."""
     parts = [text[:4], text[4:6], text[6:]] if text.isdigit() else re.findall(r"\d+|[a-z]+", text)
@@ -70,6 +71,7 @@ def _dates(text: str) -> dict[str, date]:
     return dates
 
 
+@lru_cache(maxsize=4096)
 def clock_and_zone(text: str) -> tuple[timedelta, tzinfo | None] | None:
     """The time since midnight in a text such as 3:15 PM HST."""
     found = _CLOCK_THEN_ZONE.fullmatch(text.lower().replace("noon", "12 pm"))

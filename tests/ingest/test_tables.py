@@ -182,6 +182,14 @@ def test_parquet_with_a_numeric_id_single_precision_and_a_local_zone():
     assert "--timezone" in refusal(file.getvalue())
 
 
+def test_an_export_of_synthetic_data_cannot_pass_for_real():
+    table = pa.table({"time": ["2024-01-15T18:30Z"], "hs_m": [1.0]})
+    pq.write_table(
+        table.replace_schema_metadata({"surfcast.data": "synthetic"}), file := io.BytesIO()
+    )
+    assert "synthetic" in refusal(file.getvalue(), station="51201")
+
+
 def workbook(**sheets):
     book = openpyxl.Workbook()
     for name, cells in sheets.items():
