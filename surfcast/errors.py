@@ -20,6 +20,14 @@ class ArchiveBusyError(SurfCastError):
     """Another process holds the archive's lock."""
 
 
+class ProgramError(SurfCastError):
+    """The one run that was asked for gave no forecast. In a grade, that is a score, not this."""
+
+    def __init__(self, message: str, stderr: str = ""):
+        super().__init__(message)
+        self.stderr = stderr
+
+
 class GraderError(SurfCastError):
     """The grader itself failed, so there is no reward, not even 0."""
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -56,21 +57,19 @@ def _several(given: _T | Sequence[_T]) -> list[_T]:
 
 
 @contextmanager
-def _started(
-    programs: Sequence[PathLike], db: PathLike | None, options: RunOptions
-) -> Iterator[tuple[Path, list[Submission], Executor]]:
-    for program in programs:
-        require_program(program)
-    path = archive_to_use(db)
+def started(
+    programs: Sequence[PathLike], db: Path, options: RunOptions
+) -> Iterator[tuple[list[Submission], Executor]]:
+    """A snapshot of each program, and an executor that has begun to warm up for them."""
     with ExitStack() as stack:
         submissions = [
             replace(
-                stack.enter_context(snapshot(program_path(each, path), options.limits)),
+                stack.enter_context(snapshot(program_path(each, db), options.limits)),
                 name=str(each).encode(errors="replace").decode(),
             )
             for each in programs
         ]
-        yield path, submissions, stack.enter_context(options.open(submissions))
+        yield submissions, stack.enter_context(options.open(submissions))
 
 
 def _plan(
@@ -80,12 +79,15 @@ def _plan(
     spots: Sequence[str],
     issue_times: Sequence[datetime],
     guidance: GuidanceKind | None,
+    rules: str,
 ) -> list[Backtest]:
     from surfcast import archive
     from surfcast.grading.backtests import plan_runs, plan_task
+    from surfcast.grading.scoring import read_rules
     from surfcast.grading.tasks import TaskBook
 
     with archive.reading(path) as connection:
+        read_rules(connection, rules)
         if spots:
             return [plan_runs(connection, spots, issue_times, guidance)]
         book = TaskBook(connection)
@@ -127,11 +129,19 @@ def grade_many(
     if split:
         require_split(split)
 
-    with _started(_several(programs), db, options or RunOptions()) as (path, submissions, executor):
+    candidates: list[PathLike] = _several(programs)
+    for program in candidates:
+        require_program(program)
+    path = archive_to_use(db)
+
+    plan = partial(_plan, path, task_names, split, spot_names, instants, guidance, rules)
+    # A built-in may need fitting, which a mistaken request should not have to wait for.
+    planned = None if all(Path(each).exists() for each in candidates) else plan()
+    with started(candidates, path, options or RunOptions()) as (submissions, executor):
         from surfcast.grading.grader import Grader
 
         grader = Grader(path, executor, rules)
-        for backtest in _plan(path, task_names, split, spot_names, instants, guidance):
+        for backtest in planned or plan():
             yield from grader.grade(submissions, backtest, progress)
 
 
@@ -170,7 +180,9 @@ def check(
     progress: Progress | None = None,
 ) -> Conformance:
     """Run the eleven conformance checks alone. Nothing is recorded."""
-    with _started([program], db, options or RunOptions()) as (path, [submission], executor):
+    require_program(program)
+    path = archive_to_use(db)
+    with started([program], path, options or RunOptions()) as ([submission], executor):
         from surfcast.grading.grader import Grader
 
         return Grader(path, executor).check(submission, progress)

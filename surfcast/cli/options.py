@@ -14,6 +14,11 @@ db_option = click.option(
     metavar="FILE",
     help="The archive. [default: $SURFCAST_DB, then ./surfcast.duckdb]",
 )
+unused_db_option = click.option("--db", hidden=True, expose_value=False)
+spot_option = click.option("--spot", required=True, metavar="SLUG", help="The spot.")
+issue_time_option = click.option(
+    "--issue-time", required=True, metavar="TIME", help="On the hour, like 2024-01-15T18:00:00Z."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 format_option = click.option(
     "--format",

@@ -1,0 +1,99 @@
+"""Help for someone who is writing a forecaster."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from surfcast.api.grading import RunOptions, started
+from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.programs import require_program
+from surfcast.contract import ENTRY_POINT, GuidanceKind, parse_issue_time
+from surfcast.errors import InputError
+from surfcast.names import require_spots
+
+if TYPE_CHECKING:
+    from surfcast.grading.trial import Forecast
+
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+
+
+def new(folder: PathLike) -> Path:
+    """Write a starter program that passes the checks. Returns its forecast.py."""
+    path = Path(folder, ENTRY_POINT)
+    if path.exists():
+        raise InputError(f"{path} already exists. Name another folder.")
+    _make_folder(path.parent)
+    path.write_bytes((resources.files("surfcast") / "programs" / "starter.py").read_bytes())
+    return path
+
+
+def _plan_run(
+    db: PathLike | None, spot: str, issue_time: datetime | str, guidance: GuidanceKind | None
+) -> tuple[Path, datetime, GuidanceKind]:
+    from surfcast import archive
+    from surfcast.grading.backtests import choose_guidance
+
+    require_spots([spot])
+    instant = parse_issue_time(issue_time)
+    path = archive_to_use(db)
+    with archive.reading(path) as connection:
+        return path, instant, choose_guidance(connection, [spot], [instant], guidance)
+
+
+def write_inputs(
+    folder: PathLike,
+    *,
+    spot: str,
+    issue_time: datetime | str,
+    db: PathLike | None = None,
+    guidance: GuidanceKind | None = None,
+) -> GuidanceKind:
+    """Write the input folder of one run into a new or empty folder. Returns its guidance's kind."""
+    from surfcast.grading.trial import write_issue_folder
+
+    target = Path(folder)
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} is not an empty folder. Name another, or remove it.")
+    path, instant, kind = _plan_run(db, spot, issue_time, guidance)
+    _make_folder(target)
+    write_issue_folder(path, target, instant, kind)
+    return kind
+
+
+def forecast(
+    program: PathLike,
+    *,
+    spot: str,
+    issue_time: datetime | str,
+    db: PathLike | None = None,
+    guidance: GuidanceKind | None = None,
+    plot: PathLike | None = None,
+    options: RunOptions | None = None,
+) -> Forecast:
+    """Run a program once, as a grade would. Raises ProgramError if the run fails.
+
+    `plot` names a .png, .svg or .pdf file in which to draw the forecast against what happened.
+    """
+    from surfcast.grading.trial import try_once
+
+    require_program(program)
+    if plot and (Path(plot).suffix.lower() not in _PLOT_SUFFIXES or not Path(plot).parent.is_dir()):
+        raise InputError(f"Cannot plot to {plot}. Name a .png, .svg or .pdf in an existing folder.")
+    path, instant, kind = _plan_run(db, spot, issue_time, guidance)
+    with started([program], path, options or RunOptions()) as ([submission], executor):
+        result = try_once(path, executor, submission, spot, instant, kind)
+    if plot:
+        from surfcast.report.forecast_plot import plot_forecast
+
+        plot_forecast(result, Path(plot))
+    return result
