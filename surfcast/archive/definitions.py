@@ -54,16 +54,26 @@ def relation_name(table: exp.Table) -> str:
     return (f"{table.db}.{name}" if table.db else name).lower()
 
 
+def _steps(node: exp.Expr) -> Iterator[str]:
+    """The names of the CTEs in scope at `node`. One sees only those before it, unless recursive."""
+    while parent := node.parent:
+        if isinstance(parent, exp.With):
+            last = None if parent.recursive else node.index
+            yield from (step.alias.lower() for step in parent.expressions[:last])
+        elif (clause := parent.args.get("with_")) and clause is not node:
+            yield from (step.alias.lower() for step in clause.expressions)
+        node = parent
+
+
 def _references(tree: exp.Create, path: str) -> Iterator[str]:
     own_name = tree.this.find(exp.Table)
-    steps = {step.alias.lower() for step in tree.find_all(exp.CTE)}
     for table in tree.find_all(exp.Table):
         if table is own_name:
             continue
         name = relation_name(table)
         if table.db:
             yield name
-        elif name not in (_ROW_GENERATORS if isinstance(table.this, exp.Func) else steps):
+        elif name not in (_ROW_GENERATORS if isinstance(table.this, exp.Func) else _steps(table)):
             raise GraderError(f"sql/{path} reads {name} without naming its schema.")
     for call in tree.find_all(exp.Dot):
         if isinstance(call.expression, exp.Anonymous) and isinstance(call.this, exp.Identifier):
@@ -87,6 +97,17 @@ def parse_definition(path: str, text: str) -> Definition:
     return Definition(name, kind, path, text, tree, frozenset(_references(tree, path)))
 
 
+def _require_qualified_macros(definitions: Mapping[str, Definition]) -> None:
+    """A bare macro name resolves in the caller's schema, and hides what the macro reads."""
+    macros = {it.name.partition(".")[2] for it in definitions.values() if it.kind == "macro"}
+    for definition in definitions.values():
+        for call in definition.tree.find_all(exp.Anonymous):
+            if call.name.lower() in macros and not isinstance(call.parent, exp.Dot | exp.Table):
+                raise GraderError(
+                    f"sql/{definition.path} calls {call.name} without naming its schema."
+                )
+
+
 def parse_definitions(files: Mapping[str, str]) -> dict[str, Definition]:
     """Definitions by name, each after everything that it reads."""
     found: dict[str, Definition] = {}
@@ -95,6 +116,7 @@ def parse_definitions(files: Mapping[str, str]) -> dict[str, Definition]:
             definition = parse_definition(path, text)
             if found.setdefault(definition.name, definition) is not definition:
                 raise GraderError(f"{definition.name} is defined twice under sql/.")
+    _require_qualified_macros(found)
     graph = {name: sorted(each.reads & found.keys()) for name, each in found.items()}
     try:
         return {name: found[name] for name in TopologicalSorter(graph).static_order()}

@@ -8,7 +8,7 @@ from surfcast.archive.records import record_file, record_rows
 
 def shadow_with_query(connection: Connection, table: str, query: str) -> None:
     connection.execute(
-        f"create temp table {table} as from archive.main.{table} limit 0; "
+        f"create temp table {table} as from main.{table} limit 0; "
         f"insert into temp.main.{table} by name {query}"
     )
 

@@ -27,10 +27,11 @@ class Backtest:
 
 
 def _runs_query(spots: Sequence[str], issue_times: Sequence[datetime]) -> str:
+    instants = ", ".join(literal(format_time(each)) for each in issue_times)
     return (
         "select spot, issue_time::timestamptz as issue_time "
         f"from unnest([{', '.join(map(literal, spots))}]) as _spots (spot), "
-        f"unnest([{', '.join(literal(format_time(it)) for it in issue_times)}]) as _times (issue_time)"
+        f"unnest([{instants}]) as _times (issue_time)"
     )
 
 

@@ -126,7 +126,7 @@ class Grader:
     def _run(
         self, work: Path, submission: Submission, runs: Sequence[Run], progress: Progress | None
     ) -> tuple[Path, dict[int, str]]:
-        """A new record with the runs in it, and the standard error of the first runs to have any."""
+        """A new record with the runs in it, and the standard error of the first noisy runs."""
         record = work / new_grade_id()
         record.mkdir()
         stderr: dict[int, str] = {}

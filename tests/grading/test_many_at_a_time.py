@@ -1,0 +1,181 @@
+"""Other processes on the same archive: graders, an analyst, a writer, and sudden death."""
+
+import json
+import random
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pytest
+
+import surfcast as api
+from surfcast import archive
+from surfcast.archive.records import GRADE_TABLES, pending_folder, pending_records
+from tests.grading.test_tasks import add_month
+from tests.support import surfcast
+
+GRADE = ("grade", "constant", "--spot", "pyramid-rock", "--issue-time", "2024-01-10T00:00Z")
+
+
+@pytest.fixture
+def db(empty_db):
+    add_month(empty_db, "01")
+    return empty_db
+
+
+def start(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen(command, text=True, **pipes, **options)
+
+
+@contextmanager
+def held_open(db, *, read_only):
+    code = (
+        f"import duckdb; c = duckdb.connect({str(db)!r}, {read_only}); print(flush=True); input()"
+    )
+    with start("-c", code) as holder:
+        holder.stdout.readline()
+        yield holder
+        holder.kill()
+
+
+def grades_in_each_table(db):
+    counts = (f"(select count(distinct grade_id) from {table})" for table in GRADE_TABLES)
+    return set(api.query(f"select {', '.join(counts)}", db=db).rows[0])
+
+
+def test_eight_grades_started_together_are_all_recorded(db):
+    graders = [start("-m", "surfcast", *GRADE, "--db", db, "--json") for _ in range(8)]
+    printed = [json.loads(each.communicate()[0])["grade_id"] for each in graders]
+    assert api.query("select grade_id from grades order by 1", db=db).rows == sorted(zip(printed))
+    assert not pending_folder(db).exists()
+
+
+def test_a_grade_waits_beside_an_analysts_archive_and_is_recorded_once(db, tmp_path):
+    with held_open(db, read_only=True):
+        done = surfcast(*GRADE, "--db", db, "--json")
+    assert done.returncode == 0
+    assert "the next writer records it" in done.stderr
+    assert grades_in_each_table(db) == {0}
+
+    [record] = pending_records(db)
+    shutil.copytree(record, tmp_path / "copy")
+    api.init(db)
+    # As if the writer had been killed after its commit, before it removed the record.
+    shutil.copytree(tmp_path / "copy", record)
+    api.init(db)
+    grade = json.loads(done.stdout)
+    recorded = api.query("select grade_id, reward from grades", db=db).rows
+    assert recorded == [(grade["grade_id"], grade["reward"])]
+    assert not pending_folder(db).exists()
+
+
+def test_a_damaged_record_is_left_and_blocks_no_writer(db, caplog):
+    (pending_folder(db) / "damaged").mkdir(parents=True)
+    api.init(db)
+    assert "Cannot record" in caplog.text
+    assert len(pending_records(db)) == 1
+
+
+def test_a_writer_that_stays_is_named(db):
+    with (
+        held_open(db, read_only=False) as holder,
+        pytest.raises(api.ArchiveBusyError, match=rf"PID {holder.pid}\).*duckdb -readonly"),
+        archive.reading(db, wait_seconds=0.2),
+    ):
+        pass
+
+
+# Kills its own process at the nth statement that it sends to DuckDB, commits included.
+DIE_AT_STATEMENT = """
+import itertools, os, sys, duckdb
+from surfcast.cli import main
+from surfcast.archive import migrate
+
+countdown = itertools.count(int(sys.argv.pop(1)), -1)
+
+class Doomed:
+    def __init__(self, connection): self.connection = connection
+    def __enter__(self): return self
+    def __exit__(self, *_): self.__getattr__("close")()
+    def __getattr__(self, name):
+        if next(countdown) == 0: os.kill(os.getpid(), 9)
+        return getattr(self.connection, name)
+
+connect = duckdb.connect
+duckdb.connect = lambda **options: Doomed(connect(**options))
+if os.environ.get("LATER_MIGRATION"):
+    files = {**migrate.packaged_files("migrations"), "9000.sql": os.environ["LATER_MIGRATION"]}
+    migrate.packaged_files = lambda folder: files
+main()
+"""
+
+
+def each_death(db, tmp_path, *arguments, step=1, **options):
+    """A copy of the archive after dying at each statement in turn, and one that survived."""
+    for statement in range(0, 1000, step):
+        copy = shutil.copy(db, tmp_path / f"{statement}.duckdb")
+        if pending_folder(db).exists():
+            shutil.copytree(pending_folder(db), pending_folder(copy))
+        doomed = start("-c", DIE_AT_STATEMENT, statement, *arguments, "--db", copy, **options)
+        _, stderr = doomed.communicate()
+        assert doomed.returncode in (0, -9), stderr
+        yield copy
+        if doomed.returncode == 0:
+            return
+
+
+@pytest.mark.slow
+def test_dying_at_any_step_of_recording_loses_no_grade_and_records_no_half(db, tmp_path):
+    with held_open(db, read_only=True):
+        surfcast(*GRADE, "--db", db)
+    seen = set()
+    for copy in each_death(db, tmp_path, "init"):
+        [count] = grades_in_each_table(copy)
+        seen.add(count)
+        assert grades_in_each_table(api.init(copy)) == {1}
+    assert seen == {0, 1}
+
+
+@pytest.mark.slow
+def test_dying_at_any_step_of_a_migration_leaves_it_whole_or_absent(db, tmp_path, monkeypatch):
+    monkeypatch.setenv("LATER_MIGRATION", "create table one (n int); create table two (n int)")
+    parts = (
+        "select (select count(*) from duckdb_tables() where table_name in ('one', 'two')), "
+        "(select count(*) from surfcast_migrations where name = '9000.sql')"
+    )
+    seen = set()
+    for copy in each_death(db, tmp_path, "init"):
+        with archive.connect.attached(copy, "read_only") as connection:
+            seen.add(connection.execute(parts).fetchone())
+    assert seen == {(0, 0), (2, 1)}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["grade", "ingest"])
+def test_kill_9_at_random_moments(db, tmp_path, command, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    table = tmp_path / "buoys.csv"
+    rows = (f"51201,2023-{1 + n // 28:02}-{1 + n % 28:02}T00:00Z,{1 + n / 100}" for n in range(300))
+    table.write_text("station_id,observed_at,hs_m\n" + "\n".join(rows))
+    arguments = ("-m", "surfcast", *(GRADE if command == "grade" else ("ingest", table)))
+
+    began = time.monotonic()
+    whole = start(*arguments, "--db", shutil.copy(db, tmp_path / "whole.duckdb"))
+    assert (whole.communicate(), whole.returncode)[1] == 0
+    seconds = time.monotonic() - began
+
+    moments = random.Random(0)
+    for attempt in range(12):
+        copy = shutil.copy(db, tmp_path / f"{attempt}.duckdb")
+        with start(*arguments, "--db", copy) as victim:
+            # The writing comes last, so most kills aim there.
+            time.sleep(seconds * moments.triangular(0.2, 1.05, 0.95))
+            victim.kill()
+        assert grades_in_each_table(copy) in ({0}, {1})
+        ingested = api.query("select count(*) from buoys where station_id = '51201'", db=copy)
+        assert ingested.rows in ([(0,)], [(300,)])
+        assert grades_in_each_table(api.init(copy)) in ({0}, {1})

@@ -1,0 +1,100 @@
+"""The cases bite: each small change of meaning in the input and scoring rules fails one of them."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import duckdb
+import pytest
+from sqlglot import exp
+
+from surfcast.archive.definitions import packaged_definitions
+from tests.rules.harness import CASES, rules_database, run_case
+
+pytestmark = pytest.mark.slow
+
+DEFINITIONS = packaged_definitions()
+MUTATED = [
+    name
+    for name, definition in DEFINITIONS.items()
+    if re.match("rules/v1/(inputs|quality|scoring|time)/", definition.path)
+]
+SAME_MEANING = tomllib.loads(Path(__file__).with_name("same_meaning.toml").read_text())
+
+_PAIRS = [
+    (exp.LT, exp.LTE),
+    (exp.GT, exp.GTE),
+    (exp.Min, exp.Max),
+    (exp.ArgMin, exp.ArgMax),
+    (exp.Least, exp.Greatest),
+]
+_OPPOSITES = dict(_PAIRS) | {second: first for first, second in _PAIRS}
+
+
+def _is_filter(node):
+    """Whether the node is one whole condition of a where or an on clause."""
+    if isinstance(node, exp.And):
+        return False
+    while isinstance(node.parent, exp.And):
+        node = node.parent
+    return isinstance(node.parent, exp.Where) or node.arg_key == "on"
+
+
+def mutants(tree):
+    for index, node in enumerate(tree.walk()):
+        changes = {}
+        if opposite := _OPPOSITES.get(type(node)):
+            changes[opposite.__name__.lower()] = opposite(**node.copy().args)
+        if _is_filter(node):
+            changes["drop"] = exp.true()
+        for change, replacement in changes.items():
+            mutant = tree.copy()
+            list(mutant.walk())[index].replace(replacement)
+            yield f"{change}: {node.sql('duckdb', comments=False).lower()}", mutant
+
+
+def distance(query, name):
+    """How many steps lie between a query and a definition, or None if it does not read it."""
+    reached = set(re.findall(r"rules_v\d\.\w+", query))
+    for steps in range(len(DEFINITIONS)):
+        if name in reached:
+            return steps
+        reached = {
+            read for each in reached & DEFINITIONS.keys() for read in DEFINITIONS[each].reads
+        }
+    return None
+
+
+@pytest.fixture(scope="module")
+def rules():
+    with rules_database() as connection:
+        yield connection
+
+
+def passes(rules, tree, cases):
+    tree = tree.copy()
+    tree.set("replace", True)
+    rules.execute(tree.sql("duckdb", comments=False))
+    try:
+        for case in cases:
+            run_case(rules, case)
+    except (AssertionError, duckdb.Error, pytest.fail.Exception):
+        return False
+    return True
+
+
+@pytest.mark.parametrize("name", MUTATED)
+def test_every_mutant_is_caught(rules, name):
+    near = [
+        (distance(case["query"], name), case)
+        for case in CASES.values()
+        if "v2" not in case["query"]
+    ]
+    cases = [
+        case for _, case in sorted((it for it in near if it[0] is not None), key=lambda it: it[0])
+    ]
+    tree = DEFINITIONS[name].tree
+    survivors = {label for label, mutant in mutants(tree) if passes(rules, mutant, cases)}
+    # This also puts the rule back, and shows that rewriting alone breaks nothing.
+    assert passes(rules, tree, cases[:3])
+    assert survivors == set(SAME_MEANING.get(name.partition(".")[2], {}))
