@@ -4,6 +4,7 @@ import csv
 import io
 from pathlib import Path
 
+from surfcast.archive.comments import comment_on_columns
 from surfcast.archive.connect import Connection, literal, transaction
 from surfcast.archive.migrate import from_newer_release, unapplied_migrations
 from surfcast.archive.resources import fingerprint, packaged_files
@@ -57,6 +58,7 @@ def _install_sql(connection: Connection) -> None:
         connection.execute(
             f"comment on {definition.kind} {definition.name} is {literal(definition.description)}"
         )
+    comment_on_columns(connection, definitions)
     connection.execute("delete from installed_sql")
     connection.execute(
         "insert into installed_sql values "

@@ -2,7 +2,6 @@
 
 import logging
 import secrets
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +20,7 @@ from surfcast.grading.scoring import Provenance, new_grade_id, read_rules, score
 from surfcast.grading.tasks import Task, task_rows
 from surfcast.grading.transcript import Run, write_transcript
 from surfcast.inputs import read_inputs, write_folder
-from surfcast.sandbox import Executor, Job, RunResult, Submission
+from surfcast.sandbox import Executor, Job, RunResult, Submission, private_folder
 
 Progress = Callable[[int, int], None]
 
@@ -65,9 +64,9 @@ class Grader:
 
     def check(self, submission: Submission, progress: Progress | None = None) -> Conformance:
         """The eleven checks alone, on the probes of a grade with no task. Records nothing."""
-        with tempfile.TemporaryDirectory(prefix="surfcast-") as work:
-            runs = self._probe_runs(Path(work), None, "forecast")
-            record, stderr = self._run(Path(work), submission, runs, progress)
+        with private_folder() as work:
+            runs = self._probe_runs(work, None, "forecast")
+            record, stderr = self._run(work, submission, runs, progress)
             with archive.reading(self._db) as connection:
                 score_conformance(connection, record, self._rules)
                 query = f"select software, gate_open from {self._rules.view('software')}"
@@ -88,11 +87,11 @@ class Grader:
         progress: Progress | None = None,
     ) -> Iterator[Grade]:
         """Grade and record each submission. They share one set of input folders."""
-        with tempfile.TemporaryDirectory(prefix="surfcast-") as work:
-            revision, backtest_runs = self._backtest_runs(Path(work), backtest)
-            runs = self._probe_runs(Path(work), backtest.task, backtest.guidance) + backtest_runs
+        with private_folder() as work:
+            revision, backtest_runs = self._backtest_runs(work, backtest)
+            runs = self._probe_runs(work, backtest.task, backtest.guidance) + backtest_runs
             for submission in submissions:
-                record, stderr = self._run(Path(work), submission, runs, progress)
+                record, stderr = self._run(work, submission, runs, progress)
                 with archive.reading(self._db) as connection:
                     self._require_revision(connection, revision)
                     grade = self._score(connection, record, submission, backtest)

@@ -1,6 +1,5 @@
 """One run of a program, outside any grade, with what then happened."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,7 +14,7 @@ from surfcast.errors import ProgramError
 from surfcast.grading.scoring import new_grade_id
 from surfcast.grading.transcript import Run, write_transcript
 from surfcast.inputs import read_inputs, write_folder
-from surfcast.sandbox import Executor, Job, Submission
+from surfcast.sandbox import Executor, Job, Submission, private_folder
 
 Hour = Mapping[str, Any]
 
@@ -60,8 +59,8 @@ def try_once(
     issue_time: datetime,
     guidance: GuidanceKind,
 ) -> Forecast:
-    with tempfile.TemporaryDirectory(prefix="surfcast-") as work:
-        folder, record = Path(work, "inputs"), Path(work, new_grade_id())
+    with private_folder() as work:
+        folder, record = work / "inputs", work / new_grade_id()
         write_issue_folder(db, folder, issue_time, guidance)
         job = Job(arguments_for(spot, format_time(issue_time)), folder)
         [result] = executor.run(submission, [job])

@@ -27,7 +27,7 @@ CASES = {
 
 _SPOT = "spot, shore_normal_deg, buoy_id, wind_station_id, guidance_point_id"
 _USUAL_ROWS = {
-    "spots": f"{_SPOT}\nreef, 0, B, W, P\ncove, 180, B, X, Q",
+    "spots": f"{_SPOT}\nreef, 0, B, W, P\ncove, 180, B, X, Q\npoint, 90, C, X, Q",
     "grade_runs": "run_id\n1",
 }
 _USUAL_VALUES = {

@@ -97,4 +97,5 @@ def test_every_mutant_is_caught(rules, name):
     survivors = {label for label, mutant in mutants(tree) if passes(rules, mutant, cases)}
     # This also puts the rule back, and shows that rewriting alone breaks nothing.
     assert passes(rules, tree, cases[:3])
-    assert survivors == set(SAME_MEANING.get(name.partition(".")[2], {}))
+    excused = set(SAME_MEANING.get(name.partition(".")[2], {}))
+    assert survivors == excused, "\n".join(sorted(survivors ^ excused))
