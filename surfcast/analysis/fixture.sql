@@ -1,0 +1,244 @@
+-- The rows behind `surfcast regress`: two invented spots, five issue times and three grades.
+-- Values come from whole-number arithmetic, so they are the same on every machine.
+
+create temp macro hour_at(hours) as
+make_timestamptz(epoch_us(cast('2024-04-10 00:00:00+00' as timestamptz)) + hours * 3600000000);
+
+create temp table issues as
+select step, cast(step * 264 as bigint) as hours from generate_series(0, 4) as steps (step);
+
+insert into main.archive_info (archive_id, revision, data_kind) values ('fixture', 1, 'synthetic');
+
+insert into main.spots values
+('reef', 'Reef', 'Oʻahu', 21.7, -158.1, 320, 280, 40, 'B', 'W', 'T', 'P', 'north', '', '', ''),
+('cove', 'Cove', 'Hawaiʻi', 19.6, -156, 260, 180, 300, 'C', 'W', 'T', 'P', 'west', '', '', '');
+
+insert into main.stations (station_id, kind, name, lat, lon, source) values
+('B', 'nearshore', 'Reef buoy', 21.7, -158.2, 'fixture'),
+('C', 'nearshore', 'Cove buoy', 19.6, -156.1, 'fixture'),
+('O', 'offshore', 'Offshore buoy', 24, -162, 'fixture'),
+('W', 'wind', 'Wind station', 21.3, -157.9, 'fixture'),
+('T', 'tide', 'Tide gauge', 21.3, -157.9, 'fixture');
+
+insert into main.guidance_points values ('P', 'Point', 22, -158, 'O', 'fixture');
+
+-- Hours at which everything is observed: two before each issue time, two after it, and three in
+-- the development years.
+create temp table moments as
+select row_number() over (order by hours) as n, hours
+from (
+    select hours + unnest([-30, -2, 6, 54]) as hours from issues
+    union all
+    select unnest([-8760, -8700, -8000]) as hours
+);
+
+insert into main.buoys
+select
+    station_id,
+    hour_at(hours) as observed_at,
+    hour_at(hours + 1) as available_at,
+    1 + (n * stride % 11) / 4 as hs_m,
+    8 + n * stride % 7 as tp_s,
+    -- One record lacks a direction, and the rest straddle north.
+    if(n = 7, null, (330 + n * stride * 5 % 55) % 360) as dir_deg,
+    'fixture' as source
+from moments
+cross join (values ('B', 3), ('C', 4)) as stations (station_id, stride);
+
+insert into main.buoys values
+('B', hour_at(7), hour_at(8), 99, 12, 300, 'fixture'),
+('O', hour_at(6), hour_at(7), 3, 14, 315, 'fixture');
+
+insert into main.winds
+select 'W', hour_at(hours), hour_at(hours + 1), n * 5 % 9, n * 70 % 360, 'fixture'
+from moments;
+
+insert into main.surf_reports
+select
+    spot,
+    hour_at(hours) as observed_at,
+    hour_at(hours + 1) as available_at,
+    n * 7 % tallest_ft as low_ft,
+    low_ft + 2 as high_ft,
+    'fixture' as source
+from moments
+cross join (values ('reef', 23), ('cove', 10)) as spots (spot, tallest_ft);
+
+insert into main.surf_reports values ('reef', hour_at(8), hour_at(9), 6, 4, 'fixture');
+
+-- Model runs for the observed hours, and one whole horizon of hindsight.
+insert into main.guidance (point_id, available_at, valid_at, hs_m, tp_s, dir_deg, source)
+select
+    'P',
+    hour_at(hours - 60),
+    hour_at(hours),
+    1.5 + (n * 3 % 11) / 4,
+    9 + n % 6,
+    (335 + n * 20 % 50) % 360,
+    'fixture'
+from moments
+union all
+select 'P', null, hour_at(hours), 2, 12, 310, 'fixture'
+from generate_series(1, 120) as horizon (hours);
+
+insert into main.tides select 'T', hour_at(hours), (n % 5) / 10, 'fixture' from moments;
+
+-- `keen` passes every check and is graded under both rules. `rough` fails a check and a run.
+create temp table graded as
+from (
+    values ('keen-v1', 'keen', 'v1'), ('keen-v2', 'keen', 'v2'), ('rough-v1', 'rough', 'v1')
+) as grades (grade_id, program, rules);
+
+create temp table calls as
+from (
+    values
+    (1, 'ordinary', 0, 1, 4), (2, 'repeat', 0, 1, 4), (3, 'bad_call', 0, 1, null),
+    (4, 'unknown_spot', 0, 1, null), (5, 'height', 0, 1, 2), (6, 'height', 0, 2, 4),
+    (7, 'period', 0, 1, 3), (8, 'period', 0, 2, 4), (9, 'shadow', 0, 1, 6),
+    (10, 'shadow', 0, 2, 1), (11, 'flat', 0, 1, 0.75)
+) as probes (run_id, probe, probe_group, probe_step, face_ft)
+union all by name
+select 11 + row_number() over (order by step, spot) as run_id, spot, hours, 1 as face_ft
+from issues
+cross join (values ('reef'), ('cove')) as spots (spot);
+
+insert into main.grade_runs by name
+select
+    grade_id,
+    calls.* exclude (spot, hours, face_ft),
+    coalesce(spot, 'reef') as spot,
+    hour_at(coalesce(hours, 0)) as issue_time,
+    'forecast' as guidance_kind,
+    'the ' || probe || ' probe' as probe_given,
+    case
+        when face_ft is null then 'exit'
+        when program = 'rough' and run_id = 15 then 'timeout'
+        else 'ok'
+    end as outcome,
+    false as tried_socket,
+    0.5 as seconds,
+    if(outcome = 'ok', coalesce(spot, 'reef'), null) as printed_spot,
+    if(outcome = 'ok', issue_time, null) as printed_issue_time,
+    if(outcome = 'ok', 120, null) as printed_hours
+from graded
+cross join calls;
+
+-- Each backtest forecast is the observation of its hour, if there is one, off by a little.
+insert into main.grade_forecasts by name
+with hours as (
+    select
+        runs.*,
+        lead_h,
+        rules_v1.hours_after(runs.issue_time, lead_h) as valid_at,
+        calls.face_ft * if(program = 'rough', 2, 1) as probe_face_ft,
+        ((run_id + lead_h // 24) % 5 - 1) * if(program = 'rough', 1.5, 0.5) as miss,
+        program = 'rough' and run_id = 20 as is_invalid
+    from main.grade_runs as runs
+    inner join graded using (grade_id)
+    inner join calls using (run_id)
+    cross join generate_series(1, 120) as leads (lead_h)
+    where runs.outcome = 'ok'
+)
+
+select
+    grade_id,
+    run_id,
+    lead_h,
+    valid_at,
+    if(probe is null, abs(coalesce(reports.high_ft, 5) + 2 * miss), probe_face_ft) as face_ft,
+    face_ft / 2 as hawaiian_ft,
+    if(probe is null, abs(coalesce(buoys.hs_m, 2) % 30 + miss / 2), 2) as hs_m,
+    if(probe is null, coalesce(buoys.tp_s, 12) + miss, 12) as tp_s,
+    if(probe is null, (coalesce(buoys.dir_deg, 350) + 360 + 10 * miss) % 360, 310) as dir_deg,
+    if(is_invalid, 5, 3) as rating
+from hours
+inner join main.spots using (spot)
+left join main.buoys on spots.buoy_id = buoys.station_id and hours.valid_at = buoys.observed_at
+left join main.surf_reports as reports
+    on hours.spot = reports.spot and hours.valid_at = reports.observed_at;
+
+insert into main.task_runs
+select distinct 'train_reef_q2', 0, spot, issue_time from main.grade_runs where probe is null;
+
+-- The stages of scoring, as the grader calls them.
+insert into main.grade_verdicts by name from rules_v1.verdicts;
+insert into main.grade_checks by name from rules_v1.checks;
+insert into main.grade_pairs by name from rules_v1.pairs where grade_id like '%v1';
+insert into main.grade_pairs by name from rules_v2.pairs where grade_id like '%v2';
+insert into main.grade_channels by name from rules_v1.channels where grade_id like '%v1';
+insert into main.grade_channels by name from rules_v2.channels where grade_id like '%v2';
+
+insert into main.grade_records by name
+select
+    *,
+    hour_at(9000) as graded_at,
+    program as submission_sha256,
+    'train_reef_q2' as task,
+    rules as rules_digest,
+    1 as archive_revision,
+    'synthetic' as data_kind,
+    'forecast' as guidance_kind,
+    'kernel' as isolation,
+    'fixture' as release
+from rules_v1.reward
+inner join graded using (grade_id);
+
+-- The cyclone desk: a scenario of each type, and replies that are right, near and unreadable.
+insert into cyclone.scenarios by name
+select *, task_type as sample_id, '' as system_prompt, '' as user_prompt
+from (
+    select 'ace_computation' as task_type, [30, 45, 70] as winds_kt
+    union all by name
+    select 'advisory_decision' as task_type, [80] as winds_kt, 11 as speed_kt, 850 as distance_km
+    union all by name
+    select
+        'classify_intensity' as task_type,
+        190 as reported_wind,
+        'km/h' as reported_unit,
+        955 as pressure_hpa,
+        { 'lat': 18, 'lon': -150 } as center
+    union all by name
+    select
+        'eta_landfall' as task_type,
+        { 'lat': 18, 'lon': -150 } as center,
+        { 'lat': 21, 'lon': -158 } as city,
+        13 as speed_kt
+    union all by name
+    select 'intensity_trend' as task_type, [50, 55, 65, 75] as winds_kt, 165 as reported_wind
+    union all by name
+    select
+        'track_error' as task_type,
+        [
+            {
+                'lead_h': 24,
+                'forecast': { 'lat': 19, 'lon': -152 },
+                'observed': { 'lat': 20, 'lon': -153 }
+            }
+        ] as forecasts
+    union all by name
+    select
+        'wind_field_impact' as task_type,
+        { 'lat': 20, 'lon': -157 } as center,
+        { 'lat': 21, 'lon': -158 } as city,
+        [120, 70, 50, 100] as radii_nm
+);
+
+insert into cyclone.samples by name from cyclone.truths;
+
+insert into cyclone.responses
+select 'desk', response_id, sample_id, reply, if(json_valid(reply), reply, null), json_valid(reply)
+from (
+    values
+    (
+        1, 'ace_computation',
+        '{"answer": 0.6925, "unit": "10^4 kt^2", "reasoning": "45 and 70 squared add to 6925"}'
+    ),
+    (2, 'eta_landfall', '{"answer": "about 39 h", "unit": "km", "reasoning": "13 kt"}'),
+    (
+        3, 'classify_intensity',
+        '{"answer": "Cat 3", "unit": null, "reasoning": "190 / 1.852 = 102.6"}'
+    ),
+    (4, 'intensity_trend', 'It is hard to say.')
+) as replies (response_id, sample_id, reply);
+
+insert into cyclone.scores by name from cyclone.rewards;
