@@ -8,6 +8,9 @@ import numpy as np
 from surfcast.programs.inputs import ALWAYS_US, SEA_FIELDS, Array, Folder, Rows, Spot, where
 from surfcast.programs.known import HORIZON_H, Guidance, nearest_hour
 
+# With fewer, the 14 days that a run sees for itself are as good a guide.
+FEWEST_CASES = {"face_ft": 60, **dict.fromkeys(SEA_FIELDS, 1500)}
+
 
 @dataclass(frozen=True)
 class Cases:

@@ -8,20 +8,19 @@ from typing import Any, get_args
 import numpy as np
 
 from surfcast.contract import GuidanceKind
-from surfcast.fitting.cases import Cases, draw_cases, guided_spots
+from surfcast.fitting.cases import FEWEST_CASES, Cases, draw_cases, guided_spots
 from surfcast.fitting.coefficients import write_coefficients
 from surfcast.programs.formulas import rated_reports, rating, turn_deg
 from surfcast.programs.gains import Table, apply_table, fit_table
 from surfcast.programs.inputs import SEA_FIELDS, Array, Folder, Rows, Spot
 from surfcast.programs.known import Guidance, Series
-from surfcast.programs.reference import TABLE_FIELDS, blend, site_of, usual_cleanness
+from surfcast.programs.reference import TABLE_FIELDS, blend, site_of
+from surfcast.programs.wind import USUAL_CLEANNESS, cleanness_series, usual_at_that_hour
 
 _CASES_PER_SITE = 3000
-# With fewer, the 14 days that a run sees for itself are as good a guide.
-_FEWEST_CASES = {"face_ft": 60, **dict.fromkeys(SEA_FIELDS, 1500)}
 _DECAYS = [
     {"share": share, "hours": hours}
-    for share, hours in product((0.25, 0.5, 0.75, 1), (3, 6, 12, 24, 48, 96, 192))
+    for share, hours in product((0.25, 0.5, 0.75, 1), (1, 3, 6, 12, 24, 48, 96, 192))
 ]
 
 
@@ -31,7 +30,7 @@ def _trial(field: str, rows: Rows, cases: Cases, modelled: Array) -> Array:
     return np.array([modelled, latest[:, 0], age_h[:, 0] + cases.leads_h, cases.observed])
 
 
-def _best_decay(field: str, trials: list[Array]) -> dict[str, float]:
+def best_decay(field: str, trials: list[Array]) -> dict[str, float]:
     modelled, latest, age_h, observed = np.hstack(trials)
 
     def error(decay: dict[str, float]) -> float:
@@ -45,10 +44,11 @@ def _best_decay(field: str, trials: list[Array]) -> dict[str, float]:
 def _rating_trial(spot: Spot, guidance: Guidance, face: Table, period: Table) -> Array:
     rows = rated_reports(spot)
     cases = draw_cases(rows, "rating", guidance, _CASES_PER_SITE)
+    clean = usual_at_that_hour(cleanness_series(spot), cases.issue_hours, cases.valid_hours)
     modelled = rating(
         apply_table(face, "face_ft", cases.sea),
         apply_table(period, "tp_s", cases.sea),
-        np.array(usual_cleanness(spot)),
+        np.nan_to_num(clean, nan=USUAL_CLEANNESS),
     )
     return _trial("rating", rows, cases, modelled)
 
@@ -62,7 +62,7 @@ def _fit_kind(development: Folder, kind: str) -> dict[str, Any]:
                 continue
             rows = spot.buoy if field in SEA_FIELDS else spot.reports
             cases = draw_cases(rows, field, guidance, _CASES_PER_SITE)
-            if len(cases) >= _FEWEST_CASES[field]:
+            if len(cases) >= FEWEST_CASES[field]:
                 table = fit_table(spot, field, cases.sea, cases.observed)
                 tables[field][site_of(spot, field)] = table
                 modelled = apply_table(table, field, cases.sea)
@@ -70,13 +70,10 @@ def _fit_kind(development: Folder, kind: str) -> dict[str, Any]:
         face, period = (tables[it].get(site_of(spot, it)) for it in ("face_ft", "tp_s"))
         if face and period and (trial := _rating_trial(spot, guidance, face, period)).size:
             trials["rating"].append(trial)
-    decays = {field: _best_decay(field, each) for field, each in trials.items()}
+    decays = {field: best_decay(field, each) for field, each in trials.items()}
     return {"tables": tables, "decays": decays}
 
 
-def fit_tables(development: Folder) -> dict[str, Any]:
-    return {kind: _fit_kind(development, kind) for kind in get_args(GuidanceKind)}
-
-
 def fit(development: Folder, submission: Path) -> None:
-    write_coefficients(submission, fit_tables(development))
+    fits = {kind: _fit_kind(development, kind) for kind in get_args(GuidanceKind)}
+    write_coefficients(submission, fits)

@@ -28,8 +28,17 @@ class Run:
     submission: Path
 
     @property
+    def issue_hours(self) -> Array:
+        """The one issue time, for functions that take many."""
+        return np.array([self.issue_hour])
+
+    @property
+    def valid_hours(self) -> Array:
+        return self.issue_hour + LEADS_H
+
+    @property
     def valid_at(self) -> Array:
-        return (self.issue_hour + LEADS_H) * HOUR_US
+        return self.valid_hours * HOUR_US
 
     def coefficients(self) -> Any:
         """What `surfcast fit` wrote beside forecast.py."""

@@ -68,7 +68,8 @@ def rated_reports(spot: Spot) -> Rows:
     has_both = (at_buoy >= 0) & (at_wind >= 0)
     reports, wind = where(reports, has_both), where(wind, at_wind[has_both])
     clean = cleanness(wind["speed_ms"], wind["dir_deg"], spot.shore_normal_deg)
-    return reports | {"rating": rating(reports["face_ft"], buoy["tp_s"][at_buoy[has_both]], clean)}
+    ratings = rating(reports["face_ft"], buoy["tp_s"][at_buoy[has_both]], clean)
+    return reports | {"clean": clean, "rating": ratings}
 
 
 def observations(spot: Spot) -> dict[str, Rows]:

@@ -16,6 +16,8 @@ KNOTS_DEG = np.arange(0, 360, KNOT_STEP_DEG)
 _POWERS = {"face_ft": (0.6, 0.8, 1), "hs_m": (0.5, 0.75, 1), "tp_s": (0, 0.25, 0.5, 0.75, 1)}
 # The share of the open ocean's value that an exposed site gets, until it has been measured.
 _USUAL_GAIN = {"face_ft": 0.6, "hs_m": 0.8, "tp_s": 1.0}
+# The open-ocean face of a solid swell, 2 m at 14 s, which must give some surf anywhere.
+_SOLID_FACE_FT = 14
 # How many observations the physical table counts for, at each direction.
 _PRIOR_WEIGHT = 4
 
@@ -35,14 +37,14 @@ def interpolate(by_direction: Array, dir_deg: Array) -> Array:
     return np.asarray(np.interp(dir_deg, KNOTS_DEG, by_direction, period=360))
 
 
-def within_shadow(spot: Spot, gains: Array, deep_share: float) -> Array:
+def within_shadow(spot: Spot, gains: Array, lowest: float, deep_share: float) -> Array:
     """Hold a fitted table to physics where observations are few, or came from another swell.
 
     The heart of the window always has surf, and deep shadow has at most a share of that.
     """
     beyond_deg = beyond_window_deg(spot, KNOTS_DEG)
     is_heart = beyond_deg <= beyond_deg.min() + KNOT_STEP_DEG
-    gains = np.where(is_heart, np.maximum(gains, max(0.2, 0.5 * gains.max())), gains)
+    gains = np.where(is_heart, np.maximum(gains, max(lowest, 0.5 * gains.max())), gains)
     return np.where(beyond_deg >= 45, np.minimum(gains, deep_share * gains[is_heart].min()), gains)
 
 
@@ -103,7 +105,7 @@ def fit_table(spot: Spot, field: str, sea: Rows, observed: Array) -> Table:
         prior = shape * weighted_median(observed / expected, expected)
         gains = _medians(observed / offshore, offshore / offshore.mean(), sea["dir_deg"], prior)
         if field == "face_ft":
-            gains = within_shadow(spot, gains, 0.33)
+            gains = within_shadow(spot, gains, 2 / _SOLID_FACE_FT**power, 0.33)
         return {"by_direction": gains, "power": power}
 
     return min(

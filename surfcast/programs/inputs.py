@@ -1,5 +1,6 @@
 """Reads an input folder, or the development archive, into arrays."""
 
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -51,7 +51,12 @@ class Folder:
         """The rows of one station, point or spot, in order of time."""
         if (name, key) not in self._rows:
             table = self._table(name)
-            table = table.filter(pc.equal(table[0], key))
+            # Rows are sorted by id, so one id's are a slice.
+            start, end = (
+                search(table[0], key, key=lambda id: id.as_py())
+                for search in (bisect_left, bisect_right)
+            )
+            table = table.slice(start, end - start)
             self._rows[name, key] = {it: _to_numpy(table[it]) for it in table.column_names[1:]}
         return self._rows[name, key]
 

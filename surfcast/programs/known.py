@@ -18,26 +18,22 @@ def nearest_hour(times_us: Array) -> Array:
     return (times_us + HOUR_US // 2 - 1) // HOUR_US
 
 
-def _picked(rows: Rows, index: Array, is_found: Array) -> Rows:
-    if not is_found.any():
-        return {name: np.full(is_found.shape, np.nan) for name in rows}
-    return {name: np.where(is_found, column[index], np.nan) for name, column in rows.items()}
+def _after_unknown(column: Array) -> Array:
+    """A NaN in front, so that looking up index 0 finds nothing."""
+    return np.append(np.nan, column)
 
 
 class Guidance:
     """One point's guidance, of one kind."""
 
     def __init__(self, rows: Rows) -> None:
-        rows = where(rows, rows["valid_at"] % HOUR_US == 0)
+        if (is_off_the_hour := rows["valid_at"] % HOUR_US != 0).any():
+            rows = where(rows, ~is_off_the_hour)
         out_hour = np.maximum(rows["available_at"] // HOUR_US + 1, 0)
-        self.is_hindsight = bool((rows["available_at"] == ALWAYS_US).all())
+        self.kind = "hindsight" if (rows["available_at"] == ALWAYS_US).all() else "forecast"
         # Rows come sorted by hour and then by model run, and so do these.
         self._keys = np.append(-(2**62), rows["valid_at"] // HOUR_US * _PACK + out_hour)
-        self._values = {name: it for name, it in rows.items() if not name.endswith("_at")}
-
-    @property
-    def kind(self) -> str:
-        return "hindsight" if self.is_hindsight else "forecast"
+        self._values = {it: _after_unknown(rows[it]) for it in rows if not it.endswith("_at")}
 
     def at(self, issue_hours: Array, valid_hours: Array, fields: tuple[str, ...] = ()) -> Rows:
         """Each hour from the newest model run that was out. The two arrays broadcast."""
@@ -45,8 +41,8 @@ class Guidance:
         lead_h = valid_hours - issue_hours
         is_found = self._keys[index] // _PACK == valid_hours
         is_found &= (lead_h >= -HISTORY_H) & (lead_h <= HORIZON_H)
-        values = {name: self._values[name] for name in fields or self._values}
-        return _picked(values, index - 1, is_found)
+        index *= is_found
+        return {name: self._values[name][index] for name in fields or self._values}
 
 
 class Series:
@@ -57,27 +53,30 @@ class Series:
         known_us = np.maximum(rows["observed_at"], rows["available_at"])
         order = np.argsort(known_us, kind="stable")
         # The first issue time that may see each observation.
-        self._seen_from = known_us[order] // HOUR_US + 1
-        self.observed_at, self.values = rows["observed_at"][order], rows[field][order]
+        self._seen_from = np.append(-_PACK, known_us[order] // HOUR_US + 1)
+        self._observed_hours = _after_unknown(rows["observed_at"][order] / HOUR_US)
+        self._values = _after_unknown(rows[field][order])
 
-    def __len__(self) -> int:
-        return len(self.values)
+    def _newest(self, hours: Array) -> Array:
+        return np.searchsorted(self._seen_from, hours, "right") - 1
 
     def _visible(self, index: Array, issue_hours: Array) -> tuple[Array, Array]:
-        rows = {"value": self.values, "age_h": self.observed_at / HOUR_US}
-        found = _picked(rows, np.maximum(index, 0), index >= 0)
-        age_h = issue_hours - found["age_h"]
-        is_visible = age_h <= HISTORY_H
-        return np.where(is_visible, found["value"], np.nan), np.where(is_visible, age_h, np.nan)
+        index = index * (issue_hours - self._observed_hours[index] <= HISTORY_H)
+        return self._values[index], issue_hours - self._observed_hours[index]
 
     def latest(self, issue_hours: Array, count: int = 1) -> tuple[Array, Array]:
         """The last `count` values to arrive, newest first, and their ages in hours."""
-        newest = np.searchsorted(self._seen_from, issue_hours, "right") - 1
-        return self._visible(newest[:, None] - np.arange(count), issue_hours[:, None])
+        index = np.maximum(self._newest(issue_hours)[:, None] - np.arange(count), 0)
+        return self._visible(index, issue_hours[:, None])
 
-    def hourly(self, issue_hours: Array, hours: int) -> Array:
-        """The last value to arrive in each of the `hours` before an issue time, oldest first."""
-        ends = issue_hours[:, None] + np.arange(-hours, 1)
-        arrived = np.searchsorted(self._seen_from, ends, "right")
-        index = np.where(np.diff(arrived) > 0, arrived[:, 1:] - 1, -1)
-        return self._visible(index, issue_hours[:, None])[0]
+    def during(self, issue_hours: Array, hours: Array) -> Array:
+        """The last value to arrive in each of some hours. The two arrays broadcast."""
+        index = self._newest(hours + 1)
+        is_found = (self._seen_from[index] == hours + 1) & (hours < issue_hours)
+        return self._visible(index * is_found, issue_hours)[0]
+
+
+def known_mean(values: Array) -> Array:
+    """The mean along the last axis of what is not NaN; NaN where nothing is."""
+    count = np.count_nonzero(~np.isnan(values), axis=-1)
+    return np.asarray(np.nansum(values, axis=-1) / np.where(count, count, np.nan))

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from .call import Forecast, Run
-from .formulas import cleanness, observations, rating, turn_deg
+from .formulas import rated_reports, rating, turn_deg
 from .gains import Table, apply_table, fit_table
 from .inputs import LEADS_H, SEA_FIELDS, Array, Rows, Spot, having, where
-from .known import Guidance, nearest_hour
+from .known import Guidance, Series, nearest_hour
+from .wind import USUAL_CLEANNESS, cleanness_series, usual_at_that_hour
 
 TABLE_FIELDS = (*SEA_FIELDS, "face_ft")
 # For a field with nothing to fit on: the share of persistence at first, and its hours to fade.
 USUAL_DECAY = {"share": 0.9, "hours": 18}
-USUAL_CLEANNESS = 0.7
+UNFITTED: dict[str, Any] = {"tables": {}, "decays": {}}
 
 
 def site_of(spot: Spot, field: str) -> str:
@@ -33,39 +34,30 @@ def blend(field: str, modelled: Array, latest: Array, age_h: Array, decay: Any) 
     return np.asarray(blended % 360 if field == "dir_deg" else blended)
 
 
-def usual_cleanness(spot: Spot) -> float:
-    wind = having(spot.wind, "speed_ms")
-    clean = cleanness(wind["speed_ms"], wind["dir_deg"], spot.shore_normal_deg)
-    return float(np.median(clean)) if len(clean) else USUAL_CLEANNESS
-
-
 def _table_from_history(run: Run, guidance: Guidance, field: str, rows: Rows) -> Table:
-    sea = guidance.at(np.array(run.issue_hour), nearest_hour(rows["observed_at"]), SEA_FIELDS)
+    sea = guidance.at(run.issue_hours, nearest_hour(rows["observed_at"]), SEA_FIELDS)
     is_paired = ~np.isnan(sea["hs_m"])
     return fit_table(run.spot, field, where(sea, is_paired), rows[field][is_paired])
 
 
-def forecast_with(run: Run, fits: Any) -> Forecast:
-    """`fits` has, for each kind of guidance, `tables` by field and site, and `decays` by field."""
-    guidance, observed = Guidance(run.spot.guidance), observations(run.spot)
-    fit = fits.get(guidance.kind, {"tables": {}, "decays": {}})
-    sea = guidance.at(np.array(run.issue_hour), run.issue_hour + LEADS_H, SEA_FIELDS)
+def blend_with_latest(run: Run, field: str, modelled: Array, rows: Rows, decays: Any) -> Array:
+    latest, age_h = Series(rows, field).latest(run.issue_hours)
+    return blend(field, modelled, latest[0], age_h[0] + LEADS_H, decays.get(field, USUAL_DECAY))
 
-    def blended(field: str, modelled: Array) -> Array:
-        rows = observed[field]
-        if not len(rows[field]):
-            return modelled
-        age_h = run.issue_hour + LEADS_H - nearest_hour(rows["observed_at"][-1])
-        return blend(field, modelled, rows[field][-1], age_h, fit["decays"].get(field, USUAL_DECAY))
 
-    hours = {}
-    for field in TABLE_FIELDS:
-        table = fit["tables"].get(field, {}).get(site_of(run.spot, field))
-        table = table or _table_from_history(run, guidance, field, observed[field])
-        hours[field] = blended(field, apply_table(table, field, sea))
-    ratings = rating(hours["face_ft"], hours["tp_s"], np.array(usual_cleanness(run.spot)))
-    return hours | {"rating": blended("rating", ratings)}
+def forecast_field(run: Run, guidance: Guidance, field: str, fit: Any = UNFITTED) -> Array:
+    rows = having(run.spot.buoy if field in SEA_FIELDS else run.spot.reports, field)
+    table = fit["tables"].get(field, {}).get(site_of(run.spot, field))
+    table = table or _table_from_history(run, guidance, field, rows)
+    sea = guidance.at(run.issue_hours, run.valid_hours, SEA_FIELDS)
+    return blend_with_latest(run, field, apply_table(table, field, sea), rows, fit["decays"])
 
 
 def forecast(run: Run) -> Forecast:
-    return forecast_with(run, run.coefficients())
+    guidance = Guidance(run.spot.guidance)
+    fit = run.coefficients()[guidance.kind]
+    hours = {field: forecast_field(run, guidance, field, fit) for field in TABLE_FIELDS}
+    clean = usual_at_that_hour(cleanness_series(run.spot), run.issue_hours, run.valid_hours)
+    ratings = rating(hours["face_ft"], hours["tp_s"], np.nan_to_num(clean, nan=USUAL_CLEANNESS))
+    reports = rated_reports(run.spot)
+    return hours | {"rating": blend_with_latest(run, "rating", ratings, reports, fit["decays"])}

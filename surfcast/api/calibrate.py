@@ -1,0 +1,125 @@
+"""What the reward's scale means on an archive: every built-in program, through the grader."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from statistics import fmean, stdev
+from typing import Any
+
+from surfcast import archive
+from surfcast.api.grading import Progress, RunOptions, started
+from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.archive.records import pending_records
+from surfcast.contract import DataKind, GuidanceKind, format_time
+from surfcast.errors import InputError
+from surfcast.fitting.built_ins import BUILT_INS
+from surfcast.fitting.cache import cached_program
+from surfcast.fitting.ladder import (
+    LeadErrors,
+    height_errors_by_lead,
+    plan_ladder,
+    skill_averaged_per_run,
+)
+from surfcast.grading.grader import Grader
+from surfcast.grading.results import Grade
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A program's forecast skill over whole tasks. `sd` is None for a single task."""
+
+    mean: float
+    sd: float | None
+    lowest: float
+    highest: float
+
+
+@dataclass(frozen=True)
+class Rung:
+    """One program on the pooled backtest, and over the tasks if there were any."""
+
+    program: str
+    grade_id: str
+    reward: float
+    software: float
+    forecast_skill: float
+    channels: dict[str, float]
+    # What forecast skill would be if runs were scored one by one. The rules pool them instead.
+    skill_averaged_per_run: float
+    over_tasks: Spread | None
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`crossover` is from the pooled backtest, and its program is the top rung."""
+
+    data: DataKind
+    guidance: GuidanceKind
+    spots: Sequence[str]
+    issue_times: Sequence[datetime]
+    # Each task, and the kind of guidance that it used.
+    tasks: dict[str, GuidanceKind]
+    ladder: Sequence[Rung]
+    crossover: Sequence[LeadErrors]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `surfcast calibrate --json` prints."""
+        return asdict(self) | {"issue_times": list(map(format_time, self.issue_times))}
+
+
+def _rung(connection: archive.Connection, pooled: Grade, *on_tasks: Grade) -> Rung:
+    skills = [grade.forecast_skill for grade in on_tasks]
+    sd = stdev(skills) if len(skills) > 1 else None
+    return Rung(
+        pooled.program,
+        pooled.grade_id,
+        pooled.reward,
+        pooled.software,
+        pooled.forecast_skill,
+        {name: channel.skill for name, channel in pooled.channels.items()},
+        skill_averaged_per_run(connection, pooled.grade_id),
+        Spread(fmean(skills), sd, min(skills), max(skills)) if skills else None,
+    )
+
+
+def calibrate(
+    db: PathLike | None = None,
+    *,
+    tasks: int = 4,
+    options: RunOptions | None = None,
+    progress: Progress | None = None,
+) -> Calibration:
+    """Grade every built-in on 8 spots x 8 issue times of 2024, and on `tasks` train tasks.
+
+    The grades are recorded like any others. `progress` gets (grades done, grades in all).
+    """
+    if tasks < 0:
+        raise InputError("The number of tasks cannot be negative.")
+    path = archive_to_use(db)
+    with archive.reading(path) as connection:
+        pooled, on_tasks = plan_ladder(connection, tasks)
+    # By folder, so that a file in the working directory cannot stand in for a rung.
+    folders = [cached_program(name, path) for name in BUILT_INS]
+
+    grades: dict[str, list[Grade]] = {name: [] for name in BUILT_INS}
+    with started(folders, path, options or RunOptions()) as (submissions, executor):
+        named = [replace(each, name=name) for each, name in zip(submissions, grades, strict=True)]
+        grader, backtests = Grader(path, executor), [pooled, *on_tasks]
+        results = (grade for backtest in backtests for grade in grader.grade(named, backtest))
+        for done, grade in enumerate(results, start=1):
+            grades[grade.program].append(grade)
+            if progress:
+                progress(done, len(named) * len(backtests))
+
+    top = grades[BUILT_INS[-1]][0]
+    # A writer first takes in the grades that are waiting beside a busy archive.
+    with (archive.writing if pending_records(path) else archive.reading)(path) as connection:
+        return Calibration(
+            top.data,
+            top.guidance,
+            pooled.spots,
+            pooled.issue_times,
+            {each.task.name: each.guidance for each in on_tasks if each.task},
+            [_rung(connection, *each) for each in grades.values()],
+            height_errors_by_lead(connection, top.grade_id),
+        )

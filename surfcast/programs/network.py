@@ -1,0 +1,46 @@
+"""A small neural network from a buoy's features to its height, period and direction."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from .features import Features
+from .formulas import turn_deg
+from .inputs import Array, Rows
+
+# Named arrays, as they stand in an .npz file.
+Network: TypeAlias = dict[str, Array]
+
+WEIGHTS = ("first", "first_bias", "second", "second_bias", "last", "last_bias", "direct")
+
+
+def network_file(kind: str, site: str) -> str:
+    return f"networks/{kind}-{site.replace(' ', '-')}.npz"
+
+
+def standardised(network: Network, features: Features) -> Array:
+    """An unknown value counts as an average one."""
+    scores = (features.values - network["input_centre"]) * network["input_gain"]
+    return np.asarray(np.nan_to_num(scores, copy=False) * features.trust)
+
+
+def layers(network: Network, inputs: Array) -> tuple[Array, Array, Array]:
+    """Two hidden layers and the output, which also has a direct, linear path from the inputs."""
+    first = np.maximum(inputs @ network["first"] + network["first_bias"], 0)
+    second = np.maximum(first @ network["second"] + network["second_bias"], 0)
+    output = second @ network["last"] + network["last_bias"] + inputs @ network["direct"]
+    return first, second, output
+
+
+def as_targets(sea: Rows, usual_dir_deg: Array) -> Array:
+    """On these scales the median is still the median, and north is not a seam."""
+    turns_deg = turn_deg(sea["dir_deg"], usual_dir_deg)
+    return np.stack([np.log(sea["hs_m"]), sea["tp_s"], turns_deg], axis=-1)
+
+
+def predict(network: Network, features: Features) -> Rows:
+    output = layers(network, standardised(network, features))[-1]
+    targets = network["output_centre"] + output * network["output_spread"]
+    log_hs, tp_s, turns_deg = np.clip(targets, network["lowest"], network["highest"]).T
+    dir_deg = (network["usual_dir_deg"] + turns_deg) % 360
+    return {"hs_m": np.exp(log_hs), "tp_s": tp_s, "dir_deg": dir_deg}
