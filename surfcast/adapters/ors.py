@@ -1,0 +1,169 @@
+"""Both environments over the Open Reward Standard. Importing this needs the openreward extra."""
+
+# mypy: disable-error-code="import-not-found, misc, untyped-decorator"
+
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, ClassVar
+
+import uvicorn
+from fastapi import HTTPException
+from openreward.environments import (
+    Environment,
+    Message,
+    Server,
+    TextBlock,
+    ToolOutput,
+    terminal,
+    tool,
+)
+from pydantic import BaseModel
+
+from surfcast.adapters.shared import AsyncEpisode, in_thread
+from surfcast.api.cyclone import CycloneEnvironment
+from surfcast.contract import SPLIT_YEARS
+from surfcast.episode import TOOLS, SurfEnvironment, Tool
+from surfcast.episode.episode import withholding_causes
+from surfcast.errors import InputError, SurfCastError
+
+Spec = Mapping[str, Any]
+
+_SHUTDOWN_SECONDS = 2
+
+
+def _task_id(spec: Spec) -> str:
+    """Clients can invent specs, so nothing but a name is taken from one."""
+    if list(spec) != ["id"] or not isinstance(spec["id"], str) or len(spec["id"]) > 200:
+        raise HTTPException(400, 'A task spec holds only its id: {"id": "..."}.')
+    return str(spec["id"])
+
+
+class _Surf(Environment):
+    shared: ClassVar[SurfEnvironment]
+
+    def __init__(self, task_spec: Spec, secrets: Mapping[str, str]) -> None:
+        super().__init__(task_spec)
+        self._task = _task_id(task_spec)
+        self._episode: AsyncEpisode | None = None
+
+    @classmethod
+    def name(cls) -> str:
+        return "surfcast"
+
+    @classmethod
+    def list_splits(cls) -> list[str]:
+        return list(SPLIT_YEARS)
+
+    @classmethod
+    def list_tasks(cls, split: str) -> list[Spec]:
+        with withholding_causes("list the tasks"):
+            return [{"id": name} for name in cls.shared.tasks(split)]
+
+    async def setup(self) -> None:
+        self._episode = AsyncEpisode(partial(self.shared.start, self._task, label="served"))
+        try:
+            self._prompt = (await self._episode.ready()).prompt
+        except SurfCastError as error:
+            raise HTTPException(400 if isinstance(error, InputError) else 500, str(error)) from None
+
+    async def teardown(self) -> None:
+        if self._episode:
+            await self._episode.close()
+
+    async def get_prompt(self) -> list[TextBlock]:
+        return [TextBlock(text=self._prompt)]
+
+
+def _method(spec: Tool) -> Any:
+    """An episode's tool as a method, with the annotations that the server reads."""
+
+    async def method(self: _Surf, arguments: BaseModel) -> ToolOutput:
+        assert self._episode
+        result = await self._episode.call(spec.name, arguments.model_dump())
+        text = result.text.encode(errors="replace").decode()
+        if outcome := result.outcome:
+            details = {"metadata": outcome.to_dict(), "reward": outcome.reward, "finished": True}
+        else:
+            details = {"metadata": {"is_error": result.is_error}}
+        return ToolOutput(blocks=[TextBlock(text=text)], **details)
+
+    method.__doc__ = spec.description
+    method.__annotations__["arguments"] = spec.arguments
+    return tool(exclusive=spec.name == "submit")(method)
+
+
+def surf_class(environment: SurfEnvironment) -> type:
+    """The `openreward` environment class whose sessions are episodes of `environment`."""
+    methods = {spec.name: _method(spec) for spec in TOOLS}
+    return type("SurfCast", (_Surf,), {"shared": environment, **methods})
+
+
+class Answer(BaseModel, extra="forbid"):
+    response: str
+
+
+class _Cyclone(Environment):
+    desks: ClassVar[Mapping[str, CycloneEnvironment]]
+
+    def __init__(self, task_spec: Spec, secrets: Mapping[str, str]) -> None:
+        super().__init__(task_spec)
+        sample_id = _task_id(task_spec)
+        for desk in self.desks.values():
+            with suppress(InputError):
+                self._desk, self._sample = desk, desk.sample(sample_id)
+                return
+        raise HTTPException(400, f"There is no sample {sample_id!r}. Take one from the task list.")
+
+    @classmethod
+    def name(cls) -> str:
+        return "cyclone"
+
+    @classmethod
+    def list_splits(cls) -> list[str]:
+        return list(cls.desks)
+
+    @classmethod
+    def list_tasks(cls, split: str) -> list[Spec]:
+        return [{"id": sample.sample_id} for sample in cls.desks[split].samples]
+
+    async def get_messages(self) -> list[Message]:
+        texts = {"system": self._sample.system_prompt, "user": self._sample.user_prompt}
+        return [Message(role=role, blocks=[TextBlock(text=text)]) for role, text in texts.items()]
+
+    @terminal
+    @tool
+    async def answer(self, given: Answer) -> ToolOutput:
+        """Score the model's whole reply."""
+        with withholding_causes("score the reply"):
+            score = await in_thread(self._desk.score, self._sample.sample_id, given.response)
+        blocks = [TextBlock(text=f"Reward {score.reward:.3f}.")]
+        return ToolOutput(
+            blocks=blocks, metadata=score.functions, reward=score.reward, finished=True
+        )
+
+
+def cyclone_class(desks: Mapping[str, CycloneEnvironment]) -> type:
+    """The `openreward` environment class with one split for each of these sets of samples."""
+    return type("Cyclone", (_Cyclone,), {"desks": desks})
+
+
+def make_server(classes: Sequence[type]) -> Any:
+    """Its `app` is an ASGI application. It never sends a client an unexpected exception's text."""
+    return Server(list(classes), return_errors="none")
+
+
+def serve(classes: Sequence[type], listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    """Answer on a listening socket until interrupted.
+
+    Unlike `Server.run`, this makes no connection of its own, to check for updates or otherwise.
+    """
+    config = uvicorn.Config(
+        make_server(classes).app,
+        log_level="warning",
+        timeout_keep_alive=60,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    on_ready()
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,122 @@
+import ipaddress
+import logging
+import os
+import socket
+import sys
+from contextlib import ExitStack, redirect_stdout, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from surfcast.cli.options import db_option, guidance_option, rules_option, run_options
+from surfcast.contract import SPLIT_YEARS, GuidanceKind
+from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED, MAX_N_PER_TYPE
+from surfcast.errors import InputError
+
+if TYPE_CHECKING:
+    from surfcast.episode import SurfEnvironment
+
+logger = logging.getLogger("surfcast")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Change --host or --port."
+        ) from error
+    if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+        logger.warning("There is no authentication: whoever reaches this port can run commands.")
+    return listener
+
+
+def _describe(surf: "SurfEnvironment") -> None:
+    counts = {split: len(surf.tasks(split)) for split in SPLIT_YEARS}
+    if not any(counts.values()):
+        raise InputError(
+            f"{surf.db} has no tasks. `surfcast coverage` says why; `--only cyclone` needs none."
+        )
+    logger.info("Surf tasks: %s.", ", ".join(f"{n} {split}" for split, n in counts.items()))
+    if surf.has_guessable_seed:
+        logger.warning(
+            "This demo archive has a guessable seed, so its truth can be generated again. "
+            "Train on one from `surfcast demo --seed random`."
+        )
+    if os.geteuid() == 0:
+        logger.warning("Running as root weakens the agents' sandbox. Use an ordinary account.")
+
+
+@click.command("serve")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8080, help="0 picks one. [default: 8080]"
+)
+@click.option("--only", type=click.Choice(["surfcast", "cyclone"]), help="Offer one environment.")
+@click.option(
+    "--n-per-type",
+    type=click.IntRange(1, MAX_N_PER_TYPE),
+    metavar="N",
+    default=DEFAULT_N_PER_TYPE,
+    help=f"Cyclone samples of each type, in each split. [default: {DEFAULT_N_PER_TYPE}]",
+)
+@click.option(
+    "--seed",
+    default=DEFAULT_SEED,
+    help=f"Picks the cyclone train split; test takes the next seed. [default: {DEFAULT_SEED}]",
+)
+@click.option(
+    "--best-track",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Draw cyclone samples from this HURDAT2 file.",
+)
+@db_option
+@guidance_option
+@rules_option
+@run_options
+def command(
+    host: str,
+    port: int,
+    only: str | None,
+    n_per_type: int,
+    seed: int,
+    best_track: Path | None,
+    db: Path | None,
+    guidance: GuidanceKind | None,
+    rules: str,
+    **running: Any,
+) -> None:
+    """Serve the surf and cyclone environments over the Open Reward Standard.
+
+    It prints its address once it is ready. Kernel isolation is always required.
+    """
+    if not find_spec("openreward"):
+        raise InputError("Serving needs the openreward package: install SurfCast with that extra.")
+    results = sys.stdout
+    # openreward would log every request, and to standard output.
+    os.environ.setdefault("OPENREWARD_LOG_LEVEL", "ERROR")
+    with _listen(host, port) as listener, redirect_stdout(sys.stderr), ExitStack() as stack:
+        from surfcast.adapters import ors
+        from surfcast.api.cyclone import CycloneEnvironment
+        from surfcast.api.grading import RunOptions
+        from surfcast.episode import SurfEnvironment
+
+        classes = []
+        if only != "surfcast":
+            seeds = {"train": seed, "test": seed + 1}
+            desks = {k: CycloneEnvironment(None, n_per_type, seeds[k], best_track) for k in seeds}
+            classes.append(ors.cyclone_class(desks))
+        if only != "cyclone":
+            running["require_isolation"] = True
+            options = RunOptions(**running)
+            surf = SurfEnvironment(db, guidance=guidance, rules=rules, options=options)
+            _describe(stack.enter_context(surf))
+            # The first is the server's default.
+            classes.insert(0, ors.surf_class(surf))
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        with suppress(KeyboardInterrupt):
+            ors.serve(classes, listener, lambda: click.echo(address, file=results))

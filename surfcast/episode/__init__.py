@@ -1,0 +1,18 @@
+"""SurfCast as a reinforcement-learning environment, with no framework. See docs/rl.md."""
+
+from surfcast.episode.environment import SurfEnvironment, prompts
+from surfcast.episode.episode import Episode
+from surfcast.episode.limits import ShellLimits
+from surfcast.episode.outcome import Outcome, ToolResult
+from surfcast.episode.tools import TOOLS, Tool
+
+__all__ = [
+    "TOOLS",
+    "Episode",
+    "Outcome",
+    "ShellLimits",
+    "SurfEnvironment",
+    "Tool",
+    "ToolResult",
+    "prompts",
+]

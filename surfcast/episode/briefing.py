@@ -1,0 +1,242 @@
+"""The prompt. It is made from a task's name and the rules, so it cannot give the draw away."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from surfcast import archive, contract
+from surfcast.contract import Limits
+from surfcast.episode.limits import ShellLimits
+from surfcast.episode.mounts import FITTING_LIBRARIES
+from surfcast.episode.shell import WORKSPACE
+from surfcast.grading.draws import ISSUE_TIMES_PER_TASK, SPOTS_PER_TASK
+from surfcast.grading.scoring import read_rules
+from surfcast.loading.dictionary import data_dictionary
+from surfcast.names import parse_task_name
+
+DEVELOPMENT_FOLDER = Path("/data/development")
+SAMPLE_FOLDER = Path("/data/sample")
+SAMPLE_TIME_VARIABLE = "SAMPLE_ISSUE_TIME"
+
+# What each check is about. Its probes and margins stay hidden, so that only physics passes it.
+_TOPICS = {
+    "cli": "arguments work in any order, and a bad call is refused",
+    "schema": "the output is valid, also when the observation tables are empty",
+    "horizon": "the hours are the right ones, in order",
+    "determinism": "the same inputs give the same forecast",
+    "height_monotonic": "a bigger swell gives bigger surf",
+    "period_monotonic": "a longer period gives bigger surf",
+    "shadowing": "a swell that the island blocks gives far less surf than one that it does not",
+    "hawaiian_scale": "the Hawaiian scale agrees with the face",
+    "flat": "a flat sea gives flat surf",
+    "offline": "the program never tries to use the network",
+    "unknown_spot": "an unknown spot is refused",
+}
+_FIELDS = {
+    "face_ft": "Breaking face height at the spot, in feet: one number, never a range",
+    "hawaiian_ft": "The same on the Hawaiian scale: half the face",
+    "hs_m": "Significant wave height at the spot's nearshore buoy",
+    "tp_s": "Peak period at that buoy",
+    "dir_deg": "The direction that waves come from at that buoy",
+    "rating": "The condition rating, below: a whole number",
+}
+_CHANNELS = {
+    "surf": "Feet from `face_ft` to the range in a lifeguard's report; 0 inside it",
+    "hs": "Absolute error of `hs_m` against the spot's buoy",
+    "tp": "The same for `tp_s`",
+    "dir": "The same for `dir_deg`, the shorter way round",
+    "rating": "Absolute error against the rating of a report's midpoint, with the observed buoy "
+    "period and wind",
+}
+
+_PROMPT = """\
+# Forecast the surf at {{ spot.name }}
+
+Write a program that forecasts the surf, hour by hour, for the next {{ horizon }} hours at any of \
+the {{ spot_count }} Hawaiian breaks in `spots.parquet`. Start with **{{ spot.name }}** \
+(`{{ spot.spot }}`) on {{ spot.island }}. It faces {{ spot.shore_normal_deg | number }}°, is open \
+to swell from {{ spot.window_from_deg | number }}° clockwise to \
+{{ spot.window_to_deg | number }}°, and has the nearshore buoy {{ spot.buoy_id }}.
+
+The program is backtested there and at up to {{ other_spots }} other breaks, at {{ issue_times }} \
+issue times in quarter {{ quarter }} of {{ year }}. You are not told which, and you have no data \
+from {{ first_withheld_year }} or later.
+{% if synthetic %}
+
+All the data is synthetic: it comes from a simulated ocean.
+{% endif %}
+
+Take as many turns as you need, then call `submit`, once. It grades `{{ workspace }}` as it stands \
+and ends the episode. Without a submission the reward is 0.
+
+## Your sandbox
+
+- `{{ workspace }}` is your submission: `{{ entry_point }}` and any helper files, up to \
+{{ limits.submission_bytes | megabytes }}, with no symbolic links. Keep scratch files in `/tmp`.
+- `{{ development }}` holds the data from before {{ first_withheld_year }}, to fit on. Its \
+`README.md` says how much there is.
+- `{{ sample }}` is an input folder like those of the backtest, for the issue time in \
+`${{ sample_time }}`.
+- `python` has {{ libraries | join(", ") }}. For fitting only, it also has \
+{{ fitting_libraries | join(", ") }}: **the graded program cannot import those**.
+- There is no network. A command gets {{ shell.default_seconds | number }} s, or up to \
+{{ shell.max_seconds | number }} s if you ask, and {{ shell.memory_bytes | megabytes }} of memory. \
+Background processes end with the command that started them.
+
+## The program
+
+    python {{ entry_point }} --spot {{ spot.spot }} --issue-time ${{ sample_time }} \
+--input-dir {{ sample }}
+
+It prints one JSON object and exits 0. `hours` has exactly {{ horizon }} entries, in order, from \
+1 h to {{ horizon }} h after the issue time. Times are ISO 8601 with an offset.
+
+    {"spot": "{{ spot.spot }}", "issue_time": "2023-01-15T18:00:00Z",
+     "hours": [{"time": "2023-01-15T19:00:00Z", "face_ft": 9.5, "hawaiian_ft": 4.75,
+                "hs_m": 2.1, "tp_s": 14.3, "dir_deg": 318, "rating": 3}, ...]}
+
+| field | meaning | valid |
+|---|---|---|
+{% for it in ranges %}
+| `{{ it.field }}` | {{ fields[it.field] }} | {{ it.lowest }} to {{ it.highest }} |
+{% endfor %}
+
+Numbers are finite. For an unknown spot, a bad time or a missing argument, the program exits \
+non-zero and prints no forecast.
+
+A graded run can read its own folder, which is not `{{ workspace }}`, and its input folder. It \
+cannot read `{{ development }}`, so save what you fit beside `{{ entry_point }}`. It can write \
+only to `$TMPDIR`, cannot start a process, and keeps nothing for the next run. It gets \
+{{ limits.run_seconds | number }} s, {{ limits.memory_bytes | megabytes }} of memory and \
+{{ limits.output_bytes | megabytes }} of output. After {{ limits.timeouts }} time-outs, the \
+remaining runs fail.
+
+## The reward
+
+    reward = {{ weights.software_weight | number }} x software + \
+{{ weights.skill_weight | number }} x forecast_skill
+
+`software` is the share of these checks that pass, on made-up inputs at any of the breaks. \
+`forecast_skill` is 0 unless `{{ gates | join("` and `") }}` pass.
+
+{% for it in checks %}
+- `{{ it.check_name }}`: {{ topics[it.check_name] }}.
+{% endfor %}
+
+`forecast_skill` is the weighted mean of each channel's skill. A channel with no observations is \
+left out.
+
+| channel | weight | error of one hour that has an observation |
+|---|---|---|
+{% for it in channels %}
+| `{{ it.channel }}` | {{ it.weight | number }} | {{ errors[it.channel] }} |
+{% endfor %}
+
+    skill = max(0, 1 - your error / min(persistence's error, passthrough's error))
+
+Errors are summed over the whole backtest. Persistence holds the latest observation. Passthrough \
+is the guidance untouched, with a face from Caldwell and Aucan's (2007) formula that ignores \
+direction and site. So a channel earns nothing until you beat both. A failed run is charged the \
+worse of their errors.
+
+The rating is exactly this:
+
+```python
+import math
+
+def clamp(value):
+    return min(1, max(0, value))
+
+def rating(face_ft, tp_s, speed_ms, wind_dir_deg, shore_normal_deg):
+    if face_ft < {{ k.flat_under_ft | number }}:
+        return 0
+    onshore_ms = 0
+    if wind_dir_deg is not None:
+        onshore_ms = max(0, speed_ms * math.cos(math.radians(wind_dir_deg - shore_normal_deg)))
+    score = (
+        {{ k.size_weight | number }} * clamp((face_ft - {{ k.size_from_ft | number }}) / \
+{{ k.size_span_ft | number }})
+        + {{ k.period_weight | number }} * clamp((tp_s - {{ k.period_from_s | number }}) / \
+{{ k.period_span_s | number }})
+        + {{ k.wind_weight | number }} * clamp(1 - (onshore_ms + \
+{{ k.any_wind_share | number }} * speed_ms) / {{ k.wind_span_ms | number }})
+    )
+    return 1 + sum(round(score, 9) >= step for step in {{ k.thresholds }})
+```
+
+## The data
+
+An input folder has six Parquet files, which cover every spot and station. Its observations are \
+those of the last {{ history_days }} days that were published before the issue time; any of \
+those tables may be empty. Guidance and tides run on to {{ horizon }} h after the issue time. \
+Guidance comes from the newest model run published by then or, where `available_at` is null, from \
+hindsight. The development data has the same files and columns.
+
+{{ dictionary }}"""
+
+
+def _template() -> jinja2.Template:
+    # Markdown for a model, not HTML, so nothing is escaped.
+    engine = jinja2.Environment(trim_blocks=True, undefined=jinja2.StrictUndefined)
+    engine.filters["number"] = "{:.12g}".format
+    engine.filters["megabytes"] = lambda size_bytes: f"{size_bytes / 1024**2:,g} MB"
+    return engine.from_string(_PROMPT)
+
+
+class Briefing:
+    """Reads the rules and the catalog once, and then writes any task's prompt."""
+
+    def __init__(
+        self,
+        connection: archive.Connection,
+        rules: str,
+        limits: Limits,
+        shell: ShellLimits,
+        extra_libraries: Sequence[str],
+    ) -> None:
+        version = read_rules(connection, rules)
+
+        def rows(view: str, order: str = "") -> list[dict[str, Any]]:
+            cursor = connection.execute(f"from {version.view(view)} {order}")
+            names = [column[0] for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+        self._spots = {row["spot"]: row for row in rows("input_spots")}
+        checks = rows("expectations", "order by position")
+        self._template = _template()
+        self._facts = {
+            "synthetic": archive.archive_info(connection).data_kind == "synthetic",
+            "spot_count": len(self._spots),
+            "weights": rows("reward_weights")[0],
+            "channels": rows("channel_weights", "order by position"),
+            "k": rows("rating_constants")[0],
+            "ranges": rows("valid_ranges"),
+            "checks": checks,
+            "gates": [check["check_name"] for check in checks if check["is_gate"]],
+            "topics": _TOPICS,
+            "fields": _FIELDS,
+            "errors": _CHANNELS,
+            "other_spots": SPOTS_PER_TASK - 1,
+            "issue_times": ISSUE_TIMES_PER_TASK,
+            "horizon": contract.HORIZON_HOURS,
+            "history_days": contract.HISTORY_HOURS // 24,
+            "first_withheld_year": contract.DEVELOPMENT_END.year,
+            "entry_point": contract.ENTRY_POINT,
+            "libraries": [*contract.ALLOWED_LIBRARIES, *extra_libraries],
+            "fitting_libraries": [it for it in FITTING_LIBRARIES if it not in extra_libraries],
+            "limits": limits,
+            "shell": shell,
+            "workspace": WORKSPACE,
+            "development": DEVELOPMENT_FOLDER,
+            "sample": SAMPLE_FOLDER,
+            "sample_time": SAMPLE_TIME_VARIABLE,
+            "dictionary": data_dictionary("###").strip(),
+        }
+
+    def prompt(self, task: str) -> str:
+        split, spot, quarter = parse_task_name(task)
+        return self._template.render(
+            self._facts, spot=self._spots[spot], quarter=quarter, year=contract.SPLIT_YEARS[split]
+        )

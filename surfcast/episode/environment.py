@@ -1,0 +1,217 @@
+"""What episodes share: the archive, a warm grader, the development data and the sandbox's plan."""
+
+import logging
+import tempfile
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from surfcast import archive
+from surfcast.api import tasks as task_api
+from surfcast.api.destination import require_free
+from surfcast.api.grading import RunOptions
+from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.contract import DEFAULT_RULES, GuidanceKind, format_time
+from surfcast.episode.briefing import (
+    DEVELOPMENT_FOLDER,
+    SAMPLE_FOLDER,
+    SAMPLE_TIME_VARIABLE,
+    Briefing,
+)
+from surfcast.episode.episode import Episode, withholding_causes
+from surfcast.episode.limits import ShellLimits
+from surfcast.episode.materials import Materials
+from surfcast.episode.mounts import plan_mounts
+from surfcast.episode.shell import SandboxError, Shell, bubblewrap
+from surfcast.errors import GraderError, InputError
+from surfcast.grading.backtests import plan_task
+from surfcast.grading.grader import Grader
+from surfcast.grading.results import Grade
+from surfcast.grading.tasks import Task, TaskBook
+from surfcast.names import parse_task_name
+from surfcast.sandbox import Submission, private_folder
+from surfcast.sandbox.folders import remove_folder
+
+_UNGUESSABLE_SEED = 2**96
+
+logger = logging.getLogger("surfcast")
+
+
+def prompts(
+    tasks: Sequence[str] = (),
+    *,
+    split: str = "train",
+    db: PathLike | None = None,
+    rules: str = DEFAULT_RULES,
+) -> dict[str, str]:
+    """The prompts of these tasks or, with none named, of a whole split. It needs no sandbox."""
+    for name in tasks:
+        parse_task_name(name)
+    path = archive_to_use(db)
+    names = tasks or [task.name for task in task_api.tasks(path, split=split)]
+    if not names:
+        raise InputError(f"{path} has no {split} task. `surfcast coverage` says why.")
+    with archive.reading(path) as connection:
+        book = TaskBook(connection)
+        for name in tasks:
+            book.named(name)
+        briefing = Briefing(connection, rules, RunOptions().limits, ShellLimits(), ())
+    return {name: briefing.prompt(name) for name in names}
+
+
+@dataclass(frozen=True)
+class _Edition:
+    """Everything that is made again when the archive's data changes."""
+
+    info: archive.ArchiveInfo
+    briefing: Briefing
+    materials: Materials
+    grader: Grader
+
+
+class SurfEnvironment:
+    """Starts episodes on one archive. Threads may share it. Close it after use.
+
+    By default it refuses to grade without the kernel's isolation.
+    """
+
+    def __init__(
+        self,
+        db: PathLike | None = None,
+        *,
+        guidance: GuidanceKind | None = None,
+        rules: str = DEFAULT_RULES,
+        options: RunOptions | None = None,
+        shell_limits: ShellLimits | None = None,
+    ) -> None:
+        bubblewrap()
+        self.db = archive_to_use(db).absolute()
+        self._guidance = guidance
+        self._rules = rules
+        self._options = options or RunOptions(require_isolation=True)
+        self._shell_limits = shell_limits or ShellLimits()
+        self._lock = threading.RLock()
+        self._episodes: set[Episode] = set()
+        self._edition: _Edition | None = None
+        self._closed = False
+        with ExitStack() as resources:
+            self._folder = resources.enter_context(private_folder())
+            self._mounts = plan_mounts(self._folder / "venv", self.db, self._options.libraries)
+            self._try_sandbox()
+            self._executor = resources.enter_context(self._options.open())
+            self._current_edition()
+            self._resources = resources.pop_all()
+
+    @property
+    def has_guessable_seed(self) -> bool:
+        """Whether this is a demo archive whose truth anyone could generate again."""
+        seed = self._current_edition().info.demo_seed
+        return seed is not None and int(seed) < _UNGUESSABLE_SEED
+
+    def tasks(self, split: str) -> list[str]:
+        """The names of a split's tasks."""
+        return [task.name for task in task_api.tasks(self.db, split=split)]
+
+    def start(self, task: str, *, label: str = "episode", keep: PathLike | None = None) -> Episode:
+        """Begin an episode. `label` is the program's name in the recorded grade.
+
+        `keep` is a new or empty folder, to receive a copy of what is submitted.
+        """
+        parse_task_name(task)
+        kept = Path(keep).expanduser().absolute() if keep else None
+        if kept:
+            require_free(kept)
+        with self._lock:
+            if self._closed:
+                raise GraderError("This environment is closed.")
+            drawn = self._draw(task)
+            with withholding_causes(f"start {task}"):
+                episode = self._start(drawn, label, kept)
+            self._episodes.add(episode)
+        return episode
+
+    def _draw(self, task: str) -> Task:
+        """Only "no such task" is the caller's mistake, and it says nothing of a draw."""
+        with withholding_causes(f"look up {task}"), archive.reading(self.db) as connection:
+            try:
+                return TaskBook(connection).named(task)
+            except InputError as error:
+                mistake = error
+        raise mistake
+
+    def _start(self, task: Task, label: str, keep: Path | None) -> Episode:
+        edition = self._current_edition()
+        with archive.reading(self.db) as connection:
+            backtest = plan_task(connection, task, self._guidance)
+        sample = edition.materials.sample(task.spot, backtest.guidance)
+        data = {DEVELOPMENT_FOLDER: edition.materials.development, SAMPLE_FOLDER: sample.folder}
+        variables = {SAMPLE_TIME_VARIABLE: format_time(sample.issue_time)}
+
+        # Through this, the episode also keeps its edition's files from being removed.
+        def grade(submission: Submission) -> Grade:
+            [result] = edition.grader.grade([submission], backtest)
+            return result
+
+        folder = Path(tempfile.mkdtemp(prefix="episode-", dir=self._folder))
+        cleanup = ExitStack()
+        cleanup.callback(remove_folder, folder)
+        episode = Episode(
+            task.name,
+            edition.briefing.prompt(task.name),
+            Shell(folder, self._mounts, data, variables, self._shell_limits),
+            grade,
+            self._options.limits,
+            label,
+            keep,
+            cleanup,
+        )
+        cleanup.callback(self._episodes.discard, episode)
+        return episode
+
+    def _current_edition(self) -> _Edition:
+        with self._lock:
+            with archive.reading(self.db) as connection:
+                info = archive.archive_info(connection)
+                if self._edition and self._edition.info == info:
+                    return self._edition
+                limits, libraries = self._options.limits, self._options.libraries
+                briefing = Briefing(connection, self._rules, limits, self._shell_limits, libraries)
+            logger.info("Exporting the development data for agents.")
+            materials = Materials(self.db, self._folder)
+            grader = Grader(self.db, self._executor, self._rules)
+            self._edition = _Edition(info, briefing, materials, grader)
+            return self._edition
+
+    def _try_sandbox(self) -> None:
+        shell = Shell(Path(tempfile.mkdtemp(dir=self._folder)), self._mounts, {}, {}, ShellLimits())
+        try:
+            finished = shell.bash("python -c 'import numpy'", shell.limits.default_seconds)
+        except SandboxError as error:
+            raise InputError(
+                f"Bubblewrap cannot make a sandbox here ({error}). It needs unprivileged user "
+                "namespaces, which containers and AppArmor may forbid: see docs/rl.md."
+            ) from error
+        if finished.exit_code:
+            cause = finished.stopped or finished.output.strip().rpartition("\n")[2]
+            raise InputError(
+                f"This Python does not work in the agents' sandbox ({cause}). "
+                "Install SurfCast on another, such as the system's."
+            )
+
+    def close(self) -> None:
+        """End every open episode, and remove every process and folder."""
+        with self._lock:
+            self._closed = True
+        with self._resources:
+            for episode in self._episodes.copy():
+                episode.close()
+            self._edition = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,106 @@
+"""What an agent's sandbox shows of this machine: common programs, and a Python without SurfCast."""
+
+import os
+import site
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from surfcast.errors import InputError
+from surfcast.sandbox.libraries import installed_files, module_path
+
+FITTING_LIBRARIES = ("duckdb", "scipy", "scikit-learn")
+
+# The interpreter moves, so that no mount point lies in a folder that the agent can write to.
+_BASE = Path("/opt/python")
+VENV = Path("/opt/venv")
+
+_SYSTEM = (
+    "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/share/zoneinfo "
+    "/etc/alternatives /etc/ld.so.cache"
+)
+_CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Mounts:
+    """Arguments for bubblewrap. The libraries are apart because each one slows its start."""
+
+    system: Sequence[str]
+    libraries: Sequence[str]
+
+
+def bind(option: str, sources: Mapping[Path, Path]) -> list[str]:
+    """Arguments that show each source at its key."""
+    return [word for at, source in sources.items() for word in (option, str(source), str(at))]
+
+
+def _make_venv(folder: Path, libraries: Mapping[str, Path]) -> dict[Path, Path]:
+    """Write a virtual environment with an empty place for each library. Returns those places."""
+    version = f"python{sys.version_info.major}.{sys.version_info.minor}"
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": "."}))
+    (folder / packages).mkdir(parents=True)
+    (folder / "bin").mkdir()
+    (folder / "pyvenv.cfg").write_text(f"home = {_BASE / 'bin'}\n")
+    for name in ("python", "python3", version):
+        (folder / "bin" / name).symlink_to(_BASE / "bin" / "python")
+    for shared in Path(sys.base_prefix, "lib").glob(f"lib{version}*.so*"):
+        (folder / "lib" / shared.name).symlink_to(_BASE / "lib" / shared.name)
+    for name, source in libraries.items():
+        place = folder / packages / name
+        place.mkdir() if source.is_dir() else place.touch()
+    return {VENV / packages / name: source for name, source in libraries.items()}
+
+
+def _private_folders(db: Path, shown: Mapping[Path, Path]) -> Iterator[Path]:
+    yield from (db.resolve().parent, _CHECKOUT, Path(tempfile.gettempdir()))
+    # Any Python's packages may include a copy of SurfCast.
+    yield from map(Path, site.getsitepackages([sys.prefix]))
+    for source in shown.values():
+        yield from source.glob("python*/*-packages")
+
+
+def _covered(shown: Mapping[Path, Path], private: Sequence[Path]) -> list[str]:
+    """Arguments that show those folders, with an empty one over each private folder in them."""
+    arguments = []
+    for at, source in shown.items():
+        if source in private:
+            raise InputError(
+                f"Agents must be able to read {source}, so keep the archive, SurfCast and "
+                "temporary files in a folder of their own."
+            )
+        arguments += bind("--ro-bind", {at: source})
+        # The deepest first, since a covered folder has nothing left to cover.
+        for folder in sorted(private, reverse=True):
+            if folder.is_relative_to(source):
+                cover = str(at / folder.relative_to(source))
+                arguments += ["--tmpfs", cover, "--remount-ro", cover]
+    return arguments
+
+
+def plan_mounts(folder: Path, db: Path, extra_libraries: Sequence[str] = ()) -> Mounts:
+    """Work out the read-only mounts. `folder` is a new one, to hold the virtual environment."""
+    if not (module_path("sklearn") and module_path("scipy")):
+        raise InputError(
+            "Agents are promised scipy and scikit-learn: install SurfCast with its rl extra."
+        )
+    libraries = _make_venv(folder, installed_files([*FITTING_LIBRARIES, *extra_libraries]))
+    system = [path for path in map(Path, _SYSTEM.split()) if path.exists()]
+    links = [path for path in system if path.is_symlink() and path.parent == Path("/")]
+    wanted = {path: path for path in system if path not in links} | {
+        _BASE / "bin" / "python": Path(getattr(sys, "_base_executable", sys.executable)),
+        **{_BASE / name: Path(sys.base_prefix, name) for name in {"lib", sys.platlibdir}},
+    }
+    shown = {at: source.resolve() for at, source in wanted.items() if source.exists()}
+    private = [*{path.resolve() for path in _private_folders(db, shown) if path.is_dir()}]
+    return Mounts(
+        system=[
+            *_covered(shown, private),
+            *bind("--symlink", {link: Path(os.path.realpath(link)) for link in links}),
+            *bind("--ro-bind", {VENV: folder}),
+        ],
+        libraries=_covered(libraries, private),
+    )

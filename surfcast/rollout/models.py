@@ -1,0 +1,121 @@
+"""Models: any OpenAI-compatible endpoint."""
+
+import json
+import logging
+import random
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import httpx
+
+from surfcast.episode.chat import Reply
+from surfcast.errors import InputError, SurfCastError
+from surfcast.rollout.http import beneath, open_client, parse_url, public
+
+Json = Mapping[str, Any]
+
+DEFAULT_RETRIES = 5
+REDACTED = "[redacted]"
+
+_REPLY_SECONDS = 900.0
+_LONGEST_WAIT_SECONDS = 60.0
+_PASSING_STATUSES = (408, 409, 429)
+
+logger = logging.getLogger("surfcast")
+
+
+class ModelError(SurfCastError):
+    """The model's endpoint gave no reply."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    reply: Reply
+    usage: Mapping[str, int] = field(default_factory=dict)
+
+
+class Model(Protocol):
+    """Anything that continues a chat. `secret` is kept out of the trajectory."""
+
+    name: str
+    endpoint: str | None
+    secret: str | None
+
+    def complete(self, messages: Sequence[Json], tools: Sequence[Json]) -> Completion: ...
+
+
+class _PassingError(Exception):
+    """A failure that another try may not meet."""
+
+    def __init__(self, cause: str, retry_after: str = "") -> None:
+        super().__init__(cause)
+        self.wait_seconds = float(retry_after) if retry_after.isdecimal() else None
+
+
+class ChatModel:
+    """A model behind `base_url`/chat/completions. `sampling` is added to each request."""
+
+    def __init__(
+        self,
+        name: str,
+        base_url: str,
+        *,
+        api_key: str | None = None,
+        retries: int = DEFAULT_RETRIES,
+        sampling: Json | None = None,
+    ) -> None:
+        url = parse_url(base_url, "The base URL")
+        self.name = name
+        self.endpoint: str | None = public(url)
+        self.secret = (api_key or "").strip() or None
+        if self.secret and not (self.secret.isascii() and self.secret.isprintable()):
+            raise InputError("The API key has characters that cannot be sent. Copy it again.")
+        self._url = beneath(url, "chat/completions")
+        self._headers = {"Authorization": f"Bearer {self.secret}"} if self.secret else {}
+        self._retries = retries
+        self._sampling = sampling or {}
+
+    def complete(self, messages: Sequence[Json], tools: Sequence[Json]) -> Completion:
+        request = {**self._sampling, "model": self.name, "messages": messages, "tools": tools}
+        body, failures = json.dumps(request), 0
+        while True:
+            try:
+                return self._attempt(body)
+            except _PassingError as error:
+                failures += 1
+                if failures > self._retries:
+                    raise ModelError(
+                        f"{self.endpoint} gave no reply, after {self._retries} retries: {error}"
+                    ) from None
+                backoff_seconds = 2 ** min(failures, 8) * random.uniform(0.25, 0.5)
+                asked = backoff_seconds if error.wait_seconds is None else error.wait_seconds
+                wait_seconds = min(asked, _LONGEST_WAIT_SECONDS)
+                logger.warning("%s: %s. Retrying in %.0f s.", self.endpoint, error, wait_seconds)
+                time.sleep(wait_seconds)
+
+    def _attempt(self, body: str) -> Completion:
+        try:
+            with open_client(self._url, self._headers, _REPLY_SECONDS) as client:
+                response = client.post(self._url, content=body)
+        except httpx.RequestError as error:
+            raise _PassingError(self._quoted(str(error) or type(error).__name__)) from None
+        if not response.is_success:
+            cause = f"HTTP {response.status_code} {self._quoted(response.text)}"
+            if response.is_server_error or response.status_code in _PASSING_STATUSES:
+                raise _PassingError(cause, response.headers.get("Retry-After", ""))
+            raise ModelError(f"{self.endpoint} refused the request: {cause}")
+        try:
+            completion = response.json()
+            reply = Reply.model_validate(completion["choices"][0]["message"])
+            usage = dict(completion.get("usage") or {})
+        except (ValueError, LookupError, TypeError, RecursionError):
+            raise _PassingError(f"not a chat completion: {self._quoted(response.text)}") from None
+        return Completion(reply, {key: n for key, n in usage.items() if isinstance(n, int)})
+
+    def _quoted(self, text: str) -> str:
+        """A server may echo the key that it refused."""
+        return " ".join((text.replace(self.secret, REDACTED) if self.secret else text).split())[
+            :300
+        ]

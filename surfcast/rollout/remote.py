@@ -1,0 +1,110 @@
+"""An episode on a `surfcast serve`, over the Open Reward Standard. It needs no extra."""
+
+import json
+import threading
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import httpx
+
+from surfcast.episode import Outcome, ToolResult
+from surfcast.episode.tools import parse_call
+from surfcast.errors import GraderError, InputError, SurfCastError
+from surfcast.rollout.http import beneath, open_client, parse_url, public
+
+_ENVIRONMENT = "surfcast"
+_PING_SECONDS = 10.0
+# The server speaks every 10 s during a call, but starting an episode may wait for an export.
+_SILENCE_SECONDS = 300.0
+_START_SECONDS = 600.0
+
+
+def _events(stream: str) -> Iterator[tuple[str, str]]:
+    """The name and data of each server-sent event."""
+    for block in stream.replace("\r\n", "\n").split("\n\n"):
+        fields = [line.partition(":")[::2] for line in block.split("\n")]
+        data = [value.removeprefix(" ") for key, value in fields if key == "data"]
+        yield dict(fields).get("event", "").strip(), "\n".join(data)
+
+
+class RemoteEpisode:
+    """Has the `task`, `prompt` and `call` of an `Episode`."""
+
+    def __init__(self, url: httpx.URL, client: httpx.Client, task: str) -> None:
+        self._url = url
+        self._client = client
+        self.task = task
+        self.prompt = ""
+
+    def request(self, path: str, body: object = None, method: str = "POST") -> httpx.Response:
+        deadline = time.monotonic() + _START_SECONDS
+        content = None if body is None else json.dumps(body)
+        while True:
+            try:
+                response = self._client.request(method, beneath(self._url, path), content=content)
+            except httpx.RequestError as error:
+                raise SurfCastError(
+                    f"No answer from {public(self._url)} ({error}). Is `surfcast serve` running?"
+                ) from None
+            if response.is_success:
+                return response
+            if "X-Backend-State" not in response.headers or time.monotonic() > deadline:
+                raise self._refusal(response)
+            time.sleep(1)
+
+    def _refusal(self, response: httpx.Response) -> SurfCastError:
+        detail = f"HTTP {response.status_code}"
+        with suppress(ValueError, LookupError, TypeError):
+            detail = str(response.json()["detail"])
+        kind = InputError if response.status_code == httpx.codes.BAD_REQUEST else SurfCastError
+        return kind(f"{public(self._url)} answered: {detail}")
+
+    def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> ToolResult:
+        # Checked here, so that a model reads the same words as in a local episode.
+        try:
+            given = parse_call(name, arguments).model_dump(exclude_unset=True)
+        except InputError as error:
+            return ToolResult(str(error), is_error=True)
+        response = self.request(f"{_ENVIRONMENT}/call", {"name": name, "input": given})
+        events = list(_events(response.content.decode()))
+        if "end" not in dict(events):
+            raise GraderError(dict(events).get("error", "The server broke off its answer."))
+        result = json.loads("".join(data for event, data in events if event in ("chunk", "end")))
+        if not result["ok"]:
+            return ToolResult(result["error"], is_error=True)
+        output = result["output"]
+        text = "".join(block["text"] for block in output["blocks"])
+        if output["finished"]:
+            return ToolResult(text, outcome=Outcome(**output["metadata"]))
+        return ToolResult(text, is_error=output["metadata"]["is_error"])
+
+
+@contextmanager
+def remote_episode(server: str, task: str) -> Iterator[RemoteEpisode]:
+    """Open a session, keep it alive while the model thinks, and delete it afterwards."""
+    url = parse_url(server, "The server")
+    done = threading.Event()
+    with open_client(url, {"X-Session-ID": str(uuid.uuid4())}, _SILENCE_SECONDS) as client:
+        episode = RemoteEpisode(url, client, task)
+
+        def ping() -> None:
+            while not done.wait(_PING_SECONDS):
+                with suppress(SurfCastError, RuntimeError):
+                    episode.request("ping")
+
+        episode.request("create", {"env_name": _ENVIRONMENT, "task_spec": {"id": task}})
+        threading.Thread(target=ping, daemon=True).start()
+        try:
+            response = episode.request(f"{_ENVIRONMENT}/prompt", method="GET")
+            try:
+                episode.prompt = "".join(block["text"] for block in response.json())
+            except (ValueError, LookupError, TypeError):
+                raise InputError(f"{public(url)} is not a `surfcast serve`.") from None
+            yield episode
+        finally:
+            done.set()
+            with suppress(SurfCastError):
+                episode.request("delete")
