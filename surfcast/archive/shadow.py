@@ -5,6 +5,9 @@ from pathlib import Path
 from surfcast.archive.connect import Connection, literal
 from surfcast.archive.records import record_file, record_rows
 
+# These can run to millions of rows. The rest are small, and read often.
+_LEFT_ON_DISK = ("grade_forecasts", "grade_pairs")
+
 
 def shadow_with_query(connection: Connection, table: str, query: str) -> None:
     connection.execute(
@@ -14,11 +17,26 @@ def shadow_with_query(connection: Connection, table: str, query: str) -> None:
 
 
 def shadow_with_record(connection: Connection, record: Path, table: str) -> None:
-    """Shadow `table` with its file in a record. A view, so that size costs no memory."""
-    connection.execute(f"create temp view {table} as from {record_rows(record, table)}")
+    """Shadow `table` with its file in a record."""
+    kind = "view" if table in _LEFT_ON_DISK else "table"
+    connection.execute(f"create temp {kind} {table} as from {record_rows(record, table)}")
 
 
 def add_to_record(connection: Connection, record: Path, table: str, query: str) -> None:
     """Write a query's rows as the record's part for `table`, and shadow the table with them."""
     connection.execute(f"copy ({query}) to {literal(record_file(record, table))} (format parquet)")
     shadow_with_record(connection, record, table)
+
+
+def narrow_to_backtest(connection: Connection) -> None:
+    """Hide the stations and points that the backtest has no use for. It moves no score."""
+    [ids] = connection.execute(
+        "select list(distinct buoy_id), list(distinct wind_station_id), "
+        "list(distinct guidance_point_id) from rules_v1.backtest_runs"
+    ).fetchall()
+    tables = (("buoys", "station_id"), ("winds", "station_id"), ("guidance", "point_id"))
+    for (table, key), wanted in zip(tables, ids, strict=True):
+        connection.execute(
+            f"create or replace temp view {table} as from archive.main.{table} "
+            f"where {key} in ({', '.join(map(literal, wanted))})"
+        )

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import get_args
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
-from surfcast.archive.shadow import shadow_with_query
-from surfcast.contract import GuidanceKind, format_time, from_epoch_us
+from surfcast.contract import HORIZON_HOURS, GuidanceKind, format_time, from_epoch_us
 from surfcast.errors import InputError
 from surfcast.grading.scoring import no_pairs
 from surfcast.grading.tasks import Task
@@ -24,6 +23,10 @@ class Backtest:
     issue_times: tuple[datetime, ...]
     guidance: GuidanceKind
     task: Task | None = None
+
+
+def _span(first: datetime, last: datetime) -> str:
+    return f"timestamptz '{format_time(first)}', timestamptz '{format_time(last)}'"
 
 
 def _runs_query(spots: Sequence[str], issue_times: Sequence[datetime]) -> str:
@@ -45,7 +48,7 @@ def choose_guidance(
     if forced and forced not in GUIDANCE_KINDS:
         raise InputError(f"Guidance is {' or '.join(GUIDANCE_KINDS)}, not {forced!r}.")
     kinds = [forced] if forced else list(GUIDANCE_KINDS)
-    span = ", ".join(f"timestamptz '{format_time(pick(issue_times))}'" for pick in (min, max))
+    span = _span(min(issue_times), max(issue_times))
     rows = connection.execute(f"""
         select guidance_kind, count(*), min(epoch_us(issue_time)),
             arg_min(spot, (issue_time, spot))
@@ -80,10 +83,12 @@ def plan_runs(
     issue_times: Sequence[datetime],
     guidance: GuidanceKind | None,
 ) -> Backtest:
-    """A backtest of the caller's own choosing. It shadows grade_runs on the connection."""
+    """A backtest of the caller's own choosing."""
     spots, issue_times = tuple(sorted(set(spots))), tuple(sorted(set(issue_times)))
     kind = choose_guidance(connection, spots, issue_times, guidance)
-    shadow_with_query(connection, "grade_runs", _runs_query(spots, issue_times))
-    if not connection.execute("from rules_v1.truth_pairs limit 1").fetchall():
+    # Scoring has the last word. This spares the runs where it is plain that nothing was observed.
+    span = _span(issue_times[0], issue_times[-1] + timedelta(hours=HORIZON_HOURS + 1))
+    observed = connection.execute(f"select distinct spot from rules_v1.observed_hours({span})")
+    if set(spots).isdisjoint(spot for (spot,) in observed.fetchall()):
         raise no_pairs()
     return Backtest(spots, issue_times, kind)
