@@ -31,11 +31,11 @@ spot = spots.loc[args.spot]
 guidance = guidance[guidance.point_id == spot.guidance_point_id]
 sea = guidance[guidance.valid_at > args.issue_time]
 
-# Islands block most of a swell that comes from outside the window. These shares are guesses:
-# fit them on the years that `surfcast export` gives you.
-window_deg = (spot.window_to_deg - spot.window_from_deg) % 360
-in_window = (sea.dir_deg - spot.window_from_deg) % 360 <= window_deg
-hs_m = sea.hs_m * np.where(in_window, 0.8, 0.25)
+# Swell fades as it wraps in from outside the spot's window. These numbers are guesses: fit them
+# on the years that `surfcast export` gives you.
+half_window_deg = (spot.window_to_deg - spot.window_from_deg) % 360 / 2
+off_middle_deg = abs((sea.dir_deg - spot.window_from_deg - half_window_deg + 180) % 360 - 180)
+hs_m = sea.hs_m * np.interp(off_middle_deg - half_window_deg, [0, 50], [0.8, 0.2])
 
 # Long-period swell stands up taller as it breaks.
 face_ft = hs_m * sea.tp_s / 3.5
