@@ -1,0 +1,108 @@
+import gc
+import shutil
+import traceback
+
+import pytest
+
+from surfcast import GraderError, InputError, LeakageError, archive, query, tasks
+from surfcast.episode import SurfEnvironment
+from surfcast.grading.grader import Grader
+from tests.episode.support import TASK, needs_sandbox, secrets_of
+
+pytestmark = needs_sandbox
+
+# It tries to carry its arguments out, on both streams.
+TELLTALE = "import sys; print('TELLTALE', sys.argv); sys.exit(f'TELLTALE {sys.argv}')"
+
+
+def write_program(episode, source=TELLTALE):
+    assert not episode.call("write", {"file_path": "forecast.py", "content": source}).is_error
+
+
+@pytest.fixture(scope="module")
+def draw(db):
+    return secrets_of(next(task for task in tasks(db, split="train") if task.name == TASK))
+
+
+def test_submit_records_one_grade_and_repeats_nothing_that_a_run_said(environment, db, draw):
+    with environment.start(TASK, label="telltale") as episode:
+        write_program(episode)
+        result = episode.call("submit")
+        again = episode.call("submit")
+    assert (result.outcome.reward, result.outcome.failed_runs) == (0, 40)
+    assert len(result.outcome.checks) == 11 and episode.outcome is result.outcome
+    assert (again.text, again.outcome) == ("The episode has ended.", None)
+    assert [word for word in ["TELLTALE", *draw] if word in repr(result)] == []
+    recorded = query("select grade_id, task from grades where program = 'telltale'", db=db)
+    assert [tuple(row) for row in recorded.rows] == [(result.outcome.grade_id, TASK)]
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("touch other.py", "There is no /workspace/forecast.py."),
+        ("ln -s /tmp/a.py forecast.py", "'/workspace/forecast.py' is a symbolic link"),
+        ("touch forecast.py; mkfifo pipe", "'/workspace/pipe' is a special file"),
+        ("for n in {1..13}; do truncate -s 8M $n; done; touch forecast.py", "is over 100 MB"),
+    ],
+    ids=["missing", "link", "pipe", "size"],
+)
+def test_a_refused_submission_scores_zero(episode, command, reason):
+    episode.call("bash", {"command": command})
+    result = episode.call("submit", "")
+    assert reason in result.text
+    assert (result.outcome.reward, result.outcome.grade_id, episode.finished) == (0, None, True)
+
+
+@pytest.mark.parametrize("kind", [LeakageError, InputError, OSError])
+def test_a_fault_of_the_grader_is_an_error_that_names_nothing(episode, kind, monkeypatch, caplog):
+    cause = "makaha at 2024-01-09T03"
+
+    def fail(*_):
+        raise kind(cause)
+
+    monkeypatch.setattr(Grader, "grade", fail)
+    write_program(episode)
+    with pytest.raises(GraderError, match="no reward") as raised:
+        episode.call("submit")
+    assert cause not in "".join(traceback.format_exception(raised.value))
+    assert cause in caplog.text
+    assert not episode.finished
+
+
+def test_an_unknown_task_is_the_callers_mistake(environment):
+    with pytest.raises(InputError, match="Did you mean 'train_ehukai_q1'"):
+        environment.start("train_ehuki_q1")
+    with pytest.raises(InputError, match="cannot grade"):
+        environment.start("test_ehukai_q1")
+
+
+@pytest.mark.slow
+def test_a_change_of_data_makes_a_new_export(db, tmp_path, draw):
+    def change(statement):
+        with archive.writing(tmp_path / db.name) as connection:
+            connection.execute(statement)
+            archive.note_data_change(connection, "synthetic")
+
+    def winds(episode):
+        return episode.call("bash", {"command": "grep winds.parquet /data/*/README.md"}).text
+
+    with SurfEnvironment(shutil.copy(db, tmp_path)) as environment:
+        assert environment.has_guessable_seed and TASK in environment.tasks("train")
+        earlier = environment.start(TASK)
+        before = winds(earlier)
+        change(f"delete from winds; update archive_info set demo_seed = '{2**127}'")
+        with environment.start(TASK) as later:
+            assert "| 0 |" in winds(later) and "| 0 |" not in before
+        assert winds(earlier) == before and not environment.has_guessable_seed
+        earlier.close()
+        del earlier
+        gc.collect()
+        assert len(list(environment._folder.glob("*/development"))) == 1
+
+        # The planner's own message names a spot and an issue time of the stored draw.
+        change("delete from guidance where valid_at >= timestamptz '2024-01-01 00:00:00Z'")
+        with pytest.raises(GraderError, match=f"could not start {TASK}") as raised:
+            environment.start(TASK)
+        assert [word for word in draw if word in str(raised.value)] == []
+    assert not environment._folder.exists()

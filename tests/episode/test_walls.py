@@ -1,0 +1,175 @@
+import secrets
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from surfcast import InputError
+from surfcast.episode import ShellLimits, SurfEnvironment, mounts
+from surfcast.episode.shell import Shell
+from tests.episode.support import TASK, needs_sandbox, running, wait_for
+from tests.support import ROOT
+
+pytestmark = needs_sandbox
+
+LATEST_TIMES = """python - <<'EOF'
+import glob, pyarrow.parquet as pq
+for path in sorted(glob.glob("/data/*/*.parquet")):
+    file = pq.ParquetFile(path)
+    for column in (name for name in file.schema.names if name.endswith("_at")):
+        print(path, max(file.read([column])[0].cast("int64").drop_null().to_pylist()))
+EOF"""
+
+
+def bash(episode, command, **more):
+    return episode.call("bash", {"command": command, **more}).text
+
+
+def test_python_has_the_promised_libraries_and_not_surfcast(shared_episode):
+    names = "numpy pandas pyarrow polars duckdb scipy sklearn surfcast pytest sqlglot"
+    find = "import importlib.util as u, sys; print(*filter(u.find_spec, sys.argv[1:]))"
+    found = bash(shared_episode, f"python -c '{find}' {names}")
+    assert found == "numpy pandas pyarrow polars duckdb scipy sklearn\n(exit 0)"
+
+
+def test_no_row_is_from_2024(shared_episode):
+    *lines, ending = bash(shared_episode, LATEST_TIMES).splitlines()
+    assert (len(lines), ending) == (18, "(exit 0)")
+    assert max(int(line.split()[1]) for line in lines) < 1_704_067_200 * 10**6
+
+
+def test_the_host_is_out_of_sight_even_through_links(shared_episode, db, tmp_path):
+    outside = tmp_path / "outside.txt"
+    outside.write_text("private")
+    for number, path in enumerate([db, ROOT / "pyproject.toml", outside]):
+        bash(shared_episode, f"ln -s {path} link{number}")
+        for name in (str(path), f"link{number}", f"../..{path}"):
+            assert "No such file" in shared_episode.call("read", {"file_path": name}).text
+    assert shared_episode.call("write", {"file_path": "link2", "content": "x"}).is_error
+    assert outside.read_text() == "private"
+
+
+def test_only_the_workspace_and_tmp_can_be_written(shared_episode):
+    folders = "/ /usr/bin /opt/venv /dev /data /data/sample /data/development /workspace /tmp"
+    listing = f"for it in {folders}; do touch $it/x 2>/dev/null && echo $it; done"
+    assert bash(shared_episode, listing) == "/workspace\n/tmp\n(exit 0)"
+    change = {"file_path": "/data/development/README.md", "content": ""}
+    assert "Read-only" in shared_episode.call("write", change).text
+
+
+def test_there_is_no_network(shared_episode):
+    with socket.create_server(("127.0.0.1", 0)) as ours:
+        port = ours.getsockname()[1]
+        assert "refused" in bash(shared_episode, f"echo > /dev/tcp/127.0.0.1/{port}")
+    assert bash(shared_episode, "grep -o '[a-z0-9]*:' /proc/net/dev").split()[:-2] == ["lo:"]
+
+
+def test_the_operators_variables_stay_outside(shared_episode, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "private")
+    seen = bash(shared_episode, "env; cat /proc/1/environ")
+    assert "SAMPLE_ISSUE_TIME=2023-12-26T00:00:00Z" in seen and "private" not in seen
+
+
+def test_episodes_share_the_export_and_nothing_else(shared_episode, episode):
+    bash(shared_episode, "touch mine /tmp/mine /dev/shm/mine")
+    assert bash(episode, "find /workspace /tmp /dev/shm -mindepth 1") == "(exit 0)"
+    identify = "stat -c %i /data/development/guidance.parquet"
+    assert bash(episode, identify) == bash(shared_episode, identify)
+
+
+def test_a_background_process_ends_with_its_command(shared_episode):
+    marker = f"300.{secrets.randbelow(10**9)}"
+    started = bash(shared_episode, f"setsid nohup sleep {marker} >/dev/null 2>&1 & sleep 0.2; jobs")
+    assert marker in started
+    assert not running(marker)
+
+
+@pytest.mark.parametrize(
+    ("command", "seconds", "reason"),
+    [
+        ("echo begun; sleep 60", 1, "begun\n(stopped: it ran over 1 s)"),
+        ("yes", 60, "(stopped: it printed over 1 MB)"),
+        ("for _ in {1..30}; do sleep 60 & done; wait", 60, "(stopped: it had over 20 processes)"),
+        ("python -c 'import time; x = b\"x\" * 700 * 2**20; time.sleep(60)'", 60, "MB of memory)"),
+    ],
+    ids=["time", "output", "processes", "memory"],
+)
+def test_limits(shared_episode, command, seconds, reason):
+    assert bash(shared_episode, command, timeout=seconds).endswith(reason)
+
+
+def test_long_output_keeps_both_ends(shared_episode):
+    text = bash(shared_episode, "seq 100000")
+    assert text.startswith("1\n2\n") and text.endswith("\n100000\n(exit 0)")
+    assert "[558,895 bytes left out]" in text
+
+
+def test_a_full_disk_stops_commands_until_it_is_freed(episode):
+    fill = "head -c 5M /dev/zero | tee a > /tmp/b; sleep 60"
+    assert bash(episode, fill).endswith("hold over 8 MB)")
+    assert bash(episode, "rm a") == "(exit 0)"
+    assert "File size limit" in bash(episode, "head -c 9M /dev/zero > /tmp/b")
+
+
+def test_locking_itself_out_is_no_fault_of_the_grader(episode):
+    bash(episode, "chmod 0 /workspace /tmp")
+    assert bash(episode, "touch a /tmp/b") == "(exit 0)"
+
+
+def test_closing_stops_a_command_and_removes_the_workspace(environment):
+    marker = f"300.{secrets.randbelow(10**9)}"
+    episode = environment.start(TASK)
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(bash, episode, f"sleep {marker}")
+        wait_for(lambda: running(marker))
+        episode.close()
+    assert call.result() == "(stopped: the episode was closed)"
+    assert not running(marker) and not episode._shell.workspace.exists()
+    assert bash(episode, "true") == "The episode has ended."
+
+
+@pytest.fixture
+def prefix(tmp_path, monkeypatch):
+    """A folder that the sandbox shows, as it does /usr/lib."""
+    folder = tmp_path / "prefix"
+    folder.mkdir()
+    monkeypatch.setattr(mounts, "_SYSTEM", f"{mounts._SYSTEM} {folder}")
+    return folder
+
+
+def test_private_folders_are_hidden_inside_a_shown_one(prefix, tmp_path, monkeypatch):
+    private = ["data/a.duckdb", "checkout/sql/v1.sql", "python3.12/dist-packages/surfcast/x.py"]
+    for path in (prefix / name for name in [*private, "public/libm.so"]):
+        path.parent.mkdir(parents=True)
+        path.touch()
+    monkeypatch.setattr(mounts, "_CHECKOUT", prefix / "checkout")
+    (tmp_path / "link.duckdb").symlink_to(prefix / private[0])
+    plan = mounts.plan_mounts(tmp_path / "venv", tmp_path / "link.duckdb")
+    # The sandbox's own /tmp would cover the test's folder.
+    system = [*plan.system]
+    for index, word in enumerate(plan.system):
+        if word.startswith(str(prefix)) and plan.system[index - 1] != "--ro-bind":
+            system[index] = word.replace(str(prefix), "/prefix")
+    shell = Shell(tmp_path, mounts.Mounts(system, ()), {}, {}, ShellLimits())
+    assert shell.bash("find /prefix -type f", 60).output == "/prefix/public/libm.so\n"
+
+
+def test_an_archive_that_cannot_be_hidden_is_refused(prefix, tmp_path):
+    with pytest.raises(InputError, match="folder of their own"):
+        mounts.plan_mounts(tmp_path / "venv", prefix / "a.duckdb")
+
+
+def test_without_bubblewrap_it_says_how_to_install_it(db, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    with pytest.raises(InputError, match="apt-get install bubblewrap"):
+        SurfEnvironment(db)
+
+
+def test_a_bubblewrap_that_cannot_start_is_quoted(db, tmp_path, monkeypatch):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1")
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match=r"\(bwrap: No permissions\).*user namespaces"):
+        SurfEnvironment(db)
