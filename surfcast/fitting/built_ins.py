@@ -2,6 +2,7 @@
 
 import importlib
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from surfcast.fitting.assemble import write_sources
@@ -22,14 +23,15 @@ FITTED = ("climatology", "reference", "tuned")
 _YEARS_PER_SITE = {"reference": 2}
 
 
-def write_program(name: str, db: Path, folder: Path) -> None:
+def write_program(name: str, db: Path, folder: Path, years: Sequence[int] = ()) -> None:
     """Write a submission into a new folder. A fit is given an export, never the archive."""
     write_sources(name, folder)
     if name in FITTED:
         from surfcast.loading.export import fullest_years, write_export
         from surfcast.programs.inputs import Folder
 
-        years = fullest_years(db, _YEARS_PER_SITE[name]) if name in _YEARS_PER_SITE else ()
+        if name in _YEARS_PER_SITE and not years:
+            years = fullest_years(db, _YEARS_PER_SITE[name])
         with tempfile.TemporaryDirectory(prefix="surfcast-export-") as export:
             write_export(db, Path(export), years)
             importlib.import_module(f"surfcast.fitting.{name}").fit(Folder(Path(export)), folder)

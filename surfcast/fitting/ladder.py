@@ -11,9 +11,9 @@ from surfcast.archive.connect import literal
 from surfcast.contract import EPOCH, SPLIT_YEARS
 from surfcast.errors import InputError
 from surfcast.grading.backtests import GUIDANCE_KINDS, Backtest, plan_task
-from surfcast.grading.draws import SpotData
+from surfcast.grading.draws import SpotData, why_no_task
 from surfcast.grading.tasks import TaskBook
-from surfcast.names import QUARTERS, spot_slugs
+from surfcast.names import QUARTERS, spot_slugs, task_name
 
 SPOTS = 8
 ISSUE_TIMES = 8
@@ -56,6 +56,20 @@ def _choose_spots(
     return sorted(chosen), sorted(shared)
 
 
+def _task_names(quarters: Sequence[dict[str, SpotData]]) -> list[str]:
+    """The train tasks, shuffled, with the quarters taking turns."""
+    rng = random.Random("ladder tasks")
+    by_quarter = [
+        [
+            task_name("train", spot, number)
+            for spot in sorted(quarter, key=lambda _: rng.random())
+            if not why_no_task(quarter[spot])
+        ]
+        for number, quarter in zip(QUARTERS, quarters, strict=True)
+    ]
+    return [name for turn in zip_longest(*by_quarter) for name in turn if name]
+
+
 def plan_ladder(connection: Connection, task_count: int) -> tuple[Backtest, list[Backtest]]:
     """Spots by issue times across the train year, and some train tasks from each quarter."""
     book = TaskBook(connection)
@@ -76,12 +90,9 @@ def plan_ladder(connection: Connection, task_count: int) -> tuple[Backtest, list
     middles = [shared[len(shared) * (2 * i + 1) // (2 * ISSUE_TIMES)] for i in range(ISSUE_TIMES)]
     issue_times = tuple(EPOCH + timedelta(hours=hour) for hour in middles)
 
-    rng = random.Random("ladder tasks")
-    tasks = sorted(book.in_split("train"), key=lambda _: rng.random()) if task_count else []
-    in_turns = zip_longest(*([task for task in tasks if task.quarter == it] for it in QUARTERS))
-    chosen = [task for turn in in_turns for task in turn if task][:task_count]
+    tasks = [book.named(name) for name in _task_names(quarters)[:task_count]]
     pooled = Backtest(tuple(spots), issue_times, kind)
-    return pooled, [plan_task(connection, task, None) for task in chosen]
+    return pooled, [plan_task(connection, task, None) for task in tasks]
 
 
 def skill_averaged_per_run(connection: Connection, grade_id: str) -> float:

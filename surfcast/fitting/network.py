@@ -45,7 +45,7 @@ def _scales(features: Features, sea: Rows) -> tuple[Network, Array]:
 
 
 def _first_weights(inputs: int, outputs: int, rng: np.random.Generator) -> Network:
-    weights = {"direct": np.zeros((inputs, outputs), np.float32)}
+    weights: Network = {"direct": np.zeros((inputs, outputs), np.float32)}
     shapes = {"first": (inputs, _HIDDEN), "second": (_HIDDEN, _HIDDEN), "last": (_HIDDEN, outputs)}
     for name, shape in shapes.items():
         weights[name] = rng.standard_normal(shape, np.float32) * shape[0] ** -0.5

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
 
 from surfcast.contract import GuidanceKind
 from surfcast.fitting.cases import FEWEST_CASES, Cases, draw_cases, guided_spots

@@ -12,7 +12,9 @@ Table: TypeAlias = dict[str, Any]
 
 KNOT_STEP_DEG = 15
 KNOTS_DEG = np.arange(0, 360, KNOT_STEP_DEG)
-# The face's stays high enough that surf always grows with height and period.
+# No face is over this many times the open ocean's, so that a fit finds no surf on a flat day.
+FACE_LIMIT = 2.5
+# The powers to choose from. With the face's, surf always grows with height and period.
 _POWERS = {"face_ft": (0.6, 0.8, 1), "hs_m": (0.5, 0.75, 1), "tp_s": (0, 0.25, 0.5, 0.75, 1)}
 # The share of the open ocean's value that an exposed site gets, until it has been measured.
 _USUAL_GAIN = {"face_ft": 0.6, "hs_m": 0.8, "tp_s": 1.0}
@@ -74,8 +76,7 @@ def apply_table(table: Table, field: str, sea: Rows) -> Array:
         return np.asarray(np.degrees(np.arctan2(east, north)) % 360)
     offshore = _offshore(field, sea)
     value = interpolate(by_direction, sea["dir_deg"]) * offshore ** table["power"]
-    # A fit to ordinary days must not find surf on a flat one.
-    return np.minimum(value, 2.5 * offshore) if field == "face_ft" else value
+    return np.asarray(np.minimum(value, FACE_LIMIT * offshore) if field == "face_ft" else value)
 
 
 def _fit_directions(spot: Spot, sea: Rows, observed: Array) -> Table:

@@ -15,7 +15,7 @@ _PACK = 2**30
 
 
 def nearest_hour(times_us: Array) -> Array:
-    return (times_us + HOUR_US // 2 - 1) // HOUR_US
+    return np.asarray((times_us + HOUR_US // 2 - 1) // HOUR_US)
 
 
 def _after_unknown(column: Array) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 from .call import Forecast, Run
 from .features import buoy_features
 from .formulas import breaking_face_ft, rating
+from .gains import FACE_LIMIT
 from .inputs import LEADS_H, SEA_FIELDS, Array, Rows
 from .known import Guidance
 from .network import network_file, predict
@@ -42,9 +43,8 @@ def _face_ft(run: Run, guidance: Guidance, fit: Any) -> Array:
     # A fitted transfer is already right on average, so its weights would undercorrect another.
     weights = fit["surf_weights"] if spot.spot in fit["breaks"] else USUAL_WEIGHTS
     face_ft = expected_ft * np.exp(by_lead(clues, LEADS_H) @ np.ravel(weights))
-    # A fit to ordinary days must not find surf on a flat one.
     sea = guidance.at(*when, SEA_FIELDS)
-    return np.asarray(np.minimum(face_ft, 2.5 * breaking_face_ft(sea["hs_m"], sea["tp_s"])))
+    return np.asarray(np.minimum(face_ft, FACE_LIMIT * breaking_face_ft(sea["hs_m"], sea["tp_s"])))
 
 
 def _cleanness(run: Run, guidance: Guidance, fit: Any) -> Array:

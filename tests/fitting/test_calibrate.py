@@ -1,0 +1,71 @@
+import json
+import shutil
+
+import pytest
+
+from surfcast import archive
+from surfcast.api.calibrate import calibrate
+from surfcast.errors import InputError
+from surfcast.fitting.built_ins import BUILT_INS
+from surfcast.fitting.ladder import (
+    LeadErrors,
+    height_errors_by_lead,
+    plan_ladder,
+    skill_averaged_per_run,
+)
+from tests.programs.support import small_archive
+from tests.support import surfcast
+
+
+@pytest.mark.slow
+def test_the_ladder_is_8_spots_by_8_times_across_2024_and_a_task_a_quarter(demo_db):
+    with archive.reading(demo_db) as connection:
+        pooled, on_tasks = plan_ladder(connection, 4)
+    assert len(set(pooled.spots)) == 8
+    assert [(it.year, (it.month + 2) // 3) for it in pooled.issue_times] == [
+        (2024, quarter) for quarter in (1, 1, 2, 2, 3, 3, 4, 4)
+    ]
+    assert [(it.task.split, it.task.quarter) for it in on_tasks] == [
+        ("train", quarter) for quarter in (1, 2, 3, 4)
+    ]
+
+
+def test_both_readings_of_recorded_pairs_match_a_case_worked_by_hand(empty_db):
+    with archive.writing(empty_db) as connection:
+        connection.execute("""
+            insert into grade_pairs by name
+            select 'g' as grade_id, 0 as truth_low, 0 as truth_high, 0 as persistence,
+                0 as passthrough, *
+            from (
+                values (1, 'hs', 1, 1, 2, 4), (1, 'tp', 1, 1, 5, 1), (2, 'hs', 3, 9, 1, 2),
+                    (2, 'hs', 120, 3, 3, 1)
+            ) as pairs (run_id, channel, lead_h, error, persistence_error, passthrough_error)
+        """)
+        # Run 1 has (0.2 x 0.5 + 0.1 x 0) / 0.3. Run 2 is far worse than a baseline, and gets 0.
+        assert skill_averaged_per_run(connection, "g") == pytest.approx(1 / 6)
+        assert height_errors_by_lead(connection, "g") == [
+            LeadErrors(1, 3, 2, 1.5, 3, 5),
+            LeadErrors(97, 120, 1, 3, 1, 3),
+        ]
+
+
+def test_an_archive_with_no_2024_is_refused_before_any_fit(empty_db):
+    with pytest.raises(InputError, match="from 2024"):
+        calibrate(empty_db)
+    assert not empty_db.with_name("own.duckdb.programs").exists()
+
+
+@pytest.mark.slow
+def test_the_command_grades_every_rung(built_once, tmp_path):
+    db = shutil.copy(small_archive(built_once), tmp_path / "own.duckdb")
+    done = surfcast("calibrate", "--tasks", 0, "--db", db)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("(synthetic data, forecast guidance)") == 3
+
+    result = json.loads(surfcast("calibrate", "--tasks", 2, "--json", "--db", db).stdout)
+    rungs = {rung["program"]: rung for rung in result["ladder"]}
+    assert tuple(rungs) == BUILT_INS
+    assert rungs["persistence"]["forecast_skill"] == rungs["passthrough"]["forecast_skill"] == 0
+    assert rungs["constant"]["skill_averaged_per_run"] > rungs["constant"]["forecast_skill"]
+    assert rungs["tuned"]["over_tasks"]["lowest"] > rungs["recent"]["over_tasks"]["highest"]
+    assert len(result["tasks"]) == 2

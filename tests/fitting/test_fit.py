@@ -1,0 +1,118 @@
+import json
+import logging
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from surfcast import archive
+from surfcast.api.fitting import fit
+from surfcast.errors import InputError
+from surfcast.fitting import network
+from surfcast.fitting.built_ins import FITTED
+from surfcast.fitting.cache import cached_program
+from surfcast.fitting.tuned import least_absolute
+from surfcast.programs.gains import KNOTS_DEG, fit_table
+from surfcast.programs.inputs import Spot
+from surfcast.programs.network import layers
+from tests.programs.support import small_archive
+from tests.support import surfcast
+
+CHANGES = (
+    "update buoys set hs_m = 2 * hs_m, tp_s = tp_s + 1, dir_deg = 7 where available_at {}",
+    "update winds set speed_ms = speed_ms + 3 where available_at {}",
+    "update surf_reports set high_ft = high_ft + 5 where available_at {}",
+    "update guidance set hs_m = hs_m / 2, swell_tp_s = 9 where valid_at {}",
+    "update tides set height_m = height_m + 1 where valid_at {}",
+)
+
+
+def files(folder):
+    return {it.relative_to(folder): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
+
+
+def changed(source, target, when):
+    shutil.copy(source, target)
+    with archive.writing(target) as connection:
+        for change in CHANGES:
+            assert connection.execute(change.format(when)).fetchall()[0][0] > 0
+        archive.note_data_change(connection, "synthetic")
+    return target
+
+
+@pytest.mark.parametrize("name", FITTED)
+def test_only_data_from_before_2024_changes_a_coefficient(built_once, tmp_path, name):
+    db = small_archive(built_once)
+    later = changed(db, tmp_path / "later.duckdb", ">= '2024-01-01 00:00Z'")
+    earlier = changed(db, tmp_path / "earlier.duckdb", ">= '2023-12-28 00:00Z'")
+    fitted = files(fit(name, tmp_path / "as-built", db=db))
+    assert files(fit(name, tmp_path / "later", db=later)) == fitted
+    assert files(fit(name, tmp_path / "earlier", db=earlier)) != fitted
+
+
+def test_eight_callers_fit_once_and_a_change_of_data_fits_again(empty_db, caplog):
+    caplog.set_level(logging.INFO, "surfcast")
+    with ThreadPoolExecutor(8) as pool:
+        [first] = set(pool.map(cached_program, ["reference"] * 8, [empty_db] * 8))
+    assert caplog.text.count("Fitting reference") == 1
+    assert first.parent.name == "own.duckdb.programs"
+    with archive.writing(empty_db) as connection:
+        archive.note_data_change(connection, "real")
+    assert cached_program("reference", empty_db) != first
+    assert not first.exists()
+
+
+def test_a_cache_that_cannot_be_written_does_not_stop_a_grade(empty_db, caplog):
+    empty_db.with_name("own.duckdb.programs").write_text("mine")
+    assert (cached_program("constant", empty_db) / "forecast.py").is_file()
+    assert "Cannot write beside" in caplog.text
+
+
+def test_the_command_writes_a_submission_with_its_coefficients(built_once, tmp_path):
+    done = surfcast(
+        "fit", "reference", "--out", tmp_path / "mine", "--db", small_archive(built_once)
+    )
+    assert done.returncode == 0, done.stderr
+    coefficients = json.loads((tmp_path / "mine/coefficients.json").read_text())
+    assert list(coefficients["forecast"]["tables"]["face_ft"]) == ["sunset-beach"]
+    assert (tmp_path / "mine/forecast.py").is_file()
+
+
+def test_a_wrong_name_or_a_used_folder_is_refused(empty_db, tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'tuned'"):
+        fit("tunde", tmp_path / "new", db=empty_db)
+    with pytest.raises(InputError, match="already holds other files"):
+        fit("tuned", tmp_path, db=empty_db)
+    assert [path.name for path in tmp_path.iterdir()] == ["own.duckdb"]
+
+
+def test_a_table_recovers_known_gains_in_spite_of_outliers():
+    rng = np.random.default_rng(0)
+    spot = Spot(None, "reef", 0, 300, 60, "B", "W", "T", "P")
+    dir_deg, hs_m = rng.choice([330.0, 90.0], 400), rng.uniform(1, 4, 400)
+    observed = hs_m * np.where(dir_deg == 330, 0.9, 0.3)
+    observed[::10] = 20
+    table = fit_table(spot, "hs_m", {"hs_m": hs_m, "dir_deg": dir_deg}, observed)
+    gains = dict(zip(KNOTS_DEG, table["by_direction"], strict=True))
+    assert (table["power"], gains[330], gains[90]) == pytest.approx((1, 0.9, 0.3))
+
+
+def test_least_absolute_error_finds_the_median_not_the_mean():
+    targets = np.tile([0, 0.1, 0.2, 0.3, 9], 200)
+    found = least_absolute(np.ones((1000, 1)), targets, np.ones(1000))
+    assert found == pytest.approx([0.2], abs=0.02)
+
+
+def test_the_networks_gradients_match_finite_differences():
+    rng = np.random.default_rng(0)
+    weights = {k: v.astype(float) for k, v in network._first_weights(4, 3, rng).items()}
+    inputs, targets = rng.normal(size=(6, 4)), rng.choice([-50, 50, np.nan], (6, 3))
+
+    def loss(changed_weights):
+        return np.nansum(np.abs(layers(changed_weights, inputs)[-1] - targets)) / 6
+
+    for name, gradient in network.gradients(weights, inputs, targets).items():
+        step = 1e-7 * rng.normal(size=gradient.shape)
+        change = loss(weights | {name: weights[name] + step}) - loss(weights)
+        assert change == pytest.approx((gradient * step).sum(), rel=1e-3), name

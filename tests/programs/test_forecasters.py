@@ -1,0 +1,111 @@
+"""`reference` and `tuned`: the checks, physics at every spot, and skill."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from benchmarks import forecasters
+from surfcast import archive
+from surfcast.api.grading import grade, grade_many
+from surfcast.conformance import read_coast
+from surfcast.conformance.probes import _SEAS, _faces_north
+from surfcast.conformance.scenes import Scenes
+from surfcast.fitting.cache import cached_program
+from tests.programs.support import SPOTS, TablesInMemory, forecast, small_archive
+from tests.support import utc
+
+FORECASTERS = ("reference", "tuned")
+
+
+def failed_checks(result):
+    return {name: check.detail for name, check in result.checks.items() if not check.passed}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FORECASTERS)
+def test_it_passes_the_checks_and_has_skill_after_a_short_fit(built_once, tmp_path, name):
+    db = shutil.copy(small_archive(built_once), tmp_path / "own.duckdb")
+    issue_times = [utc(f"2024-01-{day:02}T{day % 24:02}") for day in range(2, 31, 5)]
+    result = grade(name, db=db, spots=SPOTS, issue_times=issue_times)
+    assert failed_checks(result) == {}
+    assert result.runs.failed == 0
+    assert result.channels["surf"].skill > 0
+    assert result.channels["hs"].skill > 0
+
+
+def assert_physics_holds(name, db, kind, every=1):
+    """A task probes two spots. This probes them all, so that no task's draw can fail."""
+    submission, issue_time = cached_program(name, db), utc("2025-02-11T07")
+    with archive.reading(db) as connection:
+        coast = read_coast(connection)
+    scenes = Scenes(coast, issue_time, kind, seed=1)
+
+    def faces_ft(probe, spot):
+        folders = (TablesInMemory(scenes.tables(sea, [spot])) for sea in _SEAS[probe])
+        runs = [forecast(name, submission, each, spot.spot, issue_time) for each in folders]
+        assert all(np.isfinite(values).all() for run in runs for values in run.values())
+        return np.array([run["face_ft"] for run in runs])
+
+    for spot in coast.spots[::every]:
+        for probe in ("height", "period"):
+            means_ft = faces_ft(probe, spot).mean(axis=1)
+            assert (means_ft[1:] >= 1.05 * means_ft[:-1]).all(), (spot.spot, probe)
+        assert faces_ft("flat", spot).max() <= 1, spot.spot
+        if _faces_north(spot):
+            open_ft, shadowed_ft = faces_ft("shadow", spot).mean(axis=1)
+            assert open_ft > 1, spot.spot
+            assert shadowed_ft < 0.35 * open_ft, spot.spot
+
+
+@pytest.mark.parametrize("name", FORECASTERS)
+def test_physics_holds_with_nothing_to_fit_on(empty_db, name):
+    assert_physics_holds(name, empty_db, "forecast", every=17)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FORECASTERS)
+@pytest.mark.parametrize(
+    ("fixture", "kind"),
+    [("demo_db", "forecast"), ("real_db", "hindsight"), ("empty_db", "forecast")],
+)
+def test_physics_holds_at_every_spot(request, fixture, kind, name):
+    assert_physics_holds(name, request.getfixturevalue(fixture), kind)
+
+
+@pytest.mark.parametrize(
+    ("fixture", "task"),
+    [
+        ("demo_db", "test_sunset-beach_q1"),
+        pytest.param("real_db", "test_ehukai_q3", marks=pytest.mark.slow),
+    ],
+)
+def test_reference_passes_every_check_and_has_skill(request, fixture, task):
+    result = grade("reference", db=request.getfixturevalue(fixture), task=task)
+    assert failed_checks(result) == {}
+    assert result.forecast_skill > 0
+
+
+@pytest.mark.slow
+def test_on_the_demo_tuned_beats_reference_and_recent_on_every_channel(demo_db):
+    spots = ("canoes", "hanalei", "honolii", "hookipa", "makaha", "sunset-beach")
+    issue_times = [utc(f"2024-{month:02}-11T{2 * month - 1:02}") for month in range(1, 13)]
+    programs = ("tuned", "reference", "recent")
+    tuned, *others = grade_many(programs, db=demo_db, spots=spots, issue_times=issue_times)
+    assert failed_checks(tuned) == {}
+    assert len(tuned.channels) == 5
+    for name, channel in tuned.channels.items():
+        assert channel.skill > max(other.channels[name].skill for other in others), name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("period", "boosted_trees"),
+    list(zip(forecasters.TARGETS, [(0.35, 0.30, 0.27), (0.33, 0.29, 0.28)], strict=True)),
+)
+def test_on_real_buoys_tuned_is_within_reach_of_boosted_trees(real_db, period, boosted_trees):
+    issue_times = forecasters.daily_issue_times(real_db, *period)
+    result = grade("tuned", db=real_db, spots=period[0], issue_times=issue_times)
+    assert failed_checks(result) == {}
+    for channel, skill in zip(("hs", "tp", "dir"), boosted_trees, strict=True):
+        assert result.channels[channel].skill >= skill - 0.03, channel
