@@ -1,0 +1,112 @@
+"""Recorded grades as one HTML page that asks the network for nothing."""
+
+import hashlib
+import re
+from base64 import b64encode
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+
+from surfcast.archive import Connection
+from surfcast.contract import HORIZON_HOURS, RELEASE, format_time
+from surfcast.grading.results import Grade
+from surfcast.report import islands
+from surfcast.report.records import LIFEGUARD_CHANNELS, Backtest, Row, read_backtests, read_rows
+from surfcast.report.series import choose_runs, errors_by_lead, read_run_series
+
+# As many as have a colour each that colour-blind readers can tell apart.
+MAX_GRADES = 8
+# Shared between a page's backtests: four issue times for each of 66 spots.
+RUNS_DRAWN = 264
+
+_TITLES = {
+    "surf": "Surf face",
+    "hs": "Buoy height",
+    "tp": "Peak period",
+    "dir": "Direction",
+    "rating": "Rating",
+}
+_SKILL_CLASS_EDGES = (-0.5, -0.25, -0.05, 0.05, 0.25, 0.5)
+# Control characters and direction overrides, with which a name could hide or reorder text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _plain(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _figure(value: float | None, decimals: int = 3, sign: str = "") -> str:
+    if value is None:
+        return "–"
+    style = f"{sign}z,.{decimals}f" if abs(value) < 1e6 else f"{sign}.1e"
+    return format(value, style).replace("-", "\N{MINUS SIGN}")
+
+
+def _row(rows: Sequence[Row], **wanted: object) -> Row | None:
+    return next((row for row in rows if wanted.items() <= row.items()), None)
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("surfcast.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": True}
+    environment.filters |= {
+        "plain": _plain,
+        "figure": _figure,
+        "row": _row,
+        "instant": format_time,
+        "skill_class": lambda skill: bisect_right(_SKILL_CLASS_EDGES, skill),
+    }
+    environment.globals |= {
+        "titles": _TITLES,
+        "lifeguard_channels": LIFEGUARD_CHANNELS,
+        "skill_class_edges": _SKILL_CLASS_EDGES,
+        "panel_px": (islands.WIDTH_PX, islands.HEIGHT_PX),
+        "marker_radius_px": islands.MARKER_RADIUS_PX,
+        "release": RELEASE,
+    }
+    return environment
+
+
+def _policy_source(element: str) -> str:
+    """What a Content-Security-Policy must say to allow this one inline style or script."""
+    content = element[element.index(">") + 1 : element.rindex("<")]
+    return f"'sha256-{b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
+
+
+def _section(connection: Connection, backtest: Backtest, run_limit: int) -> dict[str, Any]:
+    runs = read_run_series(connection, backtest, choose_runs(backtest, run_limit))
+    return {
+        "backtest": backtest,
+        "map_panels": islands.lay_out_panels(backtest.spots),
+        "drawn": {
+            "horizon": HORIZON_HOURS,
+            "baselines": backtest.baselines,
+            "letters": [entry.letter for entry in backtest.entries],
+            "leads": errors_by_lead(backtest),
+            "runs": runs,
+        },
+    }
+
+
+def render_page(connection: Connection, grades: Sequence[Grade], seed: int) -> str:
+    """The page for these recorded grades. The same grades and seed give the same text."""
+    backtests = read_backtests(connection, grades, seed)
+    environment = _environment()
+    style, script = (environment.get_template(f"{it}.html").render() for it in ("style", "script"))
+    return environment.get_template("page.html").render(
+        sections=[_section(connection, it, RUNS_DRAWN // len(backtests)) for it in backtests],
+        grades=grades,
+        checks=read_rows(connection, "from rules_v1.expectations order by position"),
+        weights=read_rows(connection, "from rules_v1.reward_weights")[0],
+        seed=seed,
+        style_source=_policy_source(style),
+        script_source=_policy_source(script),
+    )

@@ -1,0 +1,146 @@
+"""What the analysis views say about the grades on a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Any
+
+from surfcast.archive import Connection
+from surfcast.archive.connect import literal
+from surfcast.grading.results import Channel, Grade
+
+Row = dict[str, Any]
+
+BASELINES = ("persistence", "passthrough", "climatology", "recent")
+# These have a report or two a day, too few to follow hour by hour.
+LIFEGUARD_CHANNELS = ("surf", "rating")
+FAILED_RUNS_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One grade, and the letter that stands for it. Each list holds rows of the view it names."""
+
+    letter: str
+    grade: Grade
+    skill_intervals: list[Row]
+    # Against the backtest's first entry, for which it is empty.
+    skill_difference: list[Row]
+    point_metrics: list[Row]
+    # Pooled over six hours, since a task's ten issue times make single hours ragged.
+    skill_by_lead: list[Row]
+    skill_by_day: list[Row]
+    skill_by_spot: list[Row]
+    advisory_hits: list[Row]
+    worst_misses: list[Row]
+    failed_runs: list[Row]
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """Grades with the same runs, pairs and baselines, which alone may share a figure."""
+
+    entries: list[Entry]
+    spots: list[Row]
+    # In order of spot and issue time, under the first entry's run ids.
+    runs: list[Row]
+
+    @property
+    def first(self) -> Grade:
+        return self.entries[0].grade
+
+    @property
+    def baselines(self) -> list[str]:
+        channel = next(iter(self.first.channels.values()))
+        return [name for name in BASELINES if getattr(channel, f"{name}_mae") is not None]
+
+    def best_baseline_mae(self, channel: Channel) -> float:
+        errors: list[float] = [getattr(channel, f"{name}_mae") for name in self.baselines]
+        return min(errors)
+
+
+def read_rows(connection: Connection, query: str) -> list[Row]:
+    cursor = connection.execute(query)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
+def _read_entry(
+    connection: Connection, letter: str, grade: Grade, first: Grade, seed: int
+) -> Entry:
+    own = literal(grade.grade_id)
+
+    def view(name: str, rest: str) -> list[Row]:
+        return read_rows(connection, f"from main.{name} where grade_id = {own} {rest}")
+
+    difference = f"from main.skill_difference([{own}], [{literal(first.grade_id)}], {seed:d})"
+    by_lead = f"""
+        select channel, (min(lead_h) + max(lead_h)) / 2 as middle_h,
+            weighted_avg(columns('mae$'), pairs)
+        from main.skill_by_lead where grade_id = {own}
+        group by channel, (lead_h - 1) // 6 order by middle_h
+    """
+    return Entry(
+        letter=letter,
+        grade=grade,
+        skill_intervals=read_rows(connection, f"from main.skill_intervals({own}, {seed:d})"),
+        skill_difference=[] if grade is first else read_rows(connection, difference),
+        point_metrics=view("point_metrics", ""),
+        skill_by_lead=read_rows(connection, by_lead),
+        skill_by_day=view("skill_by_day", "order by lead_day"),
+        skill_by_spot=view("skill_by_spot", ""),
+        advisory_hits=view("advisory_hits", "order by shore, advisory_ft, forecaster"),
+        worst_misses=view("worst_misses", "and rank = 1"),
+        failed_runs=view("failed_runs", f"order by run_id limit {FAILED_RUNS_LISTED}"),
+    )
+
+
+def _read_runs(connection: Connection, grade: Grade) -> list[Row]:
+    query = f"""
+        select run_id, spot, issue_time from main.grade_runs
+        where grade_id = {literal(grade.grade_id)} and probe is null order by spot, issue_time
+    """
+    return read_rows(connection, query)
+
+
+def _read_spots(connection: Connection, grade: Grade) -> list[Row]:
+    """By island, and round its coast clockwise from the south."""
+    query = f"""
+        with placed as (
+            select *, atan2(
+                lon - avg(lon) over (partition by island), lat - avg(lat) over (partition by island)
+            ) as turn
+            from main.spots
+        )
+        select spot, coalesce(name, spot) as name, island, lat, lon, shore_normal_deg, buoy_id,
+            row_number() over (order by island, turn, spot) as number
+        from (
+            select distinct spot from main.grade_runs
+            where grade_id = {literal(grade.grade_id)} and probe is null
+        ) left join placed using (spot)
+        order by number
+    """
+    return read_rows(connection, query)
+
+
+def _likeness(grade: Grade, runs: Sequence[Row]) -> tuple[object, ...]:
+    bars = [
+        (name, it.pairs, *(round(getattr(it, f"{each}_mae") or 0, 9) for each in BASELINES))
+        for name, it in grade.channels.items()
+    ]
+    places = [(run["spot"], run["issue_time"]) for run in runs]
+    return (grade.rules, grade.guidance, *bars, *places)
+
+
+def read_backtests(connection: Connection, grades: Sequence[Grade], seed: int) -> list[Backtest]:
+    """The grades, lettered in the order given and grouped by what they were scored on."""
+    backtests: dict[tuple[object, ...], Backtest] = {}
+    for letter, grade in zip(ascii_uppercase, grades, strict=False):
+        runs = _read_runs(connection, grade)
+        likeness = _likeness(grade, runs)
+        if likeness not in backtests:
+            backtests[likeness] = Backtest([], _read_spots(connection, grade), runs)
+        entries = backtests[likeness].entries
+        first = entries[0].grade if entries else grade
+        entries.append(_read_entry(connection, letter, grade, first, seed))
+    return list(backtests.values())

@@ -1,0 +1,120 @@
+import re
+import shutil
+from itertools import pairwise
+
+import pytest
+
+from surfcast import archive
+from surfcast.api.report import report
+
+pytestmark = pytest.mark.browser
+
+HOSTILE = "</script></title><img src=x onerror=alert(1)>\"'{{7*7}}&amp;" + "w" * 200
+FLAGS = "gpu quic background-networking component-update sync"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("no chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        flags = [f"--disable-{name}" for name in FLAGS.split()]
+        yield driver.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def visit(browser, graded):
+    """Opens a report, and fails the test if the page asks for anything or complains."""
+    path = graded.with_name("page.html")
+    page = browser.new_page()
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda complaint: complaints.append(str(complaint)))
+
+    def open_report(*grades, width=1200):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(report(grades, path, db=graded).as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert (requests, complaints) == ([path.as_uri()], [])
+
+
+def overflow_px(page):
+    page.evaluate("document.querySelectorAll('details').forEach((it) => { it.open = true; })")
+    return page.evaluate("document.documentElement.scrollWidth - innerWidth")
+
+
+def strokes(path):
+    """The (x, y) points of each unbroken stretch of a line."""
+    return [
+        [tuple(map(float, point.split())) for point in stretch.split("L")]
+        for stretch in path.get_attribute("d").split("M")[1:]
+    ]
+
+
+@pytest.mark.parametrize("width", [375, 1200])
+def test_every_chart_is_drawn_with_units_and_fits(visit, width):
+    page = visit("broken", "starter", "persistence", "starter-v2", width=width)
+    labels = page.locator(".chart .label").all_text_contents()
+    assert len(labels) == 20
+    assert all(re.search(r"\((ft|m|s|deg|steps)\)$", label) for label in labels)
+    assert page.locator(".leads [data-channel=hs] path").count() == (3 + 2) + (1 + 4)
+    assert page.locator(".failed:visible").all_text_contents() == [
+        "No forecast from A: this run failed."
+    ]
+    assert overflow_px(page) == 0
+
+
+def test_the_pickers(visit):
+    page = visit("starter")
+    line = page.locator(".runs [data-channel=surf] g.A path")
+    seen = set()
+    for spot in ("canoes", "ehukai"):
+        for time in ("2024-01-16T18:00:00Z", "2024-02-25T18:00:00Z"):
+            page.select_option("[name=spot]", spot)
+            page.select_option("[name=time]", time)
+            seen.add(line.get_attribute("d"))
+    assert len(seen) == 4
+
+    page.get_by_text("worst miss").last.click()
+    for button in page.locator(".runs button").all():
+        button.click()
+        chosen = ", ".join(page.input_value(f"[name={it}]") for it in ("spot", "time"))
+        assert chosen == button.inner_text()
+
+    page.uncheck(".runs [value=A]")
+    assert line.count() == 0
+    page.select_option("[name=channel]", "tp")
+    shown = page.locator(".map [data-channel]:visible").all()
+    assert [it.get_attribute("data-channel") for it in shown] == ["tp", "tp"]
+
+
+def test_direction_runs_on_through_north(visit, graded):
+    with archive.writing(graded) as connection:
+        connection.execute("update grade_forecasts set dir_deg = (300 + lead_h) % 360")
+        connection.execute(
+            "update grade_pairs set truth_low = 355, truth_high = 355 where channel = 'dir'"
+        )
+    [points] = strokes(visit("starter").locator(".runs [data-channel=dir] g.A path"))
+    rises = [a[1] - b[1] for a, b in pairwise(points)]
+    assert len(points) == 120
+    assert all(0 < rise < 2 for rise in rises)
+
+
+def test_a_hostile_name_and_hostile_output_stay_text(visit, graded):
+    with archive.writing(graded) as connection:
+        connection.execute("update grade_checks set detail = ?", [HOSTILE])
+        connection.execute("update grade_verdicts set schema_fault = ? where failed", [HOSTILE])
+        connection.execute(
+            "update grade_records set program = ? where program = 'broken'", [f"{HOSTILE}\u202e"]
+        )
+    page = visit(f"{HOSTILE}\u202e", "starter", width=375)
+    assert page.locator("footer bdi").first.text_content() == f"{HOSTILE}\\u202e"
+    assert page.locator("dd").all_text_contents() == [HOSTILE] * (11 + 10)
+    assert page.locator("img").count() == 0
+    assert overflow_px(page) == 0
