@@ -47,7 +47,7 @@ def find_grade(connection: Connection, name: str) -> str:
     programs = _column(connection, "select distinct program from main.grade_records")
     if not programs:
         raise InputError(
-            f"There is no grade {name!r}: this archive has none yet. Make one with `surfcast grade`."
+            f"There is no grade {name!r}: the archive has none yet. Make one with `surfcast grade`."
         )
     raise InputError(
         f"There is no grade {name!r}.{did_you_mean(name, programs)} Give an id from "

@@ -32,6 +32,11 @@ _CALLS = {
     "rules_v1.gradable_hours": _SPAN,
     "rules_v1.observed_hours": _SPAN,
 }
+# Two views have a row for every hour, thousands in all. A snapshot must be short enough to review.
+_SAMPLED = {
+    "rules_v1.input_hours": "lead_h % 24 = 0 or lead_h not between -336 and 120",
+    "rules_v1.passthrough": "lead_h in (1, 120) or hs_m is not null",
+}
 
 Status = Literal["same", "changed", "no snapshot", "no view", "error"]
 
@@ -91,7 +96,7 @@ def fixture_statements() -> Iterator[str]:
 
 def snapshot_queries(views: Sequence[str]) -> dict[str, str]:
     calls = {name: f"from {name}({arguments})" for name, arguments in _CALLS.items()}
-    return {name: f"from {_quoted(name)}" for name in views} | calls
+    return {it: f"from {_quoted(it)} where {_SAMPLED.get(it, 'true')}" for it in views} | calls
 
 
 def _cell(value: object) -> str:

@@ -14,7 +14,9 @@ _COLUMNS = ("rank", "program", "reward", "software", "forecast_skill")
 def _print_board(entries: list[dict[str, Any]]) -> None:
     board = entries[0]
     is_one = board["backtests"] == 1
-    runs = board["task"] or "Chosen runs" if is_one else f"{board['backtests']} {board['split']} tasks"
+    runs = (
+        board["task"] or "Chosen runs" if is_one else f"{board['backtests']} {board['split']} tasks"
+    )
     rows = [
         (
             *(it[column] for column in _COLUMNS),

@@ -1,0 +1,35 @@
+import shutil
+
+import duckdb
+import pytest
+
+from surfcast.analysis.regression import fixture_statements
+from tools.example import EXAMPLE
+
+
+@pytest.fixture(scope="session")
+def fixture_rows():
+    """A connection to the rows behind `surfcast regress`."""
+    with duckdb.connect() as connection:
+        for statement in fixture_statements():
+            connection.execute(statement)
+        yield connection
+
+
+def _copy_example(path):
+    from surfcast import archive
+
+    shutil.copy(EXAMPLE, path)
+    with archive.writing(path):
+        pass
+
+
+@pytest.fixture(scope="session")
+def example(built_once):
+    """The example archive with today's views, shared. Only read it."""
+    return built_once("example.duckdb", _copy_example)
+
+
+@pytest.fixture
+def own_example(example, tmp_path):
+    return shutil.copy(example, tmp_path / "own.duckdb")

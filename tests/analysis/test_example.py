@@ -1,0 +1,112 @@
+"""The example archive, and the real shells that $SURFCAST_DUCKDB_SHELLS lists, like $PATH."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+
+import duckdb
+import pytest
+
+from surfcast.analysis.regression import fixture_statements, snapshot_queries, view_statements
+from surfcast.fitting.built_ins import BUILT_INS
+from tests.analysis.test_views import COOKBOOK
+from tools import example
+
+SHELLS = [it for it in os.environ.get("SURFCAST_DUCKDB_SHELLS", "").split(os.pathsep) if it]
+in_each_shell = pytest.mark.parametrize(
+    "shell", SHELLS or [pytest.param("", marks=pytest.mark.skip("set SURFCAST_DUCKDB_SHELLS"))]
+)
+
+
+def test_the_example_is_small_synthetic_and_has_every_built_in():
+    assert example.EXAMPLE.stat().st_size < 5_000_000
+    with duckdb.connect(example.EXAMPLE, read_only=True) as connection:
+        graded = connection.sql("select distinct program, data_kind from grades").fetchall()
+    assert set(graded) == {(name, "synthetic") for name in BUILT_INS}
+
+
+@pytest.mark.slow
+def test_staleness_ignores_ids_and_timings_but_not_results(tmp_path):
+    def stale_after(statement):
+        copy = shutil.copy(example.EXAMPLE, tmp_path / "copy.duckdb")
+        with duckdb.connect(copy) as connection:
+            connection.execute(statement)
+        return example.stale_tables(example.EXAMPLE, copy)
+
+    assert stale_after(
+        "update grade_runs set seconds = 9; update archive_info set archive_id = '', "
+        "sql_fingerprint = ''; update grade_records set reward = reward + 0.001"
+    ) == ["main.archive_info", "main.grade_records"]
+
+
+@pytest.mark.slow
+def test_the_example_is_not_stale():
+    assert example.main(["--check"]) == 0
+
+
+def in_shell(shell, arguments, script, zone):
+    """The rows that a script prints. In an empty home there is no extension to load."""
+    with tempfile.TemporaryDirectory() as home:
+        result = subprocess.run(
+            [shell, "-bail", "-jsonlines", *arguments],
+            input="set autoinstall_known_extensions = false;" + script,
+            env=os.environ | {"TZ": zone, "HOME": home},
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
+
+
+def digests(connection, queries):
+    """A script that gives each query's count and a hash of its rows, whatever the time zone."""
+    statements = []
+    for name, query in queries.items():
+        forms = {
+            "TIMESTAMP WITH TIME ZONE": "epoch_us({})",
+            "DOUBLE": "(round(round({}, 9), 5) + 0)",
+        }
+        cells = ", ".join(
+            forms.get(kind, "{}").format(f'"{column}"') + "::varchar"
+            for column, kind, *_ in connection.sql(f"describe {query}").fetchall()
+        )
+        statements.append(
+            f"select '{name}' as name, count(*) as rows, md5(string_agg(line, ' ' order by line)) "
+            f"as digest from (select concat_ws('|', {cells}) as line from ({query}));"
+        )
+    return statements
+
+
+def here(connection, statements):
+    rows = (connection.sql(statement).fetchall()[0] for statement in statements)
+    return [dict(zip(("name", "rows", "digest"), row, strict=True)) for row in rows]
+
+
+@pytest.mark.slow
+@in_each_shell
+def test_the_examples_views_give_the_same_rows_in_the_shell(shell):
+    with duckdb.connect(example.EXAMPLE, read_only=True) as connection:
+        [(a, b)] = connection.sql(
+            "select min(grade_id), max(grade_id) from grades where rules = 'v1'"
+        ).fetchall()
+        queries = snapshot_queries(sorted(view_statements(connection)))
+        queries = {n: q.replace("keen-v1", b).replace("rough-v1", a) for n, q in queries.items()}
+        statements = digests(connection, queries)
+        expected = here(connection, statements)
+    for zone in ("Pacific/Honolulu", "Asia/Kathmandu"):
+        assert (
+            in_shell(shell, ["-readonly", example.EXAMPLE], "".join(statements), zone) == expected
+        )
+    assert in_shell(shell, ["-readonly", example.EXAMPLE], "".join(COOKBOOK.values()), "UTC")
+
+
+@pytest.mark.slow
+@in_each_shell
+def test_the_sql_files_give_the_same_rows_in_the_shell(shell, fixture_rows):
+    """The fixture leaves no view empty, as the example does those of the cyclone desk."""
+    statements = digests(fixture_rows, snapshot_queries(sorted(view_statements(fixture_rows))))
+    script = ";\n".join([*fixture_statements(), *statements])
+    assert in_shell(shell, [], script, "America/Los_Angeles") == here(fixture_rows, statements)

@@ -1,0 +1,178 @@
+import hashlib
+import json
+import re
+
+import numpy as np
+import pytest
+
+from surfcast import archive, query
+from surfcast.archive.definitions import packaged_definitions
+from surfcast.archive.records import GRADE_TABLES
+from tests.support import ROOT
+from tools import view_reference
+
+SUMS = "pairs, error_sum, persistence_error_sum, passthrough_error_sum, recent_error_sum"
+COOKBOOK = dict(
+    re.findall(
+        r"^## (.+?)\n.*?```sql\n(.+?)```", (ROOT / "docs/cookbook.md").read_text(), re.M | re.S
+    )
+)
+
+
+@pytest.mark.parametrize("by", ["spot", "island", "shore", "lead", "day", "season", "surf_size"])
+def test_a_breakdown_adds_up_to_the_recorded_sums(example, by):
+    totals = ", ".join(f"sum({name})" for name in SUMS.split(", "))
+    parts = f"select grade_id, channel, {totals} from skill_by_{by} group by all order by all"
+    recorded = query(
+        f"select grade_id, channel, {SUMS} from grade_channels order by all", db=example
+    )
+    assert recorded.rows
+    assert query(parts, db=example).rows == [pytest.approx(row) for row in recorded.rows]
+
+
+def test_point_metrics_agree_with_the_scores_package(example):
+    import xarray as xr
+    from scores import continuous
+
+    def rows(view, columns="*"):
+        wanted = "program = 'passthrough' and rules = 'v1'"
+        return query(f"select {columns} from {view} where {wanted}", db=example).to_dicts()
+
+    def series(pairs):
+        forecast = xr.DataArray([it["forecast"] for it in pairs])
+        return forecast, xr.DataArray([(it["truth_low"] + it["truth_high"]) / 2 for it in pairs])
+
+    pairs = rows("scored_pairs", "channel, forecast, truth_low, truth_high")
+    mae = {it["channel"]: it["mae"] for it in rows("skill_by_channel")}
+    metrics = rows("point_metrics")
+    assert len(metrics) == 5
+    for ours in metrics:
+        channel = ours["channel"]
+        forecast, observed = series([it for it in pairs if it["channel"] == channel])
+        angular = {"is_angular": channel == "dir"}
+        rmse = continuous.rmse(forecast, observed, **angular).item()
+        assert ours["rmse"] == pytest.approx(rmse)
+        if channel != "surf":
+            assert mae[channel] == pytest.approx(
+                continuous.mae(forecast, observed, **angular).item()
+            )
+        if channel == "dir":
+            assert ours["scatter_index"] is None
+            continue
+        bias = continuous.additive_bias(forecast, observed).item()
+        assert ours["bias"] == pytest.approx(bias)
+        assert ours["scatter_index"] == pytest.approx(
+            np.sqrt(rmse**2 - bias**2) / observed.mean().item()
+        )
+
+
+def test_advisory_scores_agree_with_the_scores_package(fixture_rows):
+    import xarray as xr
+    from scores.categorical import BinaryContingencyManager
+
+    north = "grade_id = 'keen-v1' and shore = 'north'"
+    faces = fixture_rows.sql(
+        f"select passthrough, observed from scored_pairs where {north} and channel = 'surf'"
+    ).fetchall()
+    events = (xr.DataArray((np.array(each) >= 15) * 1.0) for each in zip(*faces, strict=True))
+    table = BinaryContingencyManager(*events)
+    names = ["probability_of_detection", "false_alarm_ratio", "critical_success_index"]
+    [ours] = fixture_rows.sql(
+        f"select {', '.join(names)} from advisory_hits where {north} and forecaster = 'passthrough'"
+    ).fetchall()
+    assert ours == pytest.approx([getattr(table, name)().item() for name in names])
+    assert 0 < ours[2] < 1
+
+
+def test_views_of_grades_read_only_records_and_the_catalog():
+    definitions = packaged_definitions()
+
+    def tables(name):
+        if name not in definitions:
+            return {name}
+        return set().union(*map(tables, definitions[name].reads))
+
+    allowed = {"main.spots", *(f"main.{table}" for table in GRADE_TABLES)}
+    of_grades = [
+        it for it in definitions if it.startswith("main.") and "main.grade_records" in tables(it)
+    ]
+    assert "main.leaderboard" in of_grades
+    assert {name for name in of_grades if not tables(name) <= allowed} == set()
+
+
+def test_every_skill_carries_the_data_and_guidance_labels(example):
+    views = query(
+        "select table_name, list(column_name) from duckdb_columns() "
+        "where schema_name = 'main' and table_oid in (select view_oid from duckdb_views()) "
+        "group by all having bool_or(column_name like '%skill')",
+        db=example,
+    ).rows
+    assert len(views) > 10
+    assert [name for name, columns in views if {"data_kind", "guidance_kind"} - set(columns)] == []
+
+
+@pytest.mark.parametrize(
+    "view", ["skill_by_surf_size", "point_metrics", "advisory_hits", "worst_misses"]
+)
+def test_one_grades_filter_reaches_the_scan_of_the_pairs(example, view):
+    def scans(node):
+        if "grade_pairs" in str(node.get("extra_info", {}).get("Table")):
+            yield str(node["extra_info"].get("Filters"))
+        for child in node["children"]:
+            yield from scans(child)
+
+    [(grade,)] = query("select median(grade_id) from grades", db=example).rows
+    plan = query(f"explain (format json) from {view} where grade_id = '{grade}'", db=example)
+    filters = list(scans(json.loads(plan.rows[0][1])[0]))
+    assert filters and all(grade in each for each in filters)
+
+
+def test_bootstrap_draws_come_from_md5_and_the_seed(fixture_rows):
+    def drawn(replicate, seed):
+        query = f"select block from block_draws(7, {seed}) where replicate = {replicate} order by 1"
+        return [block for (block,) in fixture_rows.sql(query).fetchall()]
+
+    digests = [hashlib.md5(f"3 12 {draw}".encode()).hexdigest() for draw in range(7)]
+    assert drawn(12, 3) == sorted(int(digest[:8], 16) % 7 for digest in digests)
+    assert drawn(0, 3) == list(range(7))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("issue_times", "days"), [(10, 90), (90, 90)])
+def test_intervals_cover_at_about_their_stated_rate(empty_db, issue_times, days):
+    from benchmarks.interval_coverage import measure
+
+    coverage = measure(empty_db, issue_times, days, trials=80)
+    assert 0.89 <= coverage.channel_skill <= 0.99
+    assert 0.89 <= coverage.channel_difference <= 0.99
+    assert min(coverage.forecast_skill, coverage.forecast_difference) >= 0.86
+
+
+def test_every_view_macro_and_column_has_a_comment(empty_db):
+    with archive.reading(empty_db) as connection:
+        missing = connection.execute("""
+            select schema_name, table_name, column_name from duckdb_columns()
+            where table_oid in (select view_oid from duckdb_views()) and not internal
+                and comment is null
+            union all
+            select schema_name, view_name, null from duckdb_views()
+            where not internal and coalesce(comment, '') = ''
+            union all
+            select schema_name, function_name, null from duckdb_functions()
+            where not internal and coalesce(comment, '') = ''
+        """).fetchall()
+    assert missing == [], "add columns to sql/columns.csv, and open each file with a comment"
+
+
+def test_the_reference_page_is_fresh(empty_db):
+    written = view_reference.PAGE.read_text(encoding="utf-8")
+    assert written == view_reference.page(empty_db), "run `python -m tools.view_reference`"
+
+
+def test_the_cookbook_has_a_dozen_queries():
+    assert len(COOKBOOK) == (ROOT / "docs/cookbook.md").read_text().count("```sql") >= 12
+
+
+@pytest.mark.parametrize("question", COOKBOOK)
+def test_cookbook_query_has_an_answer(example, question):
+    assert query(COOKBOOK[question], db=example).rows
