@@ -64,7 +64,8 @@ def test_its_numbers_come_from_the_archive(db, tmp_path):
     with archive.writing(tmp_path / db.name) as connection:
         connection.execute("""
             create table changed as
-            select * replace ([0.11e0, 0.22e0, 0.33e0] as thresholds) from rules_v1.rating_constants;
+            select * replace ([0.11e0, 0.22e0, 0.33e0] as thresholds)
+            from rules_v1.rating_constants;
             create or replace view rules_v1.rating_constants as from main.changed
         """)
     assert "[0.11, 0.22, 0.33]" in prompts([TASK], db=own)[TASK]

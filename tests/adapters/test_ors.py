@@ -1,0 +1,227 @@
+"""`surfcast serve`, and the real openreward client, on loopback."""
+
+import asyncio
+import json
+import secrets
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib.util import find_spec
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from surfcast import GraderError, InputError, grade_many, query
+from surfcast.api.cyclone import CycloneEnvironment
+from surfcast.episode import TOOLS, SurfEnvironment
+from surfcast.rollout import remote_episode
+from tests.cyclone.solver import solve
+from tests.episode.support import TASK, endpoint, running, scripted, wait_for
+from tests.submissions import honest
+
+pytestmark = [
+    pytest.mark.frameworks,
+    pytest.mark.skipif(not find_spec("openreward"), reason="needs openreward"),
+]
+
+
+@contextmanager
+def serving(folder, variables, *options):
+    (folder / "tmp").mkdir()
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(
+            [sys.executable, "-m", "surfcast", "serve", "--port", "0", *map(str, options)],
+            cwd=folder,
+            env={**variables, "TMPDIR": str(folder / "tmp")},
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+        ) as process,
+    ):
+        try:
+            url = process.stdout.readline().strip()
+            assert url.startswith("http://127.0.0.1:"), (folder / "log").read_text()
+            yield SimpleNamespace(
+                url=url,
+                process=process,
+                log=(folder / "log").read_text,
+                episodes=lambda: list(folder.glob("tmp/*/episode-*")),
+            )
+        finally:
+            process.terminate()
+    wait_for(lambda: not any((folder / "tmp").iterdir()))
+
+
+@pytest.fixture(scope="module")
+def server(db, offline, tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("server"), offline, "--db", db) as started:
+        yield started
+    assert started.process.returncode == 0
+
+
+@pytest.fixture
+def client(server, monkeypatch):
+    from openreward import OpenReward
+
+    monkeypatch.setenv("OPENREWARD_DISABLE_UPDATE_CHECK", "1")
+    monkeypatch.setenv("NO_PROXY", "*")
+    for name in ("URL", "API_URL", "SESSION_URL"):
+        monkeypatch.setenv(f"OPENREWARD_{name}", server.url)
+    with OpenReward(api_key="none") as opened:
+        yield opened
+
+
+def test_it_warns_of_a_guessable_seed(server):
+    assert "guessable seed" in server.log()
+
+
+def test_the_tools_take_the_arguments_of_the_cli_toolset(client):
+    from openreward.toolsets import cli
+
+    served = {it.name: it.input_schema for it in client.environments.get("surfcast").list_tools()}
+    assert set(served) == {tool.name for tool in TOOLS}
+    for name in set(served) - {"submit"}:
+        model = getattr(cli, getattr(cli.CLIToolset, name).__annotations__["params"])
+        theirs = model.model_json_schema()
+        assert set(served[name]["properties"]) == set(theirs["properties"])
+        assert set(served[name].get("required", ())) == set(theirs.get("required", ()))
+
+
+def test_the_real_client_earns_what_surfcast_grade_gives(client, server, scripted_reward):
+    environment = client.environments.get("surfcast")
+    assert environment.list_splits() == ["train", "test"]
+    tasks = {it.task_spec["id"]: it for it in environment.list_tasks("train")}
+    assert all(it.task_spec == {"id": name} for name, it in tasks.items())
+    with environment.session(tasks[TASK]) as session:
+        messages = [{"role": "user", "content": session.get_prompt()[0].text}]
+        outputs = []
+        while not (outputs and outputs[-1].finished):
+            messages.append(scripted({"messages": messages}))
+            for call in (it["function"] for it in messages[-1]["tool_calls"]):
+                outputs.append(session.call_tool(call["name"], json.loads(call["arguments"])))
+    assert [it.reward for it in outputs] == [None] * 9 + [scripted_reward]
+    assert server.episodes() == []
+
+
+def test_a_rollout_against_the_server_earns_the_same(server, run, scripted_reward, tmp_path):
+    with endpoint(scripted) as model:
+        options = ["--model", "m", "--base-url", model.url, "--server", server.url, "-o", "t.jsonl"]
+        run(sys.executable, "-m", "surfcast", "rollout", TASK, *options)
+    end = json.loads((tmp_path / "t.jsonl").read_text().splitlines()[-1])
+    assert end["outcome"]["reward"] == scripted_reward
+    assert server.episodes() == []
+
+
+def test_long_text_crosses_the_wire_unchanged(server):
+    text = "  ʻa  b " * 3000
+    with remote_episode(server.url, TASK) as episode:
+        episode.call("write", {"file_path": "a", "content": text * 20})
+        assert episode.call("bash", {"command": "head -c 27000 a"}).text == f"{text}\n(exit 0)"
+        assert episode.call("read", {"file_path": "absent"}).is_error
+
+
+def test_sixteen_episodes_at_once_each_earn_their_own_reward(server, db, tmp_path):
+    tasks = [TASK, "train_makaha_q1"]
+    gains = (0.75, 0.8, 0.85, 0.9)
+    programs = [honest(tmp_path / str(it), each_hour=f"hour['hs_m'] = {it} * hs") for it in gains]
+    expected = {(it.program, it.task): it.reward for it in grade_many(programs, db=db, tasks=tasks)}
+    assert len(set(expected.values())) >= 6
+
+    def play(program, task):
+        with remote_episode(server.url, task) as episode:
+            source = (program / "forecast.py").read_text()
+            episode.call("write", {"file_path": "forecast.py", "content": source})
+            everyone.wait(timeout=300)
+            return episode.call("submit").outcome
+
+    everyone = threading.Barrier(16)
+    plays = [(program, task) for program in programs for task in tasks] * 2
+    with ThreadPoolExecutor(16) as pool:
+        outcomes = list(pool.map(play, *zip(*plays, strict=True)))
+    assert [it.reward for it in outcomes] == [expected[str(one), task] for one, task in plays]
+    recorded = {row[0] for row in query("select grade_id from grades", db=db).rows}
+    assert len({it.grade_id for it in outcomes} & recorded) == 16
+
+
+@pytest.mark.parametrize("spec", [{}, {"id": 3}, {"id": TASK, "issue_times": ["2023-12-20"]}])
+def test_a_spec_holds_only_an_id(server, spec):
+    with httpx.Client(headers={"X-Session-ID": secrets.token_hex()}, trust_env=False) as http:
+        response = http.post(f"{server.url}/create", json={"task_spec": spec})
+    assert response.status_code == 400 and "only its id" in response.text
+
+
+def test_an_invented_task_is_refused(server):
+    with pytest.raises(InputError, match="no task"), remote_episode(server.url, "../ehukai"):
+        pass
+
+
+def test_a_fault_of_the_grader_reaches_the_client_as_an_error(server, db):
+    with remote_episode(server.url, TASK) as episode:
+        episode.call("write", {"file_path": "forecast.py", "content": ""})
+        away = db.rename(db.with_name("away"))
+        try:
+            with pytest.raises(GraderError, match="no reward") as raised:
+                episode.call("submit")
+        finally:
+            away.rename(db)
+    assert db.name not in str(raised.value) and db.name in server.log()
+
+
+def test_an_abandoned_episode_is_removed(db):
+    from surfcast.adapters import ors
+
+    async def abandon(environment):
+        server = ors.make_server([ors.surf_class(environment)])
+        options = {"base_url": "http://127.0.0.1", "headers": {"X-Session-ID": "gone"}}
+        async with (
+            server.app.router.lifespan_context(server.app),
+            httpx.AsyncClient(transport=httpx.ASGITransport(server.app), **options) as http,
+        ):
+            await http.post("/create", json={"task_spec": {"id": TASK}})
+            assert (await http.get("/surfcast/prompt")).is_success
+            [folder] = environment._folder.glob("episode-*")
+            server._last_ping["gone"] = time.monotonic() - 15 * 60
+            await asyncio.to_thread(wait_for, lambda: not folder.exists())
+
+    with SurfEnvironment(db) as environment:
+        asyncio.run(abandon(environment))
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_nothing_outlives_the_server(db, offline, tmp_path, ending):
+    marker = f"300.{secrets.randbelow(10**9)}"
+    with (
+        serving(tmp_path, offline, "--db", db, "--only", "surfcast") as server,
+        remote_episode(server.url, TASK) as episode,
+        ThreadPoolExecutor() as pool,
+    ):
+        pool.submit(episode.call, "bash", {"command": f"sleep {marker}"})
+        wait_for(lambda: running(marker))
+        getattr(server.process, ending)()
+        server.process.wait(timeout=60)
+        wait_for(lambda: not running(marker))
+
+
+def test_the_cyclone_desk_scores_a_plain_reply(client):
+    environment = client.environments.get("surfcast", variant="cyclone")
+    train, test = (environment.list_tasks(split) for split in ("train", "test"))
+    assert len({json.dumps(it.task_spec) for it in train + test}) == 2 * 56
+    desk = CycloneEnvironment()
+    for task, fence, reward in [(train[0], "", 1), (train[20], "```", 0.95)]:
+        sample = desk.sample(task.task_spec["id"])
+        with environment.session(task) as session:
+            assert session.get_messages(format="openai") == sample.as_row()["prompt"]
+            assert session.list_tools() == []
+            output = session.call_terminal_tool(f"{fence}\n{solve(sample.user_prompt)}\n{fence}")
+        assert output.finished and output.reward == pytest.approx(reward)
+
+
+def test_the_cyclone_desk_alone_needs_no_archive_or_bubblewrap(offline, tmp_path):
+    with serving(tmp_path, offline | {"PATH": ""}, "--only", "cyclone") as server:
+        assert httpx.get(f"{server.url}/list_environments", trust_env=False).json() == ["cyclone"]
+    assert list(tmp_path.glob("*.duckdb")) == []
