@@ -84,7 +84,7 @@ def parse_file(path: Path, options: ReadOptions, *, origin: str | None = None) -
     return parse_bytes(data, str(path), options, origin=origin or str(path.resolve()))
 
 
-def _record(file: SourceFile) -> dict[str, object]:
+def source_record(file: SourceFile) -> dict[str, object]:
     """The file's row of `source_files`."""
     parsed = file.parsed
     spans = [pc.min_max(rows[time_column(table)]).as_py() for table, rows in parsed.tables.items()]
@@ -127,7 +127,7 @@ from main.source_files
 
 
 def _load_one(connection: archive.Connection, file: SourceFile) -> FileReport:
-    parsed, record = file.parsed, _record(file)
+    parsed, record = file.parsed, source_record(file)
 
     def ask(query: str) -> list[tuple[datetime, ...]]:
         parameters = {name: value for name, value in record.items() if f"${name}" in query}

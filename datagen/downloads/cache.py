@@ -1,0 +1,80 @@
+"""One source's downloads on disk: the files, gzipped, and an index of where each came from."""
+
+import gzip
+import hashlib
+import json
+import os
+import threading
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from surfcast.datagen.downloads.source import Answer, Request
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    url: str
+    asked_at: datetime
+    # Of the body as it was downloaded. None records that the service has no such file.
+    sha256: str | None
+
+
+class Cache:
+    """Safe from several threads. Nothing is written until there is an answer to keep."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._index = folder / "index.jsonl"
+        self._lock = threading.Lock()
+        self._entries: dict[str, _Entry] = {}
+        with suppress(FileNotFoundError), self._index.open("rb") as lines:
+            for line in lines:
+                # A crash can leave half a line, whose file is then asked for again.
+                with suppress(ValueError, KeyError, TypeError):
+                    row = json.loads(line)
+                    asked_at = datetime.fromisoformat(row["asked_at"])
+                    self._entries[row["name"]] = _Entry(row["url"], asked_at, row["sha256"])
+        # A service that has never had a file may be the wrong one, so its 404s settle nothing.
+        self._has_files = any(entry.sha256 for entry in self._entries.values())
+
+    def _path(self, request: Request) -> Path:
+        return self._folder / f"{request.name.removesuffix('.gz')}.gz"
+
+    def is_final(self, request: Request) -> bool:
+        """Whether there is an answer that asking again would not change."""
+        entry = self._entries.get(request.name)
+        if not (entry and request.final_from and entry.asked_at >= request.final_from):
+            return False
+        return self._path(request).exists() if entry.sha256 else self._has_files
+
+    def get(self, request: Request) -> Answer | None:
+        """The latest answer, final or not, unless its file is gone or damaged."""
+        if not (entry := self._entries.get(request.name)):
+            return None
+        if not entry.sha256:
+            return Answer(entry.url, entry.asked_at, None)
+        with suppress(OSError, EOFError, zlib.error):
+            body = self._path(request).read_bytes()
+            if hashlib.sha256(body).hexdigest() != entry.sha256:
+                body = gzip.decompress(body)
+            if hashlib.sha256(body).hexdigest() == entry.sha256:
+                return Answer(entry.url, entry.asked_at, body)
+        return None
+
+    def put(self, request: Request, answer: Answer) -> None:
+        sha256 = None
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if (body := answer.body) is not None:
+            sha256, path = hashlib.sha256(body).hexdigest(), self._path(request)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_name(f".{path.name}.{os.getpid()}")
+            draft.write_bytes(body if body.startswith(b"\x1f\x8b") else gzip.compress(body, 6))
+            draft.replace(path)
+        row = {"name": request.name, "url": answer.url, "sha256": sha256}
+        with self._lock, self._index.open("a", encoding="utf-8") as index:
+            # The line break goes first, to close any half line.
+            index.write("\n" + json.dumps(row | {"asked_at": answer.asked_at.isoformat()}))
+            self._entries[request.name] = _Entry(answer.url, answer.asked_at, sha256)

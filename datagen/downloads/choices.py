@@ -1,0 +1,83 @@
+"""Checking which years, sources and mirrors a caller asks for."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import httpx
+
+from surfcast.datagen.downloads import erddap, gfs_wave, lifeguards, ndbc, open_meteo, pacioos
+from surfcast.datagen.downloads.source import Source
+from surfcast.errors import InputError, did_you_mean
+
+FIRST_YEAR = 1970
+
+_OBSERVATIONS = (ndbc.SOURCE, lifeguards.SOURCE)
+_GUIDANCE = {
+    "forecast": (pacioos.SOURCE, gfs_wave.SOURCE),
+    "hindsight": (erddap.SOURCE, open_meteo.SOURCE),
+}
+# In the order that they are fetched.
+SOURCES = {it.name: it for it in (*_OBSERVATIONS, *_GUIDANCE["forecast"], *_GUIDANCE["hindsight"])}
+
+
+def chosen_years(given: str | int | Iterable[int], this_year: int) -> list[int]:
+    text = str(given) if isinstance(given, str | int) else ",".join(map(str, given))
+    years: set[int] = set()
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*(\d{4})\s*(?:[-–]\s*(\d{4})\s*)?", part)
+        if not found or int(found[2] or found[1]) < int(found[1]):
+            raise InputError(
+                f"{part[:40]!r} is not a year or a range of years. Write --years like 2018-2025."
+            )
+        years.update(range(int(found[1]), int(found[2] or found[1]) + 1))
+    if min(years) < FIRST_YEAR or max(years) > this_year:
+        raise InputError(f"--years must lie within {FIRST_YEAR}-{this_year}.")
+    return sorted(years)
+
+
+def _named(name: str) -> Source:
+    if source := SOURCES.get(name.strip().lower()):
+        return source
+    raise InputError(
+        f"There is no source {name[:40]!r}.{did_you_mean(name[:40], SOURCES)} "
+        f"The sources are {', '.join(SOURCES)}."
+    )
+
+
+def _mirror_url(name: str, given: str) -> str:
+    try:
+        url = httpx.URL(given)
+        is_plain = url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16
+    except (httpx.InvalidURL, ValueError):
+        is_plain = False
+    # URLs are recorded in the archive, so they must hold no password.
+    if not is_plain or url.userinfo or re.search("[?#]", given):
+        raise InputError(
+            f"The mirror of {name} must be an http or https URL with no password or query, "
+            "like http://localhost:8000/ndbc."
+        )
+    return given
+
+
+def chosen_sources(
+    names: str | Iterable[str] | None, guidance: str | None, mirrors: Mapping[str, str]
+) -> list[Source]:
+    """The named sources, plus those of a kind of guidance if none of them gives any."""
+    if guidance not in (None, *_GUIDANCE):
+        raise InputError(f"--guidance is {' or '.join(_GUIDANCE)}.")
+    given = [names] if isinstance(names, str) else list(names or ())
+    chosen = [_named(name) for each in given for name in each.split(",")]
+    if not chosen:
+        chosen = [*_OBSERVATIONS, *_GUIDANCE[guidance or "forecast"]]
+    elif guidance:
+        models = [it for it in chosen if it not in _OBSERVATIONS]
+        if other := next((it for it in models if it not in _GUIDANCE[guidance]), None):
+            raise InputError(f"{other.name} is not {guidance} guidance. Leave out --guidance.")
+        chosen += () if models else _GUIDANCE[guidance]
+    urls = {_named(name).name: _mirror_url(name, url) for name, url in mirrors.items()}
+    return [
+        replace(source, base_url=urls.get(name, source.base_url))
+        for name, source in SOURCES.items()
+        if source in chosen
+    ]

@@ -1,0 +1,166 @@
+"""Asking one service politely: a few connections, a steady pace, and patience that ends."""
+
+import random
+import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import TypeVar
+
+import httpx
+
+from surfcast.contract import RELEASE
+from surfcast.datagen.downloads.source import Answer, Request, Source
+from surfcast.datagen.sources.parsed import UnusableFileError, quoted
+from surfcast.errors import SurfCastError
+
+MAX_REPLY_BYTES = 64 * 1024**2
+MAX_REPLY_SECONDS = 900
+MAX_RETRY_AFTER_SECONDS = 600
+CONNECT_SECONDS = 15.0
+# The waits between attempts. Together they outlast a limit that is counted by the minute.
+BACK_OFF_SECONDS = (2, 10, 50)
+
+_Read = TypeVar("_Read")
+
+
+class DownloadError(SurfCastError):
+    """A request got no usable answer."""
+
+
+class BadReplyError(DownloadError):
+    """The service is up, but this reply is not the file."""
+
+
+class UnavailableError(DownloadError):
+    """The service is silent, overloaded or out of reach."""
+
+
+class StoppedError(DownloadError):
+    """The service is not being asked any more."""
+
+
+class Clock:
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def wait_until(self, time: datetime, interrupt: threading.Event) -> None:
+        interrupt.wait((time - self.now()).total_seconds())
+
+
+CLOCK = Clock()
+
+
+def _retry_after_seconds(header: str) -> float | None:
+    with suppress(ValueError):
+        return float(int(header))
+    with suppress(ValueError, TypeError):
+        return (parsedate_to_datetime(header) - CLOCK.now()).total_seconds()
+    return None
+
+
+def _describe(status: int, body: bytes) -> str:
+    """The status, with the reason that Open-Meteo, ERDDAP or plain text gives."""
+    text = body[:2000].decode(errors="replace").strip()
+    if reason := re.search(r'(?:"reason": ?|message=)"([^"]+)', text):
+        text = reason[1]
+    return f"HTTP {status}" + (f", {quoted(text)}" if text and text[0] != "<" else "")
+
+
+class Client:
+    """Safe from several threads, which share one pace and wait out a Retry-After together."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._base_url = source, source.base_url.rstrip("/")
+        self._http = httpx.Client(
+            headers={"User-Agent": f"surfcast/{RELEASE}"},
+            timeout=httpx.Timeout(source.silence_seconds, connect=CONNECT_SECONDS),
+            follow_redirects=True,
+        )
+        self._lock = threading.Lock()
+        self._next_turn = CLOCK.now()
+        self._stopped = threading.Event()
+        self.stopped_because = ""
+
+    def stop(self, reason: str) -> None:
+        """End every wait, and refuse every later request."""
+        self.stopped_because = self.stopped_because or reason
+        self._stopped.set()
+
+    def close(self) -> None:
+        self._stopped.set()
+        self._http.close()
+
+    def ask(self, request: Request, read: Callable[[Answer], _Read]) -> _Read:
+        """What `read` makes of the answer. It raises UnusableFileError to have it asked for again.
+
+        A bad reply gets one more try, and an unavailable service the whole back-off.
+        """
+        waits = iter(BACK_OFF_SECONDS)
+        not_before, was_bad = CLOCK.now(), False
+        while True:
+            self._take_turn(request.weight, not_before)
+            failure: DownloadError
+            try:
+                return read(self._attempt(request))
+            except UnusableFileError as error:
+                failure = BadReplyError(error.cause)
+            except DownloadError as error:
+                failure = error
+            is_bad, wait = isinstance(failure, BadReplyError), next(waits, None)
+            if wait is None or (is_bad and was_bad):
+                raise failure
+            was_bad |= is_bad
+            not_before = CLOCK.now() + timedelta(seconds=wait * random.uniform(1, 1.25))
+
+    def _take_turn(self, weight: float, not_before: datetime) -> None:
+        while not self._stopped.is_set():
+            with self._lock:
+                turn, now = max(self._next_turn, not_before), CLOCK.now()
+                if turn <= now:
+                    self._next_turn = now + timedelta(seconds=self._source.gap_seconds * weight)
+                    return
+            CLOCK.wait_until(turn, self._stopped)
+        raise StoppedError(self.stopped_because)
+
+    def _attempt(self, request: Request) -> Answer:
+        url, asked_at = f"{self._base_url}/{request.path}", CLOCK.now()
+        try:
+            with self._http.stream("GET", url) as response:
+                status, body = response.status_code, self._body(response, asked_at)
+        except httpx.TimeoutException as error:
+            raise UnavailableError("it timed out") from error
+        except httpx.TransportError as error:
+            raise UnavailableError(f"the connection failed: {error}") from error
+        except httpx.HTTPError as error:
+            raise BadReplyError(str(error)) from error
+        if self._source.is_absent(status, body):
+            return Answer(url, asked_at, None)
+        if status == 200:
+            return Answer(url, asked_at, body)
+        if status in (408, 429, 502, 503, 504):
+            self._hold_off(response.headers.get("Retry-After", ""), _describe(status, body))
+            raise UnavailableError(_describe(status, body))
+        raise BadReplyError(_describe(status, body))
+
+    def _body(self, response: httpx.Response, asked_at: datetime) -> bytes:
+        body = bytearray()
+        for chunk in response.iter_bytes():
+            body += chunk
+            if len(body) > MAX_REPLY_BYTES:
+                raise BadReplyError(f"it is over the limit of {MAX_REPLY_BYTES // 1024**2} MB")
+            if (CLOCK.now() - asked_at).total_seconds() > MAX_REPLY_SECONDS:
+                raise UnavailableError(f"it took over {MAX_REPLY_SECONDS // 60} minutes")
+        return bytes(body)
+
+    def _hold_off(self, retry_after: str, reply: str) -> None:
+        seconds = _retry_after_seconds(retry_after) or 0
+        if seconds > MAX_RETRY_AFTER_SECONDS:
+            self.stop(f"it asks to be left alone for {seconds / 60:,.0f} minutes ({reply})")
+        elif re.search("(Hourly|Daily) API request limit", reply):
+            self.stop(f"its quota is used up ({reply})")
+        elif seconds > 0:
+            with self._lock:
+                self._next_turn = max(self._next_turn, CLOCK.now() + timedelta(seconds=seconds))

@@ -1,0 +1,61 @@
+"""NOAA's GFS-Wave bulletins for the offshore buoys that stand for guidance points."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, timedelta
+
+from surfcast.datagen.downloads.source import Request, Source, month_start
+from surfcast.datagen.sources import places
+from surfcast.datagen.sources.gfs_wave import PUBLICATION_DELAY
+from surfcast.datagen.sources.parsed import UnusableFileError
+
+FIRST_CYCLE = datetime(2021, 3, 22, tzinfo=UTC)
+
+_CYCLE = timedelta(hours=6)
+_DAY = timedelta(days=1)
+
+
+def _requests(years: Sequence[int], now: datetime) -> Iterator[Request]:
+    buoys = sorted({it["hindsight_buoy_id"] for it in places.catalog_rows("guidance_points")})
+    for year in reversed(years):
+        cycle = max(month_start(year), FIRST_CYCLE)
+        while cycle.year == year and cycle + PUBLICATION_DELAY <= now:
+            for buoy in buoys:
+                yield Request(
+                    f"{cycle:%Y/%m-%dT%H}/{buoy}.bull",
+                    f"gfs.{cycle:%Y%m%d/%H}/wave/station/bulls.t{cycle:%H}z/gfswave.{buoy}.bull",
+                    year,
+                    cycle + _DAY,
+                    run_at=cycle,
+                )
+            cycle += _CYCLE
+
+
+def filling_gaps(requests: Iterable[Request], run_days: Collection[date]) -> Iterator[Request]:
+    """The bulletins of the two days after each day with no PacIOOS run, when its absence is felt.
+
+    A program gets the newest run from any source, so four bulletins a day would hide PacIOOS.
+    """
+    for request in requests:
+        assert request.run_at
+        days_before = (request.run_at.date() - days * _DAY for days in (1, 2))
+        if any(day not in run_days for day in days_before):
+            yield request
+
+
+def _require_whole(body: bytes) -> None:
+    rules = [line for line in body.splitlines() if line.lstrip().startswith(b"+-")]
+    if len(rules) < 3:
+        raise UnusableFileError("it breaks off before the line that closes its table.")
+
+
+SOURCE = Source(
+    "gfs-wave",
+    "https://noaa-gfs-bdp-pds.s3.amazonaws.com",
+    _requests,
+    format_prefix="gfs-wave",
+    connections=6,
+    gap_seconds=0.04,
+    typical_bytes=52_000,
+    typical_seconds=0.3,
+    require_whole=_require_whole,
+)

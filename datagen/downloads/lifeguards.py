@@ -1,0 +1,54 @@
+"""The Weather Service's OMRHFO products, from the Iowa Environmental Mesonet's text archive."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from surfcast.datagen.downloads.source import Request, Source, month_start
+from surfcast.datagen.sources.parsed import UnusableFileError
+
+# The most that the service gives. It cuts a longer reply without a word.
+MAX_PRODUCTS = 9999
+# Months are cut at Hawaiian midnight, so that a day's readings stay with their product.
+_MIDNIGHT_HST = timedelta(hours=10)
+_SETTLES = timedelta(days=2)
+
+
+def _requests(years: Sequence[int], now: datetime) -> Iterator[Request]:
+    """A month at a time, because a query that takes over a minute is refused."""
+    for year in reversed(years):
+        for month in range(1, 13):
+            start, end = (month_start(year, it) + _MIDNIGHT_HST for it in (month, month + 1))
+            if start < now:
+                yield Request(
+                    f"{year}-{month:02}.txt",
+                    f"cgi-bin/afos/retrieve.py?pil=OMRHFO&sdate={start:%Y-%m-%dT%H:%MZ}"
+                    f"&edate={end:%Y-%m-%dT%H:%MZ}&fmt=text&limit={MAX_PRODUCTS}&order=asc",
+                    year,
+                    end + _SETTLES,
+                )
+
+
+def _is_absent(status: int, body: bytes) -> bool:
+    return status == 200 and body.lstrip().startswith(b"ERROR: Could not Find")
+
+
+def _require_whole(body: bytes) -> None:
+    if not body.rstrip().endswith(b"\x03"):
+        raise UnusableFileError("it breaks off in the middle of a product.")
+    if body.count(b"\x03") >= MAX_PRODUCTS:
+        raise UnusableFileError(f"it was cut at the service's limit of {MAX_PRODUCTS} products.")
+
+
+SOURCE = Source(
+    "lifeguards",
+    "https://mesonet.agron.iastate.edu",
+    _requests,
+    format_prefix="omrhfo",
+    connections=1,
+    gap_seconds=1.0,
+    typical_bytes=130_000,
+    typical_seconds=2.0,
+    silence_seconds=90.0,
+    is_absent=_is_absent,
+    require_whole=_require_whole,
+)

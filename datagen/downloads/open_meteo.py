@@ -1,0 +1,51 @@
+"""The ERA5 wave reanalysis, from Open-Meteo's marine service. It is hindsight guidance."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from surfcast.datagen.downloads.source import Request, Source, month_start
+from surfcast.datagen.sources import places
+from surfcast.datagen.sources.parsed import ReadOptions
+
+# The service allows 600 calls a minute, and counts each two weeks of a reply as one.
+_CALLS_A_MINUTE = 500
+_DAYS_A_CALL = 14
+# ERA5's latest months are preliminary.
+_SETTLES = timedelta(days=100)
+_DAY = timedelta(days=1)
+
+
+def _requests(years: Sequence[int], now: datetime) -> Iterator[Request]:
+    for year in reversed(years):
+        start, end = month_start(year), month_start(year + 1)
+        last = min(end - _DAY, now)
+        for point in places.catalog_rows("guidance_points"):
+            yield Request(
+                f"{year}/{point['point_id']}.json",
+                f"v1/marine?latitude={point['lat']}&longitude={point['lon']}"
+                f"&start_date={start:%Y-%m-%d}&end_date={last:%Y-%m-%d}&models=era5_ocean"
+                "&timezone=GMT&hourly=wave_height,wave_direction,wave_peak_period",
+                year,
+                end + _SETTLES,
+                ReadOptions(point=point["point_id"]),
+                weight=max(1.0, ((last - start).days + 1) / _DAYS_A_CALL),
+            )
+
+
+def _is_absent(status: int, body: bytes) -> bool:
+    return status in (200, 400) and b"No data is available" in body[:200]
+
+
+SOURCE = Source(
+    "open-meteo",
+    "https://marine-api.open-meteo.com",
+    _requests,
+    format_prefix="open-meteo",
+    connections=1,
+    gap_seconds=60 / _CALLS_A_MINUTE,
+    typical_bytes=300_000,
+    typical_seconds=1.0,
+    is_absent=_is_absent,
+    # JSON that breaks off does not parse.
+    require_whole=lambda body: None,
+)
