@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +20,10 @@ README = "README.md"
 README_TITLE = "# SurfCast development archive\n"
 
 _END = f"timestamptz '{format_time(DEVELOPMENT_END)}'"
-_BEGINNING = f"timestamptz '{format_time(datetime(1800, 1, 1, tzinfo=UTC))}'"
 _GOOD_ROWS = {
     "spots": "rules_v1.input_spots where true",
-    "buoys": f"rules_v1.checked_buoys({_BEGINNING}, {_END}) where flag is null",
-    "winds": f"rules_v1.checked_winds({_BEGINNING}, {_END}) where flag is null",
+    "buoys": "rules_v1.checked_buoys({start}, {end}) where flag is null",
+    "winds": "rules_v1.checked_winds({start}, {end}) where flag is null",
     "surf_reports": "rules_v1.checked_surf_reports where flag is null",
     "guidance": "rules_v1.checked_guidance where flag is null",
     "tides": "main.tides where true",
@@ -61,20 +60,21 @@ def _time_columns(table: str) -> list[str]:
     return sorted(names, key=lambda name: name == "available_at")
 
 
-def _query(table: str, conditions: Sequence[str]) -> str:
+def _query(table: str, years: Sequence[int], condition: str) -> str:
     columns, times = INPUT_SCHEMAS[table].names, _time_columns(table)
-    before_end = [f"({time} < {_END} or {time} is null)" for time in times]
+    start = f"timestamptz '{max(min(years, default=1), 1):04}-01-01T00:00:00Z'"
+    conditions = [_GOOD_ROWS[table].format(start=start, end=_END), condition]
+    conditions += [f"({time} < {_END} or {time} is null)" for time in times]
+    if years and times:
+        conditions += [f"{times[0]} >= {start}", f"year({_day(times[0])}) in {list(years)}"]
     return (
-        f"select {', '.join(columns)} "
-        f"from {' and '.join([_GOOD_ROWS[table], *before_end, *conditions])} "
+        f"select {', '.join(columns)} from {' and '.join(conditions)} "
         f"order by {', '.join([columns[0], *times])}"
     )
 
 
 def _write(connection: archive.Connection, path: Path, years: Sequence[int]) -> None:
     table, schema = path.stem, INPUT_SCHEMAS[path.stem]
-    times = _time_columns(table)[:1] if years else []
-    in_years = [f"year({_day(time)}) in {list(years)}" for time in times]
     parts = ["true"]
     if table == "guidance":
         # Millions of rows. Sorting a point at a time is faster, and bounds the memory.
@@ -82,7 +82,7 @@ def _write(connection: archive.Connection, path: Path, years: Sequence[int]) -> 
         parts = [f"point_id = {literal(point)}" for (point,) in sorted(points)]
     with pq.ParquetWriter(path, schema) as writer:
         for part in parts:
-            rows = connection.sql(_query(table, [*in_years, part])).to_arrow_table()
+            rows = connection.sql(_query(table, years, part)).to_arrow_table()
             writer.write_table(pa.Table.from_arrays(rows.columns, schema=schema))
 
 

@@ -23,9 +23,19 @@ ALWAYS_US = np.iinfo(np.int64).min
 
 
 def _to_numpy(column: pa.ChunkedArray) -> Array:
-    if pa.types.is_timestamp(column.type):
-        return np.asarray(column.to_numpy(), "datetime64[us]").view(np.int64)
-    return np.asarray(column.to_numpy(), np.float64)
+    """From Arrow's buffers. Its own to_numpy imports pandas, which takes longer than a forecast."""
+    is_time = pa.types.is_timestamp(column.type)
+    kind = pa.timestamp("us", "UTC") if is_time else pa.float64()
+    if not len(column):
+        return np.empty(0, np.int64 if is_time else np.float64)
+    array = pa.concat_arrays((column if column.type == kind else column.cast(kind)).chunks)
+    validity, data = array.buffers()
+    start, end = array.offset, array.offset + len(array)
+    values = np.frombuffer(data, np.int64 if is_time else np.float64, end)[start:]
+    if not array.null_count:
+        return values
+    is_valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[start:end]
+    return np.where(is_valid, values, ALWAYS_US if is_time else np.nan)
 
 
 class Folder:
