@@ -11,6 +11,7 @@ from surfcast.datagen.sources import (
     omrhfo,
     open_meteo,
     pacioos,
+    pacioos_run,
     unpack,
 )
 from surfcast.datagen.sources.parsed import (
@@ -48,6 +49,8 @@ def _parse_content(data: bytes, file_name: str, options: ReadOptions) -> Parsed:
     _refuse_error_reply(start)
     if _JSON_START.match(start):
         return _parse_json(text, file_name, options)
+    if run := pacioos_run.parse(text, options):
+        return run
     for source in (ndbc, gfs_wave, omrhfo):
         if source.claims(text):
             parsed: Parsed = source.parse(text, file_name, options)
