@@ -58,14 +58,16 @@ def _spread(discs: Points) -> Points:
 def _lay_out(name: str, corners: Sequence[Row], spots: Sequence[Row], bar_km: int) -> Panel:
     def in_km(rows: Iterable[Row]) -> Points:
         km_per_deg = _KM_PER_DEG * np.array([math.cos(math.radians(corners[0]["lat"])), -1])
-        return np.multiply([(row["lon"], row["lat"]) for row in rows], km_per_deg)
+        km: Points = np.array([(row["lon"], row["lat"]) for row in rows]) * km_per_deg
+        return km
 
     size_px = np.array([WIDTH_PX, HEIGHT_PX])
     low, high = in_km(corners).min(axis=0), in_km(corners).max(axis=0)
     px_per_km = float(min((size_px - 2 * _MARGIN_PX) / (high - low)))
 
     def in_px(rows: Iterable[Row]) -> Points:
-        return np.round((in_km(rows) - (low + high) / 2) * px_per_km + size_px / 2, 1)
+        exact: Points = (in_km(rows) - (low + high) / 2) * px_per_km + size_px / 2
+        return exact.round(1)
 
     places = in_px(spots)
     normals = np.radians([spot["shore_normal_deg"] for spot in spots])

@@ -40,7 +40,7 @@ def _plain(text: str) -> str:
 def _figure(value: float | None, decimals: int = 3, sign: str = "") -> str:
     if value is None:
         return "–"
-    style = f"{sign}z,.{decimals}f" if abs(value) < 1e6 else f"{sign}.1e"
+    style = f"{sign}z,.{decimals}f" if abs(value) < 1e12 else f"{sign}.1e"
     return format(value, style).replace("-", "\N{MINUS SIGN}")
 
 

@@ -65,6 +65,21 @@ def read_rows(connection: Connection, query: str) -> list[Row]:
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
+def _read_worst_misses(connection: Connection, grade: Grade) -> list[Row]:
+    """Rank 1 of the view `worst_misses`, without its sort of every pair."""
+    missed = f"grade_id = {literal(grade.grade_id)} and forecast is not null and error > 0"
+    query = f"""
+        select channel, spot, issue_time, lead_h, truth_low, truth_high, forecast, error
+        from main.grade_pairs join main.grade_runs using (grade_id, run_id)
+        semi join (
+            select channel, max(error) as error from main.grade_pairs where {missed} group by all
+        ) using (channel, error)
+        where {missed}
+        qualify row_number() over (partition by channel order by run_id, lead_h, truth_low) = 1
+    """
+    return read_rows(connection, query)
+
+
 def _read_entry(
     connection: Connection, letter: str, grade: Grade, first: Grade, seed: int
 ) -> Entry:
@@ -90,7 +105,7 @@ def _read_entry(
         skill_by_day=view("skill_by_day", "order by lead_day"),
         skill_by_spot=view("skill_by_spot", ""),
         advisory_hits=view("advisory_hits", "order by shore, advisory_ft, forecaster"),
-        worst_misses=view("worst_misses", "and rank = 1"),
+        worst_misses=_read_worst_misses(connection, grade),
         failed_runs=view("failed_runs", f"order by run_id limit {FAILED_RUNS_LISTED}"),
     )
 

@@ -9,6 +9,7 @@ from surfcast import archive
 from surfcast.api.analysis import compare, recorded_grade, skill_intervals
 from surfcast.api.archives import query
 from surfcast.api.report import report
+from surfcast.contract import format_time
 from surfcast.errors import InputError
 from tests.support import surfcast
 
@@ -108,7 +109,8 @@ def test_a_large_grade_is_thinned_and_says_so(graded, monkeypatch):
     kept = {(run["spot"], run["time"]) for run in drawn(page)[0]["runs"]}
     worst = set(re.findall(r'data-spot="(.*?)" data-time="(.*?)"', page))
     middle = "2024-02-05T18:00:00Z"
-    assert worst
+    ranked = "select spot, issue_time from worst_misses where program = 'starter' and rank = 1"
+    assert worst == {(spot, format_time(time)) for spot, time in query(ranked, db=graded).rows}
     assert kept == {("canoes", middle), ("ehukai", middle)} | worst
     assert f"{len(kept)} of 10 runs can be drawn" in page
 
