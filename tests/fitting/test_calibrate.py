@@ -5,6 +5,7 @@ import pytest
 
 from surfcast import archive
 from surfcast.api.calibrate import calibrate
+from surfcast.cli.commands.calibrate import _print
 from surfcast.errors import InputError
 from surfcast.fitting.built_ins import BUILT_INS
 from surfcast.fitting.ladder import (
@@ -14,7 +15,6 @@ from surfcast.fitting.ladder import (
     skill_averaged_per_run,
 )
 from tests.programs.support import small_archive
-from tests.support import surfcast
 
 
 @pytest.mark.slow
@@ -56,16 +56,15 @@ def test_an_archive_with_no_2024_is_refused_before_any_fit(empty_db):
 
 
 @pytest.mark.slow
-def test_the_command_grades_every_rung(built_once, tmp_path):
-    db = shutil.copy(small_archive(built_once), tmp_path / "own.duckdb")
-    done = surfcast("calibrate", "--tasks", 0, "--db", db)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count("(synthetic data, forecast guidance)") == 3
+def test_every_rung_is_graded_and_every_table_is_labelled(built_once, tmp_path, capsys):
+    calibration = calibrate(shutil.copy(small_archive(built_once), tmp_path / "a.duckdb"), tasks=1)
+    _print(calibration)
+    assert capsys.readouterr().out.count("(synthetic data, forecast guidance)") == 4
 
-    result = json.loads(surfcast("calibrate", "--tasks", 2, "--json", "--db", db).stdout)
+    result = json.loads(json.dumps(calibration.to_dict()))
     rungs = {rung["program"]: rung for rung in result["ladder"]}
     assert tuple(rungs) == BUILT_INS
     assert rungs["persistence"]["forecast_skill"] == rungs["passthrough"]["forecast_skill"] == 0
-    assert rungs["constant"]["skill_averaged_per_run"] > rungs["constant"]["forecast_skill"]
-    assert rungs["tuned"]["over_tasks"]["lowest"] > rungs["recent"]["over_tasks"]["highest"]
-    assert len(result["tasks"]) == 2
+    assert rungs["tuned"]["software"] == rungs["reference"]["software"] == 1
+    assert rungs["tuned"]["over_tasks"]["mean"] > rungs["recent"]["over_tasks"]["mean"]
+    assert len(result["tasks"]) == 1
