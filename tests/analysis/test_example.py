@@ -63,11 +63,12 @@ def in_shell(shell, arguments, script, zone):
 
 def digests(connection, queries):
     """A script that gives each query's count and a hash of its rows, whatever the time zone."""
+    # Versions of round() break ties differently, so numbers are cut where no decimal falls.
     statements = []
     for name, query in queries.items():
         forms = {
             "TIMESTAMP WITH TIME ZONE": "epoch_us({})",
-            "DOUBLE": "(round(round({}, 9), 5) + 0)",
+            "DOUBLE": "floor({} * 1e5 + 1 / pi())",
         }
         cells = ", ".join(
             forms.get(kind, "{}").format(f'"{column}"') + "::varchar"

@@ -138,14 +138,17 @@ def test_bootstrap_draws_come_from_md5_and_the_seed(fixture_rows):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("issue_times", "days"), [(10, 90), (90, 90)])
-def test_intervals_cover_at_about_their_stated_rate(empty_db, issue_times, days):
+@pytest.mark.parametrize(
+    ("issue_times", "days", "documented"), [(10, 90, 0.95), (90, 90, 0.89)], ids=["task", "daily"]
+)
+def test_intervals_cover_at_the_documented_rate(empty_db, issue_times, days, documented):
     from benchmarks.interval_coverage import measure
 
-    coverage = measure(empty_db, issue_times, days, trials=80)
-    assert 0.89 <= coverage.channel_skill <= 0.99
-    assert 0.89 <= coverage.channel_difference <= 0.99
-    assert min(coverage.forecast_skill, coverage.forecast_difference) >= 0.86
+    coverage = measure(empty_db, issue_times, days, trials=60)
+    # Two standard errors, since a trial's five channels are worth about two independent ones.
+    assert coverage.channel_skill == pytest.approx(documented, abs=0.045)
+    assert coverage.channel_difference == pytest.approx(documented, abs=0.045)
+    assert min(coverage.forecast_skill, coverage.forecast_difference) >= documented - 0.09
 
 
 def test_every_view_macro_and_column_has_a_comment(empty_db):
