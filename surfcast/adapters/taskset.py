@@ -14,7 +14,7 @@ import verifiers.v1 as vf
 from surfcast.adapters.shared import AsyncEpisode, start_episode
 from surfcast.api.locate import archive_to_use
 from surfcast.episode import TOOLS, Outcome, prompts
-from surfcast.episode.chat import MAX_TURNS, Conversation, Reply
+from surfcast.episode.chat import Conversation, Reply
 from surfcast.episode.outcome import NOT_SUBMITTED
 from surfcast.errors import InputError
 
@@ -59,11 +59,7 @@ class SurfTaskset(vf.Taskset[SurfTask, SurfConfig]):
             )
 
 
-class SurfHarnessConfig(vf.HarnessConfig):
-    max_turns: int = MAX_TURNS
-
-
-class SurfHarness(vf.Harness[SurfHarnessConfig]):
+class SurfHarness(vf.Harness[vf.HarnessConfig]):
     """Gives the model an episode's tools, and nothing in verifiers' own runtime."""
 
     APPENDS_SYSTEM_PROMPT = True
@@ -104,9 +100,9 @@ class SurfHarness(vf.Harness[SurfHarnessConfig]):
         model: str,
         trace: vf.Trace,
     ) -> str:
-        """Returns what the relay said, if it refused a turn."""
+        """Returns what the relay said, if it refused a turn, as it does at the turn limit."""
         tools = [tool.as_function() for tool in TOOLS]
-        for _ in range(self.config.max_turns):
+        while not conversation.has_stalled:
             request = {"model": model, "messages": conversation.messages, "tools": tools}
             response = await relay.post("chat/completions", content=json.dumps(request))
             if response.is_error:
@@ -118,6 +114,4 @@ class SurfHarness(vf.Harness[SurfHarnessConfig]):
                 if result.outcome:
                     trace.info[_OUTCOME] = result.outcome.to_dict()
                     return ""
-            if conversation.has_stalled:
-                break
         return ""
