@@ -1,4 +1,4 @@
-"""Fills the manual's generated blocks from the code: `python tools/doc_tables.py`.
+"""Fills the manual's generated blocks from the code: `python -m tools.doc_tables`.
 
 A block runs from `<!-- generated: NAME -->` to `<!-- end -->`.
 """

@@ -43,7 +43,7 @@ def _write_whole(path: Path, text: str) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from error
 
 
-def report(
+def write_report(
     grades: str | Sequence[str], output: PathLike, *, db: PathLike | None = None, seed: int = 0
 ) -> Path:
     """Write one self-contained HTML page about up to eight recorded grades, and return its path.

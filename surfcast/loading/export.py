@@ -80,7 +80,9 @@ def _write(connection: archive.Connection, path: Path, years: Sequence[int]) -> 
         # Millions of rows. Sorting a point at a time is faster, and bounds the memory.
         points = connection.execute("select distinct point_id from main.guidance").fetchall()
         parts = [f"point_id = {literal(point)}" for (point,) in sorted(points)]
-    with pq.ParquetWriter(path, schema) as writer:
+    # Ingest reads this mark, so that an export of the demo never becomes real data.
+    mark = {"surfcast.data": archive.archive_info(connection).data_kind or "real"}
+    with pq.ParquetWriter(path, schema.with_metadata(mark)) as writer:
         for part in parts:
             rows = connection.sql(_query(table, years, part)).to_arrow_table()
             writer.write_table(pa.Table.from_arrays(rows.columns, schema=schema))

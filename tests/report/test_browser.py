@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from surfcast import archive
-from surfcast.api.report import report
+from surfcast.api.report import write_report
 
 pytestmark = pytest.mark.browser
 
@@ -36,7 +36,7 @@ def visit(browser, graded):
 
     def open_report(*grades, width=1200):
         page.set_viewport_size({"width": width, "height": 800})
-        page.goto(report(grades, path, db=graded).as_uri())
+        page.goto(write_report(grades, path, db=graded).as_uri())
         return page
 
     yield open_report

@@ -8,14 +8,14 @@ import pytest
 from surfcast import archive
 from surfcast.api.analysis import compare, recorded_grade, skill_intervals
 from surfcast.api.archives import query
-from surfcast.api.report import report
+from surfcast.api.report import write_report
 from surfcast.contract import format_time
 from surfcast.errors import InputError
 from tests.support import surfcast
 
 
 def page_of(db, *grades):
-    return report(grades, db.with_name("page.html"), db=db).read_text(encoding="utf-8")
+    return write_report(grades, db.with_name("page.html"), db=db).read_text(encoding="utf-8")
 
 
 def words(page):
@@ -123,7 +123,7 @@ def test_only_html_is_overwritten(empty_db, name):
     (folder / "link.html").symlink_to(empty_db)
     before = (folder / name).read_bytes()
     with pytest.raises(InputError, match="HTML"):
-        report("latest", folder / name, db=empty_db)
+        write_report("latest", folder / name, db=empty_db)
     assert (folder / name).read_bytes() == before
 
 
@@ -144,7 +144,7 @@ def test_a_failed_write_leaves_the_old_page(graded, monkeypatch):
 
 def test_too_many_grades(tmp_path):
     with pytest.raises(InputError, match="1 to 8 grades, not 9"):
-        report(list("abcdefghi"), tmp_path / "page.html", db=tmp_path / "none.duckdb")
+        write_report(list("abcdefghi"), tmp_path / "page.html", db=tmp_path / "none.duckdb")
 
 
 def test_the_command_writes_the_same_page_in_any_time_zone(graded):

@@ -25,6 +25,6 @@ def command(grades: tuple[str, ...], output: Path, db: Path | None, seed: int) -
     Each GRADE is an id or either end of one, a program's name for its newest grade, or `latest`.
     Give up to eight. Those on the same backtest share figures and are compared with the first.
     """
-    from surfcast.api.report import report
+    from surfcast.api.report import write_report
 
-    click.echo(printable(f"Wrote {report(grades, output, db=db, seed=seed)}."))
+    click.echo(printable(f"Wrote {write_report(grades, output, db=db, seed=seed)}."))

@@ -1,0 +1,53 @@
+"""The public names. Type checkers read this file, and so does the lazy loader beside it."""
+
+from . import inputs as inputs
+from .adapters.taskset import SurfHarness as SurfHarness
+from .adapters.taskset import SurfTaskset as SurfTaskset
+from .api.analysis import breakdown as breakdown
+from .api.analysis import compare as compare
+from .api.analysis import leaderboard as leaderboard
+from .api.analysis import recorded_grade as recorded_grade
+from .api.analysis import skill_intervals as skill_intervals
+from .api.archives import Rows as Rows
+from .api.archives import init as init
+from .api.archives import query as query
+from .api.archives import spots as spots
+from .api.authoring import forecast as forecast
+from .api.authoring import new as new
+from .api.authoring import write_inputs as write_inputs
+from .api.calibrate import calibrate as calibrate
+from .api.coverage import coverage as coverage
+from .api.cyclone import CycloneEnvironment as CycloneEnvironment
+from .api.cyclone import grade_cyclone as grade_cyclone
+from .api.demo import demo as demo
+from .api.export import data_dictionary as data_dictionary
+from .api.export import export as export
+from .api.fetch import estimate_fetch as estimate_fetch
+from .api.fetch import fetch as fetch
+from .api.fitting import fit as fit
+from .api.grading import RunOptions as RunOptions
+from .api.grading import check as check
+from .api.grading import grade as grade
+from .api.grading import grade_many as grade_many
+from .api.hindsight import hindsight as hindsight
+from .api.ingest import IngestReport as IngestReport
+from .api.ingest import ingest as ingest
+from .api.regress import regress as regress
+from .api.report import write_report as write_report
+from .api.rescore import rescore as rescore
+from .api.tasks import tasks as tasks
+from .contract import Limits as Limits
+from .errors import ArchiveBusyError as ArchiveBusyError
+from .errors import GraderError as GraderError
+from .errors import InputError as InputError
+from .errors import LeakageError as LeakageError
+from .errors import ProgramError as ProgramError
+from .errors import SurfCastError as SurfCastError
+from .grading.results import Channel as Channel
+from .grading.results import Check as Check
+from .grading.results import Conformance as Conformance
+from .grading.results import Grade as Grade
+from .grading.tasks import Task as Task
+from .grading.trial import Forecast as Forecast
+
+__version__: str
