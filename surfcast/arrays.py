@@ -14,7 +14,7 @@ def _bits(flags: ArrayLike) -> pa.Buffer:
     return pa.py_buffer(np.packbits(np.asarray(flags, dtype=bool), bitorder="little"))
 
 
-def number_array(values: ArrayLike, kind: pa.DataType) -> pa.Array:
+def number_array(values: ArrayLike | Sequence[float | None], kind: pa.DataType) -> pa.Array:
     """Numbers, booleans or epoch microseconds as `kind`. None and NaN become null."""
     numbers = np.asarray(values)
     if numbers.dtype == object:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from surfcast.api.locate import PathLike, archive_to_use
 from surfcast.api.programs import program_path, require_program
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from surfcast.grading.results import Conformance, Grade
 
 Progress = Callable[[int, int], None]
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,9 +50,9 @@ class RunOptions:
         )
 
 
-def _several(given: _T | Sequence[_T]) -> list[_T]:
+def _several(given: Any) -> list[Any]:
     is_one = isinstance(given, str) or not isinstance(given, Sequence)
-    return [given] if is_one else list(given)  # type: ignore[arg-type, list-item]
+    return [given] if is_one else list(given)
 
 
 @contextmanager

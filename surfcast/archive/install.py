@@ -4,11 +4,14 @@ import csv
 import io
 from pathlib import Path
 
+import duckdb
+
 from surfcast.archive.comments import comment_on_columns
 from surfcast.archive.connect import Connection, literal, transaction
 from surfcast.archive.migrate import from_newer_release, unapplied_migrations
 from surfcast.archive.resources import fingerprint, packaged_files
 from surfcast.contract import RELEASE
+from surfcast.errors import InputError
 
 CATALOG_TABLES = ("spots", "stations", "guidance_points", "spot_aliases")
 
@@ -54,7 +57,15 @@ def _install_sql(connection: Connection) -> None:
         connection.execute(f"drop {kind} if exists {name}")
     for definition in definitions.values():
         connection.execute(f"create schema if not exists {definition.name.split('.')[0]}")
-        connection.execute(definition.text)
+        try:
+            connection.execute(definition.text)
+        except duckdb.CatalogException as error:
+            if "already exists" not in str(error):
+                raise
+            raise InputError(
+                f"This release needs the name {definition.name}, which something of yours has. "
+                "Rename yours in the `duckdb` shell, then try again."
+            ) from error
         connection.execute(
             f"comment on {definition.kind} {definition.name} is {literal(definition.description)}"
         )

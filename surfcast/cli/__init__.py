@@ -11,9 +11,9 @@ from typing import NoReturn
 import click
 
 from surfcast.cli import commands
-from surfcast.cli.terminal import printable
 from surfcast.contract import RELEASE
 from surfcast.errors import SurfCastError
+from surfcast.text import printable
 
 
 class _Commands(click.Group):

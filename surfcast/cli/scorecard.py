@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from surfcast.cli.tables import table_lines
-from surfcast.cli.terminal import printable
 from surfcast.contract import format_time
+from surfcast.text import printable
 
 if TYPE_CHECKING:
     from surfcast.grading.results import Check, Conformance, FailedRun, Grade

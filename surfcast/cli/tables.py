@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from surfcast.cli.terminal import printable
+from surfcast.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -1,22 +1,14 @@
-"""Text and progress for a terminal."""
+"""Progress on standard error."""
 
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-# Control characters and direction overrides, with which text could rewrite the screen.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_EVERY_SECONDS = 5.0
 _BAR_WIDTH = 30
 _ERASE_LINE = "\r\x1b[K"
-
-
-def printable(text: str) -> str:
-    """`text` on one line, with whatever a terminal would obey spelled out."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def _draw_bar(label: str, done: int, total: int) -> None:

@@ -38,7 +38,7 @@ def _read_times(path: Path) -> dict[str, NDArray[np.int64]]:
             raise LeakageError(f"{path} has rows with no {name}, so they cannot be checked.")
         if column.type.unit != "us":
             column = column.cast(INSTANT, safe=False)
-        times[name] = np.from_dlpack(column.view(pa.int64()))
+        times[name] = np.asarray(np.from_dlpack(column.view(pa.int64())), np.int64)
     return times
 
 

@@ -1,7 +1,6 @@
 """Recorded grades as one HTML page that asks the network for nothing."""
 
 import hashlib
-import re
 from base64 import b64encode
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from surfcast.grading.results import Grade
 from surfcast.report import islands
 from surfcast.report.records import LIFEGUARD_CHANNELS, Backtest, Row, read_backtests, read_rows
 from surfcast.report.series import choose_runs, errors_by_lead, read_run_series
+from surfcast.text import printable
 
 # As many as have a colour each that colour-blind readers can tell apart.
 MAX_GRADES = 8
@@ -29,12 +29,6 @@ _TITLES = {
     "rating": "Rating",
 }
 _SKILL_CLASS_EDGES = (-0.5, -0.25, -0.05, 0.05, 0.25, 0.5)
-# Control characters and direction overrides, with which a name could hide or reorder text.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def _plain(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def _figure(value: float | None, decimals: int = 3, sign: str = "") -> str:
@@ -58,7 +52,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": True}
     environment.filters |= {
-        "plain": _plain,
+        "plain": printable,
         "figure": _figure,
         "row": _row,
         "instant": format_time,

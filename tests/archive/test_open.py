@@ -56,6 +56,19 @@ def test_stale_views_are_replaced_and_an_analysts_own_are_kept(empty_db):
     assert query("select rules_v1.horizon_hours(), * from mine", db=empty_db).rows == [(120, 1)]
 
 
+def test_an_analysts_view_in_the_way_of_a_new_one_is_named_and_kept(empty_db):
+    alter(
+        empty_db,
+        "create or replace view leaderboard as select 'mine'; "
+        "delete from installed_sql where name = 'main.leaderboard'; "
+        "update archive_info set sql_fingerprint = 'older'",
+    )
+    with pytest.raises(InputError, match=r"needs the name main\.leaderboard"):
+        query("select 1", db=empty_db)
+    alter(empty_db, "alter view leaderboard rename to mine")
+    assert query("from mine", db=empty_db).rows == [("mine",)]
+
+
 def test_a_new_catalog_raises_the_revision(empty_db):
     alter(empty_db, "delete from spots; update archive_info set catalog_fingerprint = 'older'")
     rows = query("select revision, (select count(*) from spots) from archive_info", db=empty_db)

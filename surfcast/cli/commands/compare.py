@@ -8,7 +8,7 @@ import click
 
 from surfcast.cli.options import db_option, json_option, split_option
 from surfcast.cli.scorecard import HINDSIGHT_NOTE, TOO_FEW_BLOCKS_NOTE, print_table, seed_option
-from surfcast.cli.terminal import printable
+from surfcast.text import printable
 
 if TYPE_CHECKING:
     from surfcast.analysis.uncertainty import Comparison

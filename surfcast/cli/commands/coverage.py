@@ -12,8 +12,8 @@ import click
 
 from surfcast.cli.options import db_option, json_option
 from surfcast.cli.tables import print_rows
-from surfcast.cli.terminal import printable
 from surfcast.contract import SPLIT_YEARS, format_time
+from surfcast.text import printable
 
 if TYPE_CHECKING:
     from surfcast.api.coverage import TaskCoverage

@@ -8,7 +8,8 @@ from typing import Literal
 import click
 
 from surfcast.cli.options import db_option
-from surfcast.cli.terminal import printable, progress
+from surfcast.cli.terminal import progress
+from surfcast.text import printable
 
 
 def _parsed_seed(text: str) -> int | Literal["random"]:

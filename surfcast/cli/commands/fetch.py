@@ -9,9 +9,10 @@ import click
 
 from surfcast.cli.options import db_option, json_option
 from surfcast.cli.tables import print_rows, table_lines
-from surfcast.cli.terminal import printable, progress
+from surfcast.cli.terminal import progress
 from surfcast.contract import GuidanceKind
 from surfcast.errors import InputError, SurfCastError
+from surfcast.text import printable
 
 if TYPE_CHECKING:
     from surfcast.api.fetch import FetchReport

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from surfcast.cli.options import db_option
-from surfcast.cli.terminal import printable
+from surfcast.text import printable
 
 
 @click.command("fit")

@@ -9,7 +9,8 @@ import click
 
 from surfcast.cli.options import db_option, json_option
 from surfcast.cli.tables import print_rows
-from surfcast.cli.terminal import printable, progress
+from surfcast.cli.terminal import progress
+from surfcast.text import printable
 
 if TYPE_CHECKING:
     from surfcast.api.ingest import IngestReport

@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from surfcast.cli.options import db_option, guidance_option, issue_time_option, spot_option
-from surfcast.cli.terminal import printable
 from surfcast.contract import GuidanceKind
+from surfcast.text import printable
 
 
 @click.command("inputs")

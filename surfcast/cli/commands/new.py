@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from surfcast.cli.options import unused_db_option
-from surfcast.cli.terminal import printable
+from surfcast.text import printable
 
 
 @click.command("new")

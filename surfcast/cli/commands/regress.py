@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from surfcast.cli.terminal import printable
 from surfcast.errors import SurfCastError
+from surfcast.text import printable
 
 _DIFF_LINES = 40
 _COLOURS = {"-": "red", "+": "green"}

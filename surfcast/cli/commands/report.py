@@ -4,7 +4,7 @@ import click
 
 from surfcast.cli.options import db_option
 from surfcast.cli.scorecard import seed_option
-from surfcast.cli.terminal import printable
+from surfcast.text import printable
 
 
 @click.command("report")

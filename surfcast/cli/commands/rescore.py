@@ -8,8 +8,8 @@ import click
 
 from surfcast.cli.options import db_option, json_option
 from surfcast.cli.scorecard import HINDSIGHT_NOTE, print_table
-from surfcast.cli.terminal import printable
 from surfcast.errors import InputError
+from surfcast.text import printable
 
 if TYPE_CHECKING:
     from surfcast.analysis.rescoring import Rescore

@@ -10,9 +10,9 @@ import click
 from click.core import ParameterSource
 
 from surfcast.cli.options import db_option, guidance_option, json_option, rules_option, run_options
-from surfcast.cli.terminal import printable
 from surfcast.contract import GuidanceKind
 from surfcast.errors import InputError
+from surfcast.text import printable
 
 if TYPE_CHECKING:
     from surfcast.rollout.models import Model

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from surfcast.cli.options import db_option
-from surfcast.cli.terminal import printable
 from surfcast.errors import InputError
+from surfcast.text import printable
 
 _SHORT_LINES = 12
 _SHORT_CHARS = 200

@@ -1,0 +1,11 @@
+"""Keeping other people's text as text."""
+
+import re
+
+# Control characters and direction overrides, with which text could hide or rewrite what is shown.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with whatever a terminal or a browser would obey spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
