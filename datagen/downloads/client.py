@@ -106,7 +106,8 @@ class Client:
             try:
                 return read(self._attempt(request))
             except UnusableFileError as error:
-                failure = BadReplyError(error.cause)
+                # The reader's advice to download it again is for people.
+                failure = BadReplyError(re.sub(r"\. Download [^.]*\.$", "", error.cause))
             except DownloadError as error:
                 failure = error
             is_bad, wait = isinstance(failure, BadReplyError), next(waits, None)

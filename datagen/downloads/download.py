@@ -80,6 +80,9 @@ class Download:
             while waiting or started:
                 while waiting and len(started) < 2 * self._source.connections:
                     started.append(pool.apply_async(self._get, (waiting.popleft(),)))
+                # Polars' signal handler restarts a wait that has no time-out, which defers Ctrl-C.
+                while not started[0].ready():
+                    started[0].wait(0.2)
                 outcome = started.popleft().get()
                 waiting += outcome.follow_ups
                 self.requests_known += len(outcome.follow_ups)

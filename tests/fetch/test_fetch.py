@@ -3,6 +3,10 @@
 import hashlib
 import json
 import shutil
+import signal
+import subprocess
+import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -267,6 +271,22 @@ def test_the_exit_code_and_json_say_what_the_cache_lacks(stocked, fetch, tmp_pat
     assert (ndbc["complete"], ndbc["years_with_rows"]) == (True, [2019])
     assert list(lifeguards["missing"].values()) == ["it is not in the cache"] * 12
     assert heights(tmp_path / "surfcast.duckdb") == {"2019-01-15": 1.5}
+
+
+@pytest.mark.slow
+def test_ctrl_c_does_not_wait_for_a_slow_reply(services, tmp_path):
+    services.fail(".", Reply(delay=600))
+    mirrors = [f"--mirror={name}={url}" for name, url in services.mirrors.items()]
+    command = [sys.executable, "-m", "surfcast", "fetch", "--years=2019", "--source=erddap"]
+    with subprocess.Popen([*command, *mirrors], cwd=tmp_path) as process:
+        try:
+            while not services.asked and process.poll() is None:
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            # ERDDAP's time-out is five minutes.
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
 
 
 def test_a_dry_run_asks_and_writes_nothing(services, clock, tmp_path):
