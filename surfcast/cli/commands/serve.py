@@ -29,6 +29,8 @@ def _listen(host: str, port: int) -> socket.socket:
         raise InputError(
             f"Cannot listen on {host}, port {port}: {error.strerror}. Change --host or --port."
         ) from error
+    # Connections inherit this. Without it, each answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         logger.warning("There is no authentication: whoever reaches this port can run commands.")
     return listener
