@@ -38,8 +38,9 @@ def main() -> None:
     days = [datetime(2024, 1, 1, 18, tzinfo=UTC) + timedelta(days=day) for day in range(366)]
     runs = [f"--spot={spot}" for spot in spot_slugs()]
     runs += [f"--issue-time={format_time(day)}" for day in days]
-    with demo_and_starter() as (db, starter):
-        cost = run_surfcast("grade", starter, "--db", db, "--json", *runs)
+    with demo_and_starter() as (db, _):
+        # The lightest program, so that what is measured is the grader.
+        cost = run_surfcast("grade", "constant", "--db", db, "--json", *runs)
         grade = json.loads(cost.stdout)
         pairs = sum(channel["pairs"] for channel in grade["channels"].values())
         print(f"{grade['runs']['total']} runs and {pairs} pairs, on synthetic data.")

@@ -49,6 +49,10 @@ def choose_guidance(
         raise InputError(f"Guidance is {' or '.join(GUIDANCE_KINDS)}, not {forced!r}.")
     kinds = [forced] if forced else list(GUIDANCE_KINDS)
     span = _span(min(issue_times), max(issue_times))
+    # Named outright, the points narrow the scan of guidance.
+    points = connection.execute(
+        f"select guidance_point_id from main.spots where spot in ({', '.join(map(literal, spots))})"
+    ).fetchall()
     rows = connection.execute(f"""
         select guidance_kind, count(*), min(epoch_us(issue_time)),
             arg_min(spot, (issue_time, spot))
@@ -56,6 +60,7 @@ def choose_guidance(
         cross join unnest({kinds}) as kinds (guidance_kind)
         anti join (
             select point_id as guidance_point_id, * from rules_v1.gradable_hours({span})
+            where point_id in ({", ".join(literal(point) for (point,) in points)})
         ) using (guidance_point_id, guidance_kind, issue_time)
         group by guidance_kind order by count(*), guidance_kind
     """).fetchall()

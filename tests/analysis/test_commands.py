@@ -12,6 +12,8 @@ from surfcast.fitting.built_ins import BUILT_INS
 from tests.support import surfcast
 from tools.example import TASK
 
+pytestmark = pytest.mark.slow
+
 
 def run(*arguments):
     result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)

@@ -5,6 +5,8 @@ from surfcast.api.analysis import compare, leaderboard, recorded_grade
 from surfcast.api.rescore import grades_to_rescore, rescore
 from tests.support import surfcast
 
+pytestmark = pytest.mark.slow
+
 
 def correct_the_buoys(db):
     query("update buoys set hs_m = hs_m + 0.1 where observed_at > '2024-02-01'", db=db, write=True)

@@ -25,6 +25,7 @@ def test_the_starter_passes_the_checks_and_is_never_overwritten(starter, empty_d
         api.new(starter)
 
 
+@pytest.mark.slow
 def test_forecast_prints_what_the_program_gives_by_hand_on_its_inputs(starter, demo_db, tmp_path):
     assert surfcast("inputs", *RUN, tmp_path / "in", "--db", demo_db).returncode == 0
     by_hand = [sys.executable, starter / "forecast.py", *RUN, "--input-dir", tmp_path / "in"]

@@ -67,6 +67,7 @@ def test_the_scorecard_labels_synthetic_data(demo_db, tmp_path):
     assert "Running" in done.stderr
 
 
+@pytest.mark.slow
 def test_several_programs_and_tasks_print_as_json_lines(demo_db):
     tasks = ("--task", "train_makaha_q2", "--task", "test_hanalei_q4")
     done = surfcast("grade", "constant", "passthrough", *tasks, "--db", demo_db, "--json")

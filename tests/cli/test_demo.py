@@ -16,6 +16,8 @@ from surfcast.errors import InputError
 from surfcast.loading.demo import build_demo
 from tests.support import surfcast, utc
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"start": utc("2024-06-01"), "end": utc("2024-06-03"), "spots": ["canoes"]}
 
 

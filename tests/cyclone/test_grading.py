@@ -38,6 +38,7 @@ def query(path, text):
         return connection.execute(text).fetchall()
 
 
+@pytest.mark.slow
 def test_generate_then_grade():
     options = [
         "--task-type",

@@ -47,6 +47,7 @@ def grades_in_each_table(db):
     return set(api.query(f"select {', '.join(counts)}", db=db).rows[0])
 
 
+@pytest.mark.slow
 def test_eight_grades_started_together_are_all_recorded(db):
     graders = [start("-m", "surfcast", *GRADE, "--db", db, "--json") for _ in range(8)]
     printed = [json.loads(each.communicate()[0])["grade_id"] for each in graders]

@@ -44,6 +44,7 @@ def test_a_draw_keeps_to_spots_and_hours_that_can_be_graded():
     assert "under 10 hours" in why_no_task(spot("f", hours=frozenset(range(9))))
 
 
+@pytest.mark.slow
 def test_every_demo_spot_has_a_task_whose_windows_stay_in_its_split(demo_db):
     with archive.reading(demo_db) as connection:
         book = TaskBook(connection)
@@ -91,6 +92,7 @@ def test_a_stored_draw_outlasts_new_data_until_a_redraw_is_asked_for(empty_db):
     assert surfcast.tasks(empty_db, split="train", redraw=True) == first
 
 
+@pytest.mark.slow
 def test_grading_a_task_stores_its_draw_and_a_grade_repeats(empty_db):
     add_month(empty_db, "01")
     first = surfcast.grade("constant", db=empty_db)
@@ -107,6 +109,7 @@ def test_grading_a_task_stores_its_draw_and_a_grade_repeats(empty_db):
     assert stored == [(first.runs.total,)]
 
 
+@pytest.mark.slow
 def test_model_runs_are_used_where_they_cover_every_run(empty_db):
     add_month(empty_db, "01")
     surfcast.query(

@@ -91,6 +91,7 @@ def files_given(tmp_path_factory):
     return files, files("select 1")
 
 
+@pytest.mark.slow
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(
     column=st.sampled_from(
@@ -109,6 +110,7 @@ def test_nothing_from_the_issue_time_on_can_change_the_folder(files_given, colum
     )
 
 
+@pytest.mark.slow
 def test_a_visible_observation_does_change_it(files_given):
     files, untouched = files_given
     assert (

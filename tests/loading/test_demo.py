@@ -151,6 +151,7 @@ def test_a_gain_for_each_spot_beats_one_for_all(demo_db):
     assert own < 0.85 * shared
 
 
+@pytest.mark.slow
 def test_it_is_within_about_a_quarter_of_the_real_buoys(demo_db, real_db):
     figures = {}
     for path in (real_db, demo_db):

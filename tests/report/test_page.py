@@ -13,6 +13,8 @@ from surfcast.contract import format_time
 from surfcast.errors import InputError
 from tests.support import surfcast
 
+pytestmark = pytest.mark.slow
+
 
 def page_of(db, *grades):
     return write_report(grades, db.with_name("page.html"), db=db).read_text(encoding="utf-8")
