@@ -1,8 +1,10 @@
 """Other processes on the same archive: graders, an analyst, a writer, and sudden death."""
 
 import json
+import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -14,6 +16,7 @@ import surfcast as api
 from surfcast import archive
 from surfcast.archive.records import GRADE_TABLES, pending_folder, pending_records
 from tests.grading.test_tasks import add_month
+from tests.submissions import honest
 from tests.support import surfcast
 
 GRADE = ("grade", "constant", "--spot", "pyramid-rock", "--issue-time", "2024-01-10T00:00Z")
@@ -180,3 +183,19 @@ def test_kill_9_at_random_moments(db, tmp_path, command, monkeypatch):
         ingested = api.query("select count(*) from buoys where station_id = '51201'", db=copy)
         assert ingested.rows in ([(0,)], [(300,)])
         assert grades_in_each_table(api.init(copy)) in ({0}, {1})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_grade_leaves_no_folder_process_or_record(db, tmp_path, interrupt):
+    scratch = tmp_path / "tmp"
+    scratch.mkdir()
+    stalls = honest(tmp_path / "p", lookup="while not len(read('buoys')): pass")
+    arguments = ("-m", "surfcast", "grade", stalls, *GRADE[2:], "--db", db)
+    with start(*arguments, env=os.environ | {"TMPDIR": str(scratch)}) as grader:
+        assert grader.stderr.readline().startswith("Running")
+        grader.send_signal(interrupt)
+        assert (grader.wait(15), grader.stderr.read()) == (130, "\nerror: Interrupted.\n")
+    assert list(scratch.iterdir()) == []
+    assert str(scratch) not in subprocess.check_output(["ps", "-ww", "-eo", "args"], text=True)
+    assert grades_in_each_table(db) == {0}

@@ -55,7 +55,11 @@ skills as (
         side,
         replicate,
         'all' as channel,
-        if(bool_and(gate_open), round(weighted_avg(rules_v1.clamp(skill), weight), 12), 0) as skill
+        if(
+            bool_and(gate_open),
+            round(sum(rules_v1.clamp(skill) * weight order by channel) / round(sum(weight), 9), 12),
+            0
+        ) as skill
     from channels
     group by side, replicate
 ),

@@ -14,6 +14,7 @@ select
     skills.*,
     rules_v1.clamp(skills.skill_unclipped) as skill,
     weights.weight,
-    weights.weight / sum(weights.weight) over (partition by skills.grade_id) as effective_weight
+    weights.weight / round(sum(weights.weight) over (partition by skills.grade_id), 9)
+        as effective_weight
 from skills
 inner join rules_v1.channel_weights as weights on skills.channel = weights.channel;

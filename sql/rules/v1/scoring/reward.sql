@@ -1,7 +1,8 @@
 -- One row per grade that has pairs: conformance plus forecast skill, which a closed gate zeroes.
 create view rules_v1.reward as
 with skills as (
-    select grade_id, round(sum(effective_weight * skill), 12) as ungated_skill
+    -- Summed in a fixed order, so that a reward repeats to its last digit.
+    select grade_id, round(sum(effective_weight * skill order by channel), 12) as ungated_skill
     from main.grade_channels
     group by grade_id
 ),

@@ -1,0 +1,87 @@
+"""How programs are run does not move a grade, and no program stops one from finishing."""
+
+from dataclasses import replace
+
+import pytest
+
+import surfcast
+from surfcast import Limits, RunOptions
+from tests.grading.test_tasks import add_month
+from tests.submissions import honest
+
+RUNS = {"spots": "pyramid-rock", "issue_times": ["2024-01-10T00:00Z", "2024-01-11T06:00Z"]}
+BUOYS = "f'{args.input_dir}/buoys.parquet'"
+# An import, the last buoy height read with that library, and an unseeded draw from 0 to 1.
+LIBRARIES = {
+    "numpy": ("numpy", "numpy.sum(read('buoys')['hs_m'].to_pylist()[-1:])", "numpy.random.rand()"),
+    "pandas": (
+        "pandas",
+        f"pandas.read_parquet({BUOYS}).hs_m.tail(1).sum()",
+        "pandas.Series(range(9999)).sample().item() / 9999",
+    ),
+    "pyarrow": (
+        "pyarrow.compute",
+        f"sum(pq.read_table({BUOYS})['hs_m'].to_pylist()[-1:])",
+        "pyarrow.compute.random(1)[0].as_py()",
+    ),
+    "polars": (
+        "polars",
+        f"polars.read_parquet({BUOYS})['hs_m'].tail(1).sum()",
+        "polars.Series(range(9999)).sample().item() / 9999",
+    ),
+}
+
+
+@pytest.fixture
+def grade(empty_db):
+    add_month(empty_db, "01")
+
+    def run(program, **options):
+        result = surfcast.grade(program, db=empty_db, **RUNS, options=RunOptions(**options))
+        return replace(result, grade_id="")
+
+    return run
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_warm_and_cold_agree_and_both_catch_unseeded_randomness(grade, tmp_path, library):
+    module, last_height, draw = LIBRARIES[library]
+    # The draw goes where the archive has no truth, so that the rewards can still be equal.
+    program = honest(
+        tmp_path / "p",
+        lookup=f"import {module}; last, luck = float({last_height}), {draw}",
+        each_hour="hour['hs_m'] = last; hour['hawaiian_ft'] += luck / 10",
+    )
+    warm = grade(program)
+    assert [name for name, check in warm.checks.items() if not check.passed] == ["determinism"]
+    assert warm.runs.failed == 0
+    assert grade(program, cold=True) == warm
+
+
+@pytest.mark.ray
+def test_ray_gives_the_local_grade(grade, tmp_path, monkeypatch):
+    pytest.importorskip("ray")
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    program = honest(tmp_path / "p")
+    assert grade(program, executor="ray") == grade(program)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("misdeed", "outcome"),
+    [
+        ("while True: pass", "timeout"),
+        ("hog = [bytearray(b'x') * 2**24 for _ in range(60)]", "memory"),
+        ("while True: print('x' * 9999)", "output"),
+        ("import os; open(os.environ['TMPDIR'] + '/f', 'wb').write(bytes(2**27))", "scratch"),
+        ("import os; os.abort()", "crash"),
+        ("hours[0]['hs_m'] = float('nan')", "invalid_output"),
+        ("print('[' * 10**6); sys.exit()", "invalid_output"),
+    ],
+)
+def test_a_run_that_misbehaves_fails_alone_with_a_named_outcome(grade, tmp_path, misdeed, outcome):
+    finish = f"if args.issue_time.isoformat().startswith('2024-01-10T00'):\n    {misdeed}"
+    limits = Limits(run_seconds=8, memory_bytes=600 * 2**20)
+    result = grade(honest(tmp_path / "p", finish=finish), limits=limits)
+    assert (result.software, result.runs.total, result.runs.outcomes) == (1, 2, {outcome: 1})
