@@ -105,6 +105,11 @@ def attached(
                 _attached.remove(real_path)
 
 
+def limit_memory(connection: Connection) -> None:
+    """Spill to disk past 1 GB, so that scoring and recording a whole year stay under 2 GB."""
+    connection.execute("set memory_limit = '1GB'")
+
+
 @contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
     connection.begin()

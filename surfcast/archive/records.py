@@ -13,7 +13,7 @@ from pathlib import Path
 
 import duckdb
 
-from surfcast.archive.connect import Connection, literal, transaction
+from surfcast.archive.connect import Connection, limit_memory, literal, transaction
 from surfcast.errors import SurfCastError
 
 logger = logging.getLogger("surfcast")
@@ -81,6 +81,7 @@ def _take_in(connection: Connection, record: Path) -> None:
 def take_in_pending(connection: Connection, path: Path) -> None:
     """Record each waiting grade once. The write lock keeps other writers away from the folder."""
     for record in pending_records(path):
+        limit_memory(connection)
         try:
             with transaction(connection):
                 _take_in(connection, record)
@@ -89,6 +90,7 @@ def take_in_pending(connection: Connection, path: Path) -> None:
             logger.warning("Cannot record %s: %s", record, str(error).splitlines()[0])
         else:
             shutil.rmtree(record)
+        connection.execute("reset memory_limit")
     with suppress(OSError):
         for draft in pending_folder(path).glob(".*"):
             if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_SECONDS:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from surfcast.archive import Connection
-from surfcast.archive.connect import literal
+from surfcast.archive.connect import limit_memory, literal
 from surfcast.archive.shadow import add_to_record, narrow_to_backtest, shadow_with_record
 from surfcast.contract import RELEASE, GuidanceKind
 from surfcast.errors import InputError, did_you_mean
@@ -75,6 +75,7 @@ def score_conformance(connection: Connection, record: Path, rules: Rules) -> Non
 
 def score(connection: Connection, record: Path, rules: Rules, provenance: Provenance) -> None:
     """Complete a record that holds runs and forecasts. Its tables then shadow the stored ones."""
+    limit_memory(connection)
     score_conformance(connection, record, rules)
     narrow_to_backtest(connection)
     for table, view in _SKILL_STAGES.items():
