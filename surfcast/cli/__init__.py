@@ -1,11 +1,13 @@
 """The `surfcast` command: a thin skin on the Python API."""
 
+import gc
 import importlib
 import logging
 import os
-import pkgutil
+import re
 import signal
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -15,12 +17,22 @@ from surfcast.contract import RELEASE
 from surfcast.errors import SurfCastError
 from surfcast.text import printable
 
+_FOLDER = Path(commands.__file__).parent
+# The first sentence of the docstring of a module's `command`.
+_SUMMARY = re.compile(r'^def command\(.*?"""(.+?\.)(?:\s|""")', re.DOTALL | re.MULTILINE)
+
 
 class _Commands(click.Group):
     """Loads a command's module only when it is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+        return sorted(path.stem for path in _FOLDER.glob("[!_]*.py"))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        # Importing every command for its first line would take a third of the time of --help.
+        sources = {it: (_FOLDER / f"{it}.py").read_text("utf-8") for it in self.list_commands(ctx)}
+        with formatter.section("Commands"):
+            formatter.write_dl([(it, _SUMMARY.findall(text)[0]) for it, text in sources.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -50,6 +62,8 @@ def _fail(message: str, exit_code: int) -> NoReturn:
 
 
 def main() -> None:
+    # Imports make many objects and little garbage, so frequent collections are wasted.
+    gc.set_threshold(50_000)
     logger = logging.getLogger("surfcast")
     logger.setLevel(logging.INFO)
     logger.handlers = [_Notices()]

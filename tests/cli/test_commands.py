@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from surfcast.cli import cli
 from tests.submissions import honest, program
 from tests.support import ROOT, surfcast
 
@@ -111,6 +112,13 @@ def test_init_makes_the_default_archive_which_other_commands_then_use(tmp_path):
     spots = json.loads(surfcast("spots", "--format", "json", cwd=tmp_path).stdout)
     assert len(spots) == 66
     assert [path.name for path in tmp_path.iterdir()] == ["surfcast.duckdb"]
+
+
+def test_help_gives_each_commands_own_first_sentence():
+    listing = "".join(surfcast("--help").stdout.split())
+    for name in cli.list_commands(None):
+        summary = cli.get_command(None, name).get_short_help_str(200)
+        assert name + summary.replace(" ", "") in listing
 
 
 def test_help_imports_nothing_heavy():
