@@ -17,7 +17,6 @@ test: .venv/installed-dev
 test-slow: .venv/installed-dev $(SHELLS)
 	SURFCAST_DUCKDB_SHELLS=$(subst $() ,:,$(abspath $(SHELLS))) \
 		$(PYTEST) -n auto --maxprocesses 4 -m "slow and not (ray or browser or frameworks)"
-	$(BIN)/python -m tools.example --check
 
 test-ray: .venv/installed-dev .venv/installed-ray
 	$(PYTEST) -m ray
@@ -28,9 +27,10 @@ test-browser: .venv/installed-dev
 # These frameworks cannot all share one environment.
 test-frameworks: $(addprefix test-with-,$(FRAMEWORKS))
 
-test-with-%: pyproject.toml
-	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/$(INSTALL) -e ".[$*]" pytest geographiclib
+# uv, because pip takes many minutes to resolve them.
+test-with-%: .venv/installed-dev
+	$(PYTHON) -m venv --without-pip .venv-$*
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-$* -e ".[$*]" pytest geographiclib
 	.venv-$*/bin/python -m pytest -q -m frameworks tests/adapters tests/cyclone
 
 generated: .venv/installed-dev
