@@ -9,8 +9,7 @@ with hours as (
         valid_at,
         unnest([1, 2, 3, 4, 5, 6]) as field,
         unnest([face_ft, hawaiian_ft, hs_m, tp_s, dir_deg, rating]) as printed
-    from main.grade_forecasts
-    inner join main.grade_runs using (grade_id, run_id)
+    from rules_v1.probe_hours
     where probe in ('ordinary', 'repeat')
 ),
 

@@ -2,7 +2,7 @@
 create view rules_v1.probes as
 with faces as (
     select grade_id, run_id, fsum(face_ft) / count(*) as mean_face_ft, max(face_ft) as max_face_ft
-    from main.grade_forecasts
+    from rules_v1.probe_hours
     group by grade_id, run_id
 )
 

@@ -9,6 +9,7 @@ select
     buoys.tp_s,
     buoys.dir_deg
 from rules_v1.checked_buoys(rules_v1.history_start(), rules_v1.horizon_end()) as buoys
-inner join (select distinct issue_time from rules_v1.issue_times) as issues
-    on rules_v1.is_visible(buoys.observed_at, buoys.available_at, issues.issue_time)
+inner join rules_v1.issue_days as issues
+    on rules_v1.utc_day(buoys.observed_at) = issues.day
+        and rules_v1.is_visible(buoys.observed_at, buoys.available_at, issues.issue_time)
 where buoys.flag is null;

@@ -8,9 +8,9 @@ viewpoints as (
     union all
     select issues.issue_time, conditions.*
     from conditions
-    inner join (select distinct issue_time from rules_v1.issue_times) as issues
-        on rules_v1.is_visible(conditions.observed_at, conditions.available_at, issues.issue_time)
-    where rules_v1.is_visible(record_observed_at, record_available_at, issues.issue_time)
+    inner join rules_v1.issue_days as issues on rules_v1.utc_day(observed_at) = issues.day
+    where rules_v1.is_visible(observed_at, available_at, issues.issue_time)
+        and rules_v1.is_visible(record_observed_at, record_available_at, issues.issue_time)
 ),
 
 nearest as (

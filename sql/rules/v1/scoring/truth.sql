@@ -22,11 +22,4 @@ where buoy_values.measured is not null
 
 union all
 
-select spot, rules_v1.nearest_hour(observed_at), 'surf', low_ft, high_ft
-from rules_v1.backtest_reports
-
-union all
-
-select spot, rules_v1.nearest_hour(observed_at), 'rating', rating, rating
-from rules_v1.report_ratings
-where issue_time is null;
+select * from rules_v1.report_truth;
