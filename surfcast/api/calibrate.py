@@ -1,6 +1,7 @@
 """What the reward's scale means on an archive: every built-in program, through the grader."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from statistics import fmean, stdev
@@ -102,9 +103,12 @@ def calibrate(
     folders = [cached_program(name, path) for name in BUILT_INS]
 
     grades: dict[str, list[Grade]] = {name: [] for name in BUILT_INS}
-    with started(folders, path, options or RunOptions()) as (submissions, executor):
+    with (
+        started(folders, path, options or RunOptions()) as (submissions, executor),
+        closing(Grader(path, executor)) as grader,
+    ):
         named = [replace(each, name=name) for each, name in zip(submissions, grades, strict=True)]
-        grader, backtests = Grader(path, executor), [pooled, *on_tasks]
+        backtests = [pooled, *on_tasks]
         results = (grade for backtest in backtests for grade in grader.grade(named, backtest))
         for done, grade in enumerate(results, start=1):
             grades[grade.program].append(grade)

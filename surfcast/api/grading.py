@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -20,6 +20,7 @@ from surfcast.sandbox import Executor, Submission, open_executor, snapshot
 if TYPE_CHECKING:
     from surfcast.grading.backtests import Backtest
     from surfcast.grading.results import Conformance, Grade
+    from surfcast.grading.staging import Reading
 
 Progress = Callable[[int, int], None]
 
@@ -79,13 +80,14 @@ def _plan(
     issue_times: Sequence[datetime],
     guidance: GuidanceKind | None,
     rules: str,
+    reading: Reading | None = None,
 ) -> list[Backtest]:
     from surfcast import archive
     from surfcast.grading.backtests import plan_runs, plan_task
     from surfcast.grading.scoring import read_rules
     from surfcast.grading.tasks import TaskBook
 
-    with archive.reading(path) as connection:
+    with reading() if reading else archive.reading(path) as connection:
         read_rules(connection, rules)
         if spots:
             return [plan_runs(connection, spots, issue_times, guidance)]
@@ -139,9 +141,9 @@ def grade_many(
     with started(candidates, path, options or RunOptions()) as (submissions, executor):
         from surfcast.grading.grader import Grader
 
-        grader = Grader(path, executor, rules)
-        for backtest in planned or plan():
-            yield from grader.grade(submissions, backtest, progress)
+        with closing(Grader(path, executor, rules)) as grader:
+            for backtest in planned or plan(grader.reading):
+                yield from grader.grade(submissions, backtest, progress)
 
 
 def grade(
@@ -184,4 +186,5 @@ def check(
     with started([program], path, options or RunOptions()) as ([submission], executor):
         from surfcast.grading.grader import Grader
 
-        return Grader(path, executor).check(submission, progress)
+        with closing(Grader(path, executor)) as grader:
+            return grader.check(submission, progress)

@@ -2,11 +2,13 @@
 
 from surfcast.archive.blocks import creating, reading, writing
 from surfcast.archive.connect import Connection
+from surfcast.archive.engine import Engine
 from surfcast.archive.state import ArchiveInfo, archive_info, note_data_change
 
 __all__ = [
     "ArchiveInfo",
     "Connection",
+    "Engine",
     "archive_info",
     "creating",
     "note_data_change",

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from surfcast.archive.connect import LOCK_WAIT_SECONDS, Connection, attached, transaction
+from surfcast.archive.engine import Engine
 from surfcast.archive.install import install, is_behind
 from surfcast.archive.migrate import CREATE_LEDGER, migrate
 from surfcast.archive.records import take_in_pending
@@ -19,28 +20,32 @@ _NEW_FILE = "storage_version 'v1.5.0'"
 
 
 @contextmanager
-def reading(path: Path, *, wait_seconds: float = LOCK_WAIT_SECONDS) -> Iterator[Connection]:
+def reading(
+    path: Path, *, wait_seconds: float = LOCK_WAIT_SECONDS, engine: Engine | None = None
+) -> Iterator[Connection]:
     """A read-only connection. The file is written only if its migrations or SQL are behind."""
-    with attached(path, _READ_ONLY, wait_seconds=wait_seconds) as connection:
+    with attached(path, _READ_ONLY, wait_seconds=wait_seconds, engine=engine) as connection:
         if not is_behind(connection, path):
             yield connection
             return
-    with writing(path, wait_seconds=wait_seconds):
+    with writing(path, wait_seconds=wait_seconds, engine=engine):
         pass
-    with attached(path, _READ_ONLY, wait_seconds=wait_seconds) as connection:
+    with attached(path, _READ_ONLY, wait_seconds=wait_seconds, engine=engine) as connection:
         yield connection
 
 
 @contextmanager
-def writing(path: Path, *, wait_seconds: float = LOCK_WAIT_SECONDS) -> Iterator[Connection]:
+def writing(
+    path: Path, *, wait_seconds: float = LOCK_WAIT_SECONDS, engine: Engine | None = None
+) -> Iterator[Connection]:
     """One transaction on an up-to-date archive, after any waiting grades are recorded.
 
     `wait_seconds` is how long to wait for readers. Another writer always gets the full wait.
     """
     # Opening for writing can checkpoint, so a file that is not ours is refused before that.
-    with attached(path, _READ_ONLY) as connection:
+    with attached(path, _READ_ONLY, engine=engine) as connection:
         is_behind(connection, path)
-    with attached(path, _READ_WRITE, wait_seconds=wait_seconds) as connection:
+    with attached(path, _READ_WRITE, wait_seconds=wait_seconds, engine=engine) as connection:
         if is_behind(connection, path):
             migrate(connection, path)
             install(connection)

@@ -2,7 +2,6 @@
 
 import random
 import re
-import tempfile
 import threading
 import time
 from collections import defaultdict
@@ -13,6 +12,7 @@ from typing import TypeAlias
 
 import duckdb
 
+from surfcast.archive.engine import Engine, single_use_connection
 from surfcast.errors import ArchiveBusyError, InputError
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
@@ -81,7 +81,12 @@ def _attach(connection: Connection, path: Path, options: str, wait_seconds: floa
 
 @contextmanager
 def attached(
-    path: Path, options: str, *, wait_seconds: float = LOCK_WAIT_SECONDS, create: bool = False
+    path: Path,
+    options: str,
+    *,
+    wait_seconds: float = LOCK_WAIT_SECONDS,
+    create: bool = False,
+    engine: Engine | None = None,
 ) -> Iterator[Connection]:
     """A connection to the file as it is, with no migration or check of its contents."""
     real_path = path.resolve()
@@ -90,12 +95,7 @@ def attached(
             raise RuntimeError(f"{path} is already open in this thread")
         if not create:
             _require_duckdb_file(path)
-        with (
-            tempfile.TemporaryDirectory(prefix="surfcast-spill-") as spill_dir,
-            duckdb.connect(
-                config={"autoinstall_known_extensions": False, "temp_directory": spill_dir}
-            ) as connection,
-        ):
+        with engine.connection() if engine else single_use_connection() as connection:
             connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
             _attach(connection, real_path, options, wait_seconds)
             _attached.add(real_path)
@@ -106,8 +106,9 @@ def attached(
 
 
 def limit_memory(connection: Connection) -> None:
-    """Spill to disk past 1 GB, so that scoring and recording a whole year stay under 2 GB."""
-    connection.execute("set memory_limit = '1GB'")
+    """Keep scoring and recording a whole year well under 2 GB."""
+    # Rows kept in order are buffered, and leave part-filled row groups for a checkpoint to merge.
+    connection.execute("set memory_limit = '1GB'; set preserve_insertion_order = false")
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from pathlib import Path
 import duckdb
 
 from surfcast.archive.connect import Connection, limit_memory, literal, transaction
+from surfcast.archive.engine import reset_settings
 from surfcast.errors import SurfCastError
 
 logger = logging.getLogger("surfcast")
@@ -90,7 +91,7 @@ def take_in_pending(connection: Connection, path: Path) -> None:
             logger.warning("Cannot record %s: %s", record, str(error).splitlines()[0])
         else:
             shutil.rmtree(record)
-        connection.execute("reset memory_limit")
+        reset_settings(connection)
     with suppress(OSError):
         for draft in pending_folder(path).glob(".*"):
             if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_SECONDS:

@@ -1,5 +1,6 @@
 """The `surfcast` command: a thin skin on the Python API."""
 
+import atexit
 import gc
 import importlib
 import logging
@@ -62,8 +63,12 @@ def _fail(message: str, exit_code: int) -> NoReturn:
 
 
 def main() -> None:
-    # Imports make many objects and little garbage, so frequent collections are wasted.
+    # Imports make many objects and little garbage, so frequent collections are wasted, as is the
+    # one at exit.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # Left alone, numpy's idle threads spin for a tenth of a second on cores that runs need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     logger = logging.getLogger("surfcast")
     logger.setLevel(logging.INFO)
     logger.handlers = [_Notices()]

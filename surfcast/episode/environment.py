@@ -4,7 +4,7 @@ import logging
 import tempfile
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -69,7 +69,6 @@ class _Edition:
     info: archive.ArchiveInfo
     briefing: Briefing
     materials: Materials
-    grader: Grader
 
 
 class SurfEnvironment:
@@ -101,7 +100,8 @@ class SurfEnvironment:
             self._folder = resources.enter_context(private_folder())
             self._mounts = plan_mounts(self._folder / "venv", self.db, self._options.libraries)
             self._try_sandbox()
-            self._executor = resources.enter_context(self._options.open())
+            executor = resources.enter_context(self._options.open())
+            self._grader = resources.enter_context(closing(Grader(self.db, executor, rules)))
             self._current_edition()
             self._resources = resources.pop_all()
 
@@ -135,7 +135,7 @@ class SurfEnvironment:
 
     def _draw(self, task: str) -> Task:
         """Only "no such task" is the caller's mistake, and it says nothing of a draw."""
-        with withholding_causes(f"look up {task}"), archive.reading(self.db) as connection:
+        with withholding_causes(f"look up {task}"), self._grader.reading() as connection:
             try:
                 return TaskBook(connection).named(task)
             except InputError as error:
@@ -144,20 +144,21 @@ class SurfEnvironment:
 
     def _start(self, task: Task, label: str, keep: Path | None) -> Episode:
         edition = self._current_edition()
-        with archive.reading(self.db) as connection:
+        with self._grader.reading() as connection:
             backtest = plan_task(connection, task, self._guidance)
         sample = edition.materials.sample(task.spot, backtest.guidance)
         data = {DEVELOPMENT_FOLDER: edition.materials.development, SAMPLE_FOLDER: sample.folder}
         variables = {SAMPLE_TIME_VARIABLE: format_time(sample.issue_time)}
 
-        # Through this, the episode also keeps its edition's files from being removed.
         def grade(submission: Submission) -> Grade:
-            [result] = edition.grader.grade([submission], backtest)
+            [result] = self._grader.grade([submission], backtest)
             return result
 
         folder = Path(tempfile.mkdtemp(prefix="episode-", dir=self._folder))
         cleanup = ExitStack()
         cleanup.callback(remove_folder, folder)
+        # The edition's files go when nothing refers to it, and the shell has them mounted.
+        cleanup.callback(lambda: edition)
         episode = Episode(
             task.name,
             edition.briefing.prompt(task.name),
@@ -173,7 +174,7 @@ class SurfEnvironment:
 
     def _current_edition(self) -> _Edition:
         with self._lock:
-            with archive.reading(self.db) as connection:
+            with self._grader.reading() as connection:
                 info = archive.archive_info(connection)
                 if self._edition and self._edition.info == info:
                     return self._edition
@@ -181,8 +182,7 @@ class SurfEnvironment:
                 briefing = Briefing(connection, self._rules, limits, self._shell_limits, libraries)
             logger.info("Exporting the development data for agents.")
             materials = Materials(self.db, self._folder)
-            grader = Grader(self.db, self._executor, self._rules)
-            self._edition = _Edition(info, briefing, materials, grader)
+            self._edition = _Edition(info, briefing, materials)
             return self._edition
 
     def _try_sandbox(self) -> None:

@@ -28,6 +28,8 @@ _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "POLARS_MAX_THREADS": "1",
+    # Arrow's own allocator would clear 10 MB of huge pages for every run.
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
     # An allocator's background thread does not survive a fork.
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
     "_RJEM_MALLOC_CONF": "background_thread:false",

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 
 from surfcast.grading.grader import Grader
@@ -13,7 +15,7 @@ def executor():
 @pytest.fixture
 def check(empty_db, executor):
     def run(folder):
-        with snapshot(folder) as submission:
-            return Grader(empty_db, executor).check(submission)
+        with snapshot(folder) as submission, closing(Grader(empty_db, executor)) as grader:
+            return grader.check(submission)
 
     return run

@@ -1,0 +1,58 @@
+"""The DuckDB instance that an archive is attached to."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+
+def _start(spill_dir: Path | str) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(
+        config={"autoinstall_known_extensions": False, "temp_directory": str(spill_dir)}
+    )
+
+
+def reset_settings(connection: duckdb.DuckDBPyConnection) -> None:
+    """Undo `limit_memory`, whose settings belong to the whole instance."""
+    connection.execute("reset memory_limit; reset preserve_insertion_order")
+
+
+@contextmanager
+def single_use_connection() -> Iterator[duckdb.DuckDBPyConnection]:
+    with (
+        tempfile.TemporaryDirectory(prefix="surfcast-spill-") as spill_dir,
+        _start(spill_dir) as connection,
+    ):
+        yield connection
+
+
+class Engine:
+    """One instance for many blocks on one archive, since starting it costs more than most blocks.
+
+    Between blocks it holds no lock, table or setting. It is not for users' SQL, which could leave
+    any of those.
+    """
+
+    def __init__(self, spill_dir: Path) -> None:
+        self._spill_dir = spill_dir
+        self._instance: duckdb.DuckDBPyConnection | None = None
+
+    @contextmanager
+    def connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        instance = self._instance = self._instance or _start(self._spill_dir)
+        try:
+            with instance.cursor() as connection:
+                yield connection
+            instance.execute("detach database if exists archive")
+            reset_settings(instance)
+        except BaseException:
+            # Whatever state the failure left, this lets go of the file.
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self._instance:
+            self._instance.close()
+            self._instance = None

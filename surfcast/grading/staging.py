@@ -1,0 +1,120 @@
+"""The runs that a grade is to make, and the input folders that they read."""
+
+import secrets
+import shutil
+import threading
+import weakref
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from datetime import datetime
+from pathlib import Path
+
+from surfcast import archive
+from surfcast.conformance import arguments_for, build_probes, read_coast
+from surfcast.conformance.scenes import Coast
+from surfcast.contract import GuidanceKind, format_time
+from surfcast.grading.backtests import Backtest
+from surfcast.grading.tasks import Task
+from surfcast.grading.transcript import Run
+from surfcast.inputs import read_inputs, write_folder
+from surfcast.sandbox import Job
+
+Reading = Callable[[], AbstractContextManager[archive.Connection]]
+
+# Issue times read under one lock. It bounds both the lock's length and the memory used.
+_ISSUE_TIMES_PER_READ = 24
+# A task's folders take about 4 MB.
+_TASKS_KEPT = 32
+
+
+class Staged:
+    """Runs, ready to start. Their input folders go when nothing refers to this."""
+
+    def __init__(self, parent: Path, revision: int) -> None:
+        self.revision = revision
+        self.runs: list[Run] = []
+        self._folder = parent / secrets.token_hex(8)
+        self._folder.mkdir()
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+
+    def new_folder(self) -> Path:
+        """A name that does not tell a program whether it is being probed."""
+        return self._folder / secrets.token_hex(8)
+
+
+def _probe_runs(
+    staged: Staged, coast: Coast, task: Task | None, guidance: GuidanceKind
+) -> list[Run]:
+    seed = f"{task.seed}:{task.name}" if task else "no task"
+    issue_time, probes = build_probes(coast, seed, guidance, staged.new_folder)
+    return [Run(each.spot, issue_time, guidance, each.job, each.probe) for each in probes]
+
+
+def _runs_at(issue_time: datetime, folder: Path, backtest: Backtest) -> list[Run]:
+    when = format_time(issue_time)
+    return [
+        Run(spot, issue_time, backtest.guidance, Job(arguments_for(spot, when), folder))
+        for spot in backtest.spots
+    ]
+
+
+class Stager:
+    """Stages backtests under `folder`. Threads may share it.
+
+    Training grades many programs on one task, so recent tasks are kept until the data changes.
+    """
+
+    def __init__(self, reading: Reading, folder: Path) -> None:
+        self._reading = reading
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._kept: dict[Backtest, Staged] = {}
+
+    def probes(self) -> Staged:
+        """The probes of a grade with no task."""
+        with self._reading() as connection:
+            staged = Staged(self._folder, archive.archive_info(connection).revision)
+            coast = read_coast(connection)
+        staged.runs = _probe_runs(staged, coast, None, "forecast")
+        return staged
+
+    def backtest(self, backtest: Backtest) -> Staged:
+        """The probes, then the backtest's own runs."""
+        with self._lock:
+            with self._reading() as connection:
+                revision = archive.archive_info(connection).revision
+                coast = read_coast(connection)
+            staged = self._kept.pop(backtest, None)
+            if staged is None or staged.revision != revision:
+                staged = self._stage(Staged(self._folder, revision), coast, backtest)
+            if backtest.task:
+                self._kept[backtest] = staged
+            if len(self._kept) > _TASKS_KEPT:
+                del self._kept[next(iter(self._kept))]
+            return staged
+
+    def _stage(self, staged: Staged, coast: Coast, backtest: Backtest) -> Staged:
+        runs: list[Run] = []
+        writing: list[Future[None]] = []
+        # DuckDB and Arrow release the GIL, so files are written while queries run.
+        with ThreadPoolExecutor(2, thread_name_prefix="surfcast-stage") as writers:
+            probes = writers.submit(_probe_runs, staged, coast, backtest.task, backtest.guidance)
+            for start in range(0, len(backtest.issue_times), _ISSUE_TIMES_PER_READ):
+                issue_times = backtest.issue_times[start : start + _ISSUE_TIMES_PER_READ]
+                with self._reading() as connection:
+                    inputs = read_inputs(connection, issue_times, backtest.guidance)
+                _finish(writing)
+                for issue_time, tables in inputs.items():
+                    folder = staged.new_folder()
+                    writing.append(writers.submit(write_folder, folder, tables, issue_time))
+                    runs += _runs_at(issue_time, folder, backtest)
+            _finish(writing)
+        staged.runs = probes.result() + runs
+        return staged
+
+
+def _finish(writing: list[Future[None]]) -> None:
+    """Wait for every folder. One that leaks raises its error here."""
+    while writing:
+        writing.pop().result()
