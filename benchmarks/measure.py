@@ -19,6 +19,8 @@ class Cost:
     # Of the largest single process, which for a grade is the grader.
     peak_mb: float
     stdout: str
+    # Of the command and all its processes.
+    cpu_seconds: float
 
 
 def run_surfcast(*arguments: object) -> Cost:
@@ -34,7 +36,7 @@ def run_surfcast(*arguments: object) -> Cost:
         stderr.seek(0)
         if status:
             raise SystemExit(stderr.read())
-        return Cost(seconds, usage.ru_maxrss / 1024, stdout.read())
+        return Cost(seconds, usage.ru_maxrss / 1024, stdout.read(), usage.ru_utime + usage.ru_stime)
 
 
 def median_run(repeats: int, *arguments: object) -> Cost:
