@@ -15,8 +15,7 @@ from urllib.parse import quote, unquote
 import duckdb
 
 from surfcast.archive import Connection
-from surfcast.archive.definitions import packaged_definitions
-from surfcast.archive.resources import packaged_files
+from surfcast.archive.memory import empty_database, schema_statements
 from surfcast.contract import format_time
 from surfcast.errors import SurfCastError
 
@@ -32,10 +31,12 @@ _CALLS = {
     "rules_v1.gradable_hours": _SPAN,
     "rules_v1.observed_hours": _SPAN,
 }
-# Two views have a row for every hour, thousands in all. A snapshot must be short enough to review.
+# These have a row for every hour, thousands in all. A snapshot must be short enough to review.
 _SAMPLED = {
     "rules_v1.input_hours": "lead_h % 24 = 0 or lead_h not between -336 and 120",
     "rules_v1.passthrough": "lead_h in (1, 120) or hs_m is not null",
+    "rules_v1.probe_hours": "lead_h in (1, 120)",
+    "rules_v1.run_hours": "lead_h in (1, 120)",
 }
 
 Status = Literal["same", "changed", "no snapshot", "no view", "error"]
@@ -87,10 +88,8 @@ def _quoted(name: str) -> str:
 
 def fixture_statements() -> Iterator[str]:
     """Statements that make the packaged tables, views and macros, and last the fixture's rows."""
-    yield from packaged_files("migrations").values()
+    yield from schema_statements()
     yield "delete from main.archive_info"
-    for name, definition in packaged_definitions().items():
-        yield f"create schema if not exists {name.partition('.')[0]}; {definition.text}"
     yield (resources.files(__package__) / "fixture.sql").read_text(encoding="utf-8")
 
 
@@ -130,9 +129,7 @@ def view_outputs(own_views: Mapping[str, str]) -> tuple[dict[str, str], dict[str
     Any of `own_views` that the package lacks, or has in another form, takes its place first.
     """
     *definitions, rows = fixture_statements()
-    config = {"autoinstall_known_extensions": False, "temp_directory": "", "threads": 1}
-    with duckdb.connect(config=config) as connection:  # type: ignore[arg-type]
-        connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+    with empty_database() as connection:
         for statement in definitions:
             connection.execute(statement)
         packaged = view_statements(connection)
@@ -158,7 +155,7 @@ def _snapshot_file(folder: Path, view: str) -> Path:
     return folder / f"{quote(view, safe=' ')}{_SUFFIX}"
 
 
-def _snapshots(folder: Path) -> dict[str, str]:
+def read_snapshots(folder: Path) -> dict[str, str]:
     return {
         unquote(file.name.removesuffix(_SUFFIX)): file.read_text(encoding="utf-8", errors="replace")
         for file in folder.glob(f"*{_SUFFIX}")
@@ -173,9 +170,13 @@ def _changed_rows(expected: str, actual: str) -> list[str]:
 
 
 def check_snapshots(
-    folder: Path, outputs: Mapping[str, str], errors: Mapping[str, str]
+    folder: Path,
+    outputs: Mapping[str, str],
+    errors: Mapping[str, str],
+    stand_ins: Mapping[str, str] | None = None,
 ) -> list[ViewCheck]:
-    snapshots = _snapshots(folder)
+    """`stand_ins` are snapshots for views that have none in the folder."""
+    snapshots = {**(stand_ins or {}), **read_snapshots(folder)}
     checks = []
     for view in sorted({*outputs, *errors, *snapshots}):
         if view in errors:

@@ -6,6 +6,7 @@ from surfcast import analysis, archive
 from surfcast.analysis.regression import (
     ViewCheck,
     check_snapshots,
+    read_snapshots,
     update_snapshots,
     view_outputs,
     view_statements,
@@ -14,6 +15,16 @@ from surfcast.api.locate import PathLike
 from surfcast.errors import InputError
 
 PACKAGED_SNAPSHOTS = Path(analysis.__file__).with_name("snapshots")
+# A user's folder may be older than these views, and an upgrade alone must not fail their CI.
+_SINCE_THE_FIRST_RELEASE = (
+    "rules_v1.guidance_ahead",
+    "rules_v1.issue_days",
+    "rules_v1.matches",
+    "rules_v1.probe_hours",
+    "rules_v1.report_truth",
+    "rules_v1.run_hours",
+    "rules_v1.run_winds",
+)
 
 
 def _snapshot_folder(snapshots: PathLike | None, update: bool) -> Path:
@@ -44,7 +55,9 @@ def regress(
         with archive.reading(Path(db).expanduser()) as connection:
             own_views = view_statements(connection)
     outputs, errors = view_outputs(own_views)
-    checks = check_snapshots(folder, outputs, errors)
+    packaged = {} if update else read_snapshots(PACKAGED_SNAPSHOTS)
+    stand_ins = {view: text for view, text in packaged.items() if view in _SINCE_THE_FIRST_RELEASE}
+    checks = check_snapshots(folder, outputs, errors, stand_ins)
     if update:
         update_snapshots(folder, outputs, checks)
     return checks

@@ -1,5 +1,6 @@
-"""A database with no file, holding one self-contained area of the SQL."""
+"""Databases with no file: for one self-contained area of the SQL, or for trying all of it."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import duckdb
@@ -21,13 +22,27 @@ def _statements(area: str) -> list[str]:
     return tables + [definition.text for definition in parse_definitions(files).values()]
 
 
-def in_memory(area: str) -> Connection:
-    """The empty tables of migrations/*_AREA.sql, with the views and macros of sql/AREA/."""
+def schema_statements() -> Iterator[str]:
+    """Statements that make every packaged table, view and macro."""
+    from surfcast.archive.definitions import packaged_definitions
+
+    yield from packaged_files("migrations").values()
+    for name, definition in packaged_definitions().items():
+        yield f"create schema if not exists {name.partition('.')[0]}; {definition.text}"
+
+
+def empty_database() -> Connection:
     # One thread: the queries are small, and a process that forks must have no workers to lose.
     connection = duckdb.connect(
         config={"autoinstall_known_extensions": False, "temp_directory": "", "threads": 1}
     )
-    connection.execute("set enable_progress_bar = false")
+    connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+    return connection
+
+
+def in_memory(area: str) -> Connection:
+    """The empty tables of migrations/*_AREA.sql, with the views and macros of sql/AREA/."""
+    connection = empty_database()
     for statement in _statements(area):
         connection.execute(statement)
     return connection

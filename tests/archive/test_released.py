@@ -2,6 +2,7 @@
 
 Each file in released/ was made by the release that it is named after, on synthetic data. It holds
 grades under every rules version, a cyclone grade, a view of a user's, and a grade still waiting.
+Beside the archive are the snapshots that `surfcast regress --update` took of its views.
 """
 
 import tarfile
@@ -75,3 +76,9 @@ def test_its_grades_score_the_same(db):
         assert again.after.channels.keys() == again.before.channels.keys()
         for name, channel in again.before.channels.items():
             assert vars(again.after.channels[name]) == pytest.approx(vars(channel), abs=1e-9)
+
+
+def test_snapshots_of_its_views_still_match(db):
+    checks = surfcast.regress(db.with_name("snapshots"), db=db)
+    assert {check.status for check in checks} == {"same"}
+    assert {"main.my_rewards", "rules_v1.matches"} < {check.view for check in checks}

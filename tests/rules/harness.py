@@ -14,8 +14,7 @@ import duckdb
 import pytest
 
 from surfcast.archive.connect import literal
-from surfcast.archive.definitions import packaged_definitions
-from surfcast.archive.resources import packaged_files
+from surfcast.archive.memory import empty_database, schema_statements
 from tests.support import utc
 
 ISSUE_TIME = utc("2024-06-15T00:00")
@@ -42,14 +41,11 @@ _USUAL_VALUES = {
 _USUAL_STATIONS = {"buoys": "B", "winds": "W", "tides": "T"}
 
 
-def rules_database(definitions=None):
-    """An empty in-memory archive with the given views and macros, or the packaged ones."""
-    connection = duckdb.connect()
-    for migration in packaged_files("migrations").values():
-        connection.execute(migration)
-    for definition in (definitions or packaged_definitions()).values():
-        connection.execute(f"create schema if not exists {definition.name.split('.')[0]}")
-        connection.execute(definition.text)
+def rules_database():
+    """An empty in-memory archive with the packaged views and macros."""
+    connection = empty_database()
+    for statement in schema_statements():
+        connection.execute(statement)
     return connection
 
 
