@@ -4,17 +4,15 @@ A `grade` is an id, four or more characters from its start or end, the name of a
 newest grade), or "latest".
 """
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from surfcast import archive
 from surfcast.analysis.lookup import find_grade
 from surfcast.analysis.uncertainty import Comparison, Interval, compare_names, read_intervals
-from surfcast.api.archives import Rows
+from surfcast.api.archives import Rows, read_rows, warn_of_waiting_grades
 from surfcast.api.locate import PathLike, archive_to_use
 from surfcast.archive.connect import literal
-from surfcast.archive.records import pending_records
 from surfcast.errors import InputError
 from surfcast.grading.results import Grade, read_grade
 from surfcast.grading.scoring import read_rules
@@ -32,21 +30,13 @@ _DIMENSIONS = {
     "issue-time": "issue_time",
 }
 
-logger = logging.getLogger("surfcast")
-
 
 @contextmanager
 def _reading(db: PathLike | None) -> Iterator[archive.Connection]:
     path = archive_to_use(db)
-    if waiting := len(pending_records(path)):
-        logger.warning("%d grades wait beside %s. `surfcast init` records them.", waiting, path)
+    warn_of_waiting_grades(path)
     with archive.reading(path) as connection:
         yield connection
-
-
-def _rows(connection: archive.Connection, query: str) -> Rows:
-    cursor = connection.execute(query)
-    return Rows(tuple(column[0] for column in cursor.description), cursor.fetchall())
 
 
 def leaderboard(
@@ -73,7 +63,7 @@ def leaderboard(
     with _reading(db) as connection:
         if rules:
             read_rules(connection, rules)
-        return _rows(connection, f"from {source} where {' and '.join(wanted) or 'true'}")
+        return read_rows(connection, f"from {source} where {' and '.join(wanted) or 'true'}")
 
 
 def recorded_grade(grade: str, *, db: PathLike | None = None) -> Grade:
@@ -90,7 +80,7 @@ def breakdown(grade: str, by: str | Sequence[str], *, db: PathLike | None = None
         raise InputError(f"A breakdown is by {', '.join(_DIMENSIONS)}; not by {by!r}.")
     columns = [_DIMENSIONS[name] for name in names]
     with _reading(db) as connection:
-        return _rows(
+        return read_rows(
             connection,
             f"select skills.* from main.skill_by({columns}) as skills "
             "join rules_v1.channel_weights using (channel) "

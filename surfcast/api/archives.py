@@ -26,6 +26,16 @@ class Rows:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
+def read_rows(connection: archive.Connection, sql: str) -> Rows:
+    cursor = connection.execute(sql)
+    return Rows(_unique([column[0] for column in cursor.description]), cursor.fetchall())
+
+
+def warn_of_waiting_grades(path: Path) -> None:
+    if waiting := len(pending_records(path)):
+        logger.warning("%d grades wait beside %s. `surfcast init` records them.", waiting, path)
+
+
 def init(db: PathLike | None = None) -> Path:
     """Make an empty archive with the catalog. One that is already there is kept, data and all."""
     path = archive_to_fill(db)
@@ -56,8 +66,7 @@ def query(sql: str, *, db: PathLike | None = None, write: bool = False) -> Rows:
         try:
             if not connection.extract_statements(sql):
                 raise InputError('The query is empty. Try "from grades".')
-            cursor = connection.execute(sql)
-            result = Rows(_unique([it[0] for it in cursor.description]), cursor.fetchall())
+            result = read_rows(connection, sql)
         except duckdb.Error as error:
             reason = " ".join(str(error).split("\nLINE ")[0].split())
             fix = " Add --write to change the archive." if "read-only" in reason else ""
@@ -65,8 +74,7 @@ def query(sql: str, *, db: PathLike | None = None, write: bool = False) -> Rows:
         if write:
             # There is no telling what the statement changed.
             connection.execute("update archive.main.archive_info set revision = revision + 1")
-    if waiting := len(pending_records(path)):
-        logger.warning("%d grades wait beside %s. `surfcast init` records them.", waiting, path)
+    warn_of_waiting_grades(path)
     return result
 
 

@@ -1,7 +1,7 @@
 """Guidance made from offshore buoys."""
 
 from surfcast import archive
-from surfcast.api.archives import Rows
+from surfcast.api.archives import Rows, read_rows
 from surfcast.api.locate import PathLike, archive_to_use
 from surfcast.loading.hindsight import store_buoy_hindsight
 
@@ -13,10 +13,10 @@ def hindsight(db: PathLike | None = None) -> Rows:
     """
     with archive.writing(archive_to_use(db)) as connection:
         store_buoy_hindsight(connection)
-        cursor = connection.execute("""
+        summary = """
             select point_id, hindsight_buoy_id as buoy_id, count(*) as hours,
                 min(valid_at) as first_at, max(valid_at) as last_at
             from main.guidance join main.guidance_points using (point_id)
             where available_at is null group by all order by point_id
-        """)
-        return Rows(tuple(column[0] for column in cursor.description), cursor.fetchall())
+        """
+        return read_rows(connection, summary)

@@ -6,16 +6,11 @@ from typing import Any, TypeAlias
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
+from surfcast.archive.rows import rows_of as rows_of
 
 Row: TypeAlias = dict[str, Any]
 
 _ROWS_PER_INSERT = 2048
-
-
-def rows_of(connection: Connection, query: str) -> list[Row]:
-    result = connection.execute(query)
-    names = [column[0] for column in result.description]
-    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
 def prepare_inserts(connection: Connection, *tables: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 
 from surfcast import archive, contract
+from surfcast.archive.rows import rows_of
 from surfcast.contract import Limits
 from surfcast.episode.limits import ShellLimits
 from surfcast.episode.mounts import FITTING_LIBRARIES
@@ -199,9 +200,7 @@ class Briefing:
         version = read_rules(connection, rules)
 
         def rows(view: str, order: str = "") -> list[dict[str, Any]]:
-            cursor = connection.execute(f"from {version.view(view)} {order}")
-            names = [column[0] for column in cursor.description]
-            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+            return rows_of(connection, f"from {version.view(view)} {order}")
 
         self._spots = {row["spot"]: row for row in rows("input_spots")}
         checks = rows("expectations", "order by position")

@@ -28,6 +28,8 @@ Progress = Callable[[int, int], None]
 
 # Other graders read briefly. An analyst does not, and the record can wait for the next writer.
 _RECORD_WAIT_SECONDS = 2.0
+# From here, the steps around the runs take long enough to be announced.
+_LONG_BACKTEST_RUNS = 1000
 
 logger = logging.getLogger("surfcast")
 
@@ -87,10 +89,15 @@ class Grader:
         progress: Progress | None = None,
     ) -> Iterator[Grade]:
         """Grade and record each submission. They share one set of input folders."""
+        is_long = len(backtest.spots) * len(backtest.issue_times) >= _LONG_BACKTEST_RUNS
+        if is_long:
+            logger.info("Writing the inputs of %d issue times.", len(backtest.issue_times))
         staged = self._stager.backtest(backtest)
         for submission in submissions:
             with self._new_record() as record:
                 stderr = self._run(record, submission, staged.runs, progress)
+                if is_long:
+                    logger.info("Scoring and recording.")
                 with self.reading() as connection:
                     self._require_revision(connection, staged.revision)
                     grade = self._score(connection, record, submission, backtest)

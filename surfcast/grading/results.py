@@ -7,6 +7,7 @@ from typing import Any
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
+from surfcast.archive.rows import rows_of
 from surfcast.contract import DataKind, GuidanceKind
 
 
@@ -143,14 +144,13 @@ def _read_runs(connection: Connection, grade_id: str) -> Runs:
 
 def read_grade(connection: Connection, grade_id: str) -> Grade:
     """A grade that is recorded, or whose tables shadow the recorded ones."""
-    cursor = connection.execute(f"""
+    query = f"""
         select grade_id, program, task, reward, software, forecast_skill, gate_open, rules,
             data_kind as data, guidance_kind as guidance, isolation
         from main.grade_records where grade_id = {literal(grade_id)}
-    """)
-    names = [column[0] for column in cursor.description]
+    """
     return Grade(
-        **dict(zip(names, cursor.fetchall()[0], strict=True)),
+        **rows_of(connection, query)[0],
         checks=read_checks(connection, grade_id),
         channels=_read_channels(connection, grade_id),
         runs=_read_runs(connection, grade_id),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from surfcast import archive
+from surfcast.archive.rows import rows_of
 from surfcast.archive.shadow import shadow_with_record
 from surfcast.conformance import arguments_for
 from surfcast.contract import FORECAST_FIELDS, DataKind, GuidanceKind, format_time
@@ -37,12 +38,6 @@ class Forecast:
     stderr: str = field(repr=False)
 
 
-def _rows(connection: archive.Connection, query: str) -> list[dict[str, Any]]:
-    cursor = connection.execute(query)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
-
-
 def write_issue_folder(
     db: Path, folder: Path, issue_time: datetime, guidance: GuidanceKind
 ) -> None:
@@ -70,15 +65,15 @@ def try_once(
         with archive.reading(db) as connection:
             for table in ("grade_runs", "grade_forecasts"):
                 shadow_with_record(connection, record, table)
-            [verdict] = _rows(connection, "from rules_v1.verdicts")
+            [verdict] = rows_of(connection, "from rules_v1.verdicts")
             if verdict["failed"]:
                 fault = verdict["schema_fault"] or verdict["horizon_fault"]
                 raise ProgramError(f"The run failed: {fault}.", result.stderr_tail)
             fields = ", ".join(FORECAST_FIELDS).replace("rating", "rating::integer as rating")
-            hours = _rows(
+            hours = rows_of(
                 connection, f"select valid_at as time, {fields} from grade_forecasts order by time"
             )
-            passthrough = _rows(connection, "from rules_v1.passthrough order by lead_h")
+            passthrough = rows_of(connection, "from rules_v1.passthrough order by lead_h")
             return Forecast(
                 submission.name,
                 spot,
@@ -87,8 +82,8 @@ def try_once(
                 guidance,
                 hours,
                 passthrough,
-                _rows(connection, "from rules_v1.persistence")[0],
-                _rows(
+                rows_of(connection, "from rules_v1.persistence")[0],
+                rows_of(
                     connection,
                     "select valid_at as time, channel, truth_low as low, truth_high as high "
                     "from rules_v1.truth "

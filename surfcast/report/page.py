@@ -9,10 +9,11 @@ from typing import Any
 import jinja2
 
 from surfcast.archive import Connection
+from surfcast.archive.rows import rows_of
 from surfcast.contract import HORIZON_HOURS, RELEASE, format_time
 from surfcast.grading.results import Grade
 from surfcast.report import islands
-from surfcast.report.records import LIFEGUARD_CHANNELS, Backtest, Row, read_backtests, read_rows
+from surfcast.report.records import LIFEGUARD_CHANNELS, Backtest, Row, read_backtests
 from surfcast.report.series import choose_runs, errors_by_lead, read_run_series
 from surfcast.text import printable
 
@@ -98,8 +99,8 @@ def render_page(connection: Connection, grades: Sequence[Grade], seed: int) -> s
     return environment.get_template("page.html").render(
         sections=[_section(connection, it, RUNS_DRAWN // len(backtests)) for it in backtests],
         grades=grades,
-        checks=read_rows(connection, "from rules_v1.expectations order by position"),
-        weights=read_rows(connection, "from rules_v1.reward_weights")[0],
+        checks=rows_of(connection, "from rules_v1.expectations order by position"),
+        weights=rows_of(connection, "from rules_v1.reward_weights")[0],
         seed=seed,
         style_source=_policy_source(style),
         script_source=_policy_source(script),

@@ -7,6 +7,7 @@ from typing import Any
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
+from surfcast.archive.rows import rows_of
 from surfcast.grading.results import Channel, Grade
 
 Row = dict[str, Any]
@@ -59,12 +60,6 @@ class Backtest:
         return min(errors)
 
 
-def read_rows(connection: Connection, query: str) -> list[Row]:
-    cursor = connection.execute(query)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
-
-
 def _read_worst_misses(connection: Connection, grade: Grade) -> list[Row]:
     """Rank 1 of the view `worst_misses`, without its sort of every pair."""
     missed = f"grade_id = {literal(grade.grade_id)} and forecast is not null and error > 0"
@@ -77,7 +72,7 @@ def _read_worst_misses(connection: Connection, grade: Grade) -> list[Row]:
         where {missed}
         qualify row_number() over (partition by channel order by run_id, lead_h, truth_low) = 1
     """
-    return read_rows(connection, query)
+    return rows_of(connection, query)
 
 
 def _read_entry(
@@ -86,7 +81,7 @@ def _read_entry(
     own = literal(grade.grade_id)
 
     def view(name: str, rest: str) -> list[Row]:
-        return read_rows(connection, f"from main.{name} where grade_id = {own} {rest}")
+        return rows_of(connection, f"from main.{name} where grade_id = {own} {rest}")
 
     difference = f"from main.skill_difference([{own}], [{literal(first.grade_id)}], {seed:d})"
     by_lead = f"""
@@ -98,10 +93,10 @@ def _read_entry(
     return Entry(
         letter=letter,
         grade=grade,
-        skill_intervals=read_rows(connection, f"from main.skill_intervals({own}, {seed:d})"),
-        skill_difference=[] if grade is first else read_rows(connection, difference),
+        skill_intervals=rows_of(connection, f"from main.skill_intervals({own}, {seed:d})"),
+        skill_difference=[] if grade is first else rows_of(connection, difference),
         point_metrics=view("point_metrics", ""),
-        skill_by_lead=read_rows(connection, by_lead),
+        skill_by_lead=rows_of(connection, by_lead),
         skill_by_day=view("skill_by_day", "order by lead_day"),
         skill_by_spot=view("skill_by_spot", ""),
         advisory_hits=view("advisory_hits", "order by shore, advisory_ft, forecaster"),
@@ -115,7 +110,7 @@ def _read_runs(connection: Connection, grade: Grade) -> list[Row]:
         select run_id, spot, issue_time from main.grade_runs
         where grade_id = {literal(grade.grade_id)} and probe is null order by spot, issue_time
     """
-    return read_rows(connection, query)
+    return rows_of(connection, query)
 
 
 def _read_spots(connection: Connection, grade: Grade) -> list[Row]:
@@ -135,7 +130,7 @@ def _read_spots(connection: Connection, grade: Grade) -> list[Row]:
         ) left join placed using (spot)
         order by number
     """
-    return read_rows(connection, query)
+    return rows_of(connection, query)
 
 
 def _likeness(grade: Grade, runs: Sequence[Row]) -> tuple[object, ...]:

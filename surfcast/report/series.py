@@ -7,8 +7,9 @@ from typing import Any
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
+from surfcast.archive.rows import rows_of
 from surfcast.contract import HORIZON_HOURS, epoch_us, format_time
-from surfcast.report.records import LIFEGUARD_CHANNELS, Backtest, Entry, Row, read_rows
+from surfcast.report.records import LIFEGUARD_CHANNELS, Backtest, Entry, Row
 
 Series = list[list[float] | None]
 
@@ -75,7 +76,7 @@ def _read_series(
         f'list({column} order by {order}) as "{name}"'
         for name, column in ({"leads": "lead_h"} | columns).items()
     )
-    for row in read_rows(connection, f"select place, channel, {lists} from {source} group by all"):
+    for row in rows_of(connection, f"select place, channel, {lists} from {source} group by all"):
         # Most series have every hour, and leaving their leads out halves the page.
         leads = None if row["leads"] == _EVERY_HOUR else row["leads"]
         for name in columns:

@@ -7,7 +7,6 @@ from typing import Literal
 
 import click
 
-from surfcast.cli.options import db_option
 from surfcast.cli.terminal import progress
 from surfcast.text import printable
 
@@ -28,7 +27,12 @@ def _parsed_seed(text: str) -> int | Literal["random"]:
     help="Which ocean. Nobody can guess a random one, so train on that. [default: 0]",
 )
 @click.option("--force", is_flag=True, help="Replace a synthetic archive, and the grades in it.")
-@db_option
+@click.option(
+    "--db",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The archive to make. [default: $SURFCAST_DB, then ./surfcast-demo.duckdb]",
+)
 def command(seed: str | None, force: bool, db: Path | None) -> None:
     """Make a synthetic archive, with no download.
 
