@@ -1,6 +1,7 @@
 """The DuckDB instance that an archive is attached to."""
 
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,21 +39,24 @@ class Engine:
     def __init__(self, spill_dir: Path) -> None:
         self._spill_dir = spill_dir
         self._instance: duckdb.DuckDBPyConnection | None = None
+        self._lock = threading.RLock()
 
     @contextmanager
     def connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        instance = self._instance = self._instance or _start(self._spill_dir)
-        try:
-            with instance.cursor() as connection:
-                yield connection
-            instance.execute("detach database if exists archive")
-            reset_settings(instance)
-        except BaseException:
-            # Whatever state the failure left, this lets go of the file.
-            self.close()
-            raise
+        with self._lock:
+            instance = self._instance = self._instance or _start(self._spill_dir)
+            try:
+                with instance.cursor() as connection:
+                    yield connection
+                instance.execute("detach database if exists archive")
+                reset_settings(instance)
+            except BaseException:
+                # Whatever state the failure left, this lets go of the file.
+                self.close()
+                raise
 
     def close(self) -> None:
-        if self._instance:
-            self._instance.close()
-            self._instance = None
+        with self._lock:
+            if self._instance:
+                self._instance.close()
+                self._instance = None

@@ -99,7 +99,7 @@ class Grader:
                 if is_long:
                     logger.info("Scoring and recording.")
                 with self.reading() as connection:
-                    self._require_revision(connection, staged.revision)
+                    self._require_same_data(connection, staged.source)
                     grade = self._score(connection, record, submission, backtest)
                     failure = _first_failure(connection, staged.runs, stderr)
                 record_grade(self._db, record, self._engine)
@@ -132,8 +132,10 @@ class Grader:
         write_transcript(record, runs, results())
         return stderr
 
-    def _require_revision(self, connection: archive.Connection, revision: int) -> None:
-        if archive.archive_info(connection).revision != revision:
+    def _require_same_data(
+        self, connection: archive.Connection, source: archive.ArchiveInfo
+    ) -> None:
+        if archive.archive_info(connection) != source:
             raise GraderError(
                 f"The data in {self._db} changed while the program ran, so its inputs and the "
                 "truth may not match. Nothing was recorded; grade it again."

@@ -31,8 +31,9 @@ _TASKS_KEPT = 32
 class Staged:
     """Runs, ready to start. Their input folders go when nothing refers to this."""
 
-    def __init__(self, parent: Path, revision: int) -> None:
-        self.revision = revision
+    def __init__(self, parent: Path, source: archive.ArchiveInfo) -> None:
+        # The id matters too: another archive at the same path may have the same revision.
+        self.source = source
         self.runs: list[Run] = []
         self._folder = parent / secrets.token_hex(8)
         self._folder.mkdir()
@@ -74,7 +75,7 @@ class Stager:
     def probes(self) -> Staged:
         """The probes of a grade with no task."""
         with self._reading() as connection:
-            staged = Staged(self._folder, archive.archive_info(connection).revision)
+            staged = Staged(self._folder, archive.archive_info(connection))
             coast = read_coast(connection)
         staged.runs = _probe_runs(staged, coast, None, "forecast")
         return staged
@@ -83,11 +84,11 @@ class Stager:
         """The probes, then the backtest's own runs."""
         with self._lock:
             with self._reading() as connection:
-                revision = archive.archive_info(connection).revision
+                source = archive.archive_info(connection)
                 coast = read_coast(connection)
             staged = self._kept.pop(backtest, None)
-            if staged is None or staged.revision != revision:
-                staged = self._stage(Staged(self._folder, revision), coast, backtest)
+            if staged is None or staged.source != source:
+                staged = self._stage(Staged(self._folder, source), coast, backtest)
             if backtest.task:
                 self._kept[backtest] = staged
             if len(self._kept) > _TASKS_KEPT:

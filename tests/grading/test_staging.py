@@ -50,6 +50,14 @@ def test_a_task_is_kept_until_the_data_changes(stager, empty_db):
     assert (buoy_rows(first.runs[-1]), buoy_rows(second.runs[-1])) == (11 * 24, 0)
 
 
+def test_a_task_is_not_kept_for_another_archive_at_the_same_path(stager, empty_db):
+    first = stager.backtest(BACKTEST)
+    empty_db.unlink()
+    add_month(surfcast.init(empty_db), "02")
+    second = stager.backtest(BACKTEST)
+    assert (second.source.revision, buoy_rows(second.runs[-1])) == (first.source.revision, 0)
+
+
 def test_only_the_latest_tasks_keep_their_folders(stager, monkeypatch):
     monkeypatch.setattr(staging, "_TASKS_KEPT", 2)
     one, two, three = (replace(BACKTEST, task=replace(TASK, seed=seed)) for seed in range(3))
