@@ -25,7 +25,7 @@ insert into surf_reports values
 insert into guidance by name
 select 'oahu-north' as point_id, to_timestamp(epoch(start) + 3600 * hour) as valid_at,
     2 as hs_m, 12 as tp_s, 300 as dir_deg, 'open-meteo' as source
-from (values (timestamptz '2024-01-01 00:00Z', 744), ('2024-07-01 01:00Z', 122))
+from (values (timestamptz '2024-01-01 00:00:00Z', 744), ('2024-07-01 01:00Z', 122))
     as _ (start, hours),
     unnest(range(hours)) as _hours (hour);
 """
