@@ -8,7 +8,7 @@ from pathlib import Path
 
 from surfcast.conformance.scenes import Coast, Scenes, Sea, Spot
 from surfcast.contract import DEVELOPMENT_END, GuidanceKind, format_time
-from surfcast.inputs.folders import Tables, write_unchecked_folder
+from surfcast.inputs.folders import Tables, write_folder
 from surfcast.sandbox import INPUT_DIR, Job
 from surfcast.schemas import OBSERVATION_TABLES
 
@@ -132,7 +132,7 @@ def build_probes(
 
     def write(tables: Tables) -> Path:
         folder = new_folder()
-        write_unchecked_folder(folder, tables)
+        write_folder(folder, tables, issue_time)
         return folder
 
     when = format_time(issue_time)

@@ -57,14 +57,9 @@ def read_inputs(
     return inputs
 
 
-def write_unchecked_folder(folder: Path, tables: Mapping[str, pa.Table]) -> None:
-    """Write one input folder. Only made-up tables, which cannot leak, may go without the check."""
+def write_folder(folder: Path, tables: Mapping[str, pa.Table], issue_time: datetime) -> None:
+    """Write one input folder, then check what is on disk for leakage."""
     folder.mkdir(exist_ok=True)
     for name, schema in INPUT_SCHEMAS.items():
         pq.write_table(tables[name], folder / f"{name}.parquet", use_dictionary=schema.names[:1])
-
-
-def write_folder(folder: Path, tables: Mapping[str, pa.Table], issue_time: datetime) -> None:
-    """Write one input folder, then check what is on disk for leakage."""
-    write_unchecked_folder(folder, tables)
     assert_no_leakage(folder, issue_time)
