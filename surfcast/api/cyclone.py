@@ -4,7 +4,6 @@ import json
 import logging
 import secrets
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -89,8 +88,7 @@ def _archive_for_record(db: PathLike | None) -> Path:
     for path in (DEFAULT_ARCHIVE, DEMO_ARCHIVE, CYCLONE_ARCHIVE):
         if path.exists():
             return path
-    with suppress(FileExistsError), archive.creating(CYCLONE_ARCHIVE, block_bytes=16384):
-        pass
+    archive.create_if_missing(CYCLONE_ARCHIVE, block_bytes=16384)
     return CYCLONE_ARCHIVE
 
 

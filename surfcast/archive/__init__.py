@@ -1,6 +1,6 @@
 """The DuckDB file. Only this package connects to it, in short blocks."""
 
-from surfcast.archive.blocks import creating, reading, writing
+from surfcast.archive.blocks import create_if_missing, creating, reading, writing
 from surfcast.archive.connect import Connection
 from surfcast.archive.engine import Engine
 from surfcast.archive.state import ArchiveInfo, archive_info, note_data_change
@@ -10,6 +10,7 @@ __all__ = [
     "Connection",
     "Engine",
     "archive_info",
+    "create_if_missing",
     "creating",
     "note_data_change",
     "reading",

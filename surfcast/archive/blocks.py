@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from surfcast.archive.connect import LOCK_WAIT_SECONDS, Connection, attached, transaction
@@ -79,3 +79,10 @@ def creating(path: Path, *, block_bytes: int | None = None) -> Iterator[Connecti
             if path.exists():
                 raise FileExistsError(path) from None
             draft.rename(path)
+
+
+def create_if_missing(path: Path, *, block_bytes: int | None = None) -> None:
+    """Make an empty archive, unless one is there or another process makes it first."""
+    if not path.exists():
+        with suppress(FileExistsError), creating(path, block_bytes=block_bytes):
+            pass

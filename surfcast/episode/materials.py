@@ -17,7 +17,7 @@ from surfcast.contract import (
     format_time,
     from_epoch_us,
 )
-from surfcast.inputs import read_inputs, write_folder
+from surfcast.grading.trial import write_issue_folder
 from surfcast.loading.export import write_export
 from surfcast.sandbox.folders import remove_folder
 
@@ -76,9 +76,7 @@ class Materials:
                 self._times[spot, guidance] = _sample_time(connection, spot, guidance)
         issue_time = self._times[spot, guidance]
         if (issue_time, guidance) not in self._folders:
-            with archive.reading(self._db) as connection:
-                tables = read_inputs(connection, [issue_time], guidance)[issue_time]
             folder = Path(tempfile.mkdtemp(dir=self._folder))
-            write_folder(folder, tables, issue_time)
+            write_issue_folder(self._db, folder, issue_time, guidance)
             self._folders[issue_time, guidance] = folder
         return Sample(self._folders[issue_time, guidance], issue_time)

@@ -74,28 +74,31 @@ class Stager:
 
     def probes(self) -> Staged:
         """The probes of a grade with no task."""
-        with self._reading() as connection:
-            staged = Staged(self._folder, archive.archive_info(connection))
-            coast = read_coast(connection)
+        staged, coast = self._begin()
         staged.runs = _probe_runs(staged, coast, None, "forecast")
         return staged
 
     def backtest(self, backtest: Backtest) -> Staged:
         """The probes, then the backtest's own runs."""
         with self._lock:
-            with self._reading() as connection:
-                source = archive.archive_info(connection)
-                coast = read_coast(connection)
-            staged = self._kept.pop(backtest, None)
-            if staged is None or staged.source != source:
-                staged = self._stage(Staged(self._folder, source), coast, backtest)
+            kept = self._kept.pop(backtest, None)
+            staged = kept if kept and self._is_current(kept) else self._stage(backtest)
             if backtest.task:
                 self._kept[backtest] = staged
             if len(self._kept) > _TASKS_KEPT:
                 del self._kept[next(iter(self._kept))]
             return staged
 
-    def _stage(self, staged: Staged, coast: Coast, backtest: Backtest) -> Staged:
+    def _is_current(self, staged: Staged) -> bool:
+        with self._reading() as connection:
+            return archive.archive_info(connection) == staged.source
+
+    def _begin(self) -> tuple[Staged, Coast]:
+        with self._reading() as connection:
+            return Staged(self._folder, archive.archive_info(connection)), read_coast(connection)
+
+    def _stage(self, backtest: Backtest) -> Staged:
+        staged, coast = self._begin()
         runs: list[Run] = []
         writing: list[Future[None]] = []
         # DuckDB and Arrow release the GIL, so files are written while queries run.

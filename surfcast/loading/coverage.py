@@ -27,7 +27,7 @@ _COUNTS = """
     with days as (
         select
             coalesce(source, '') as source, guidance_kind, id, flag,
-            epoch_us(held_at) // 86400000000 as day, count(*) as row_count,
+            rules_v1.utc_day(held_at) as day, count(*) as row_count,
             min(epoch_us(held_at)) as first_us, max(epoch_us(held_at)) as last_us
         from ({rows}) group by all
     ),

@@ -9,7 +9,6 @@ Parsing needs no archive, so it runs outside the write lock, on any thread.
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -162,10 +161,7 @@ def _load_batch(
 
 
 def _write(path: Path, files: Sequence[SourceFile], is_last: bool) -> list[FileReport]:
-    if not path.exists():
-        # Another process may make the archive first.
-        with suppress(FileExistsError), archive.creating(path):
-            pass
+    archive.create_if_missing(path)
     with archive.writing(path) as connection:
         return _load_batch(connection, files, is_last)
 

@@ -1,7 +1,6 @@
 """Loading many small model runs at once: one merge for a batch, and a record for each file."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -43,9 +42,7 @@ def _rows_by_format(files: Sequence[SourceFile]) -> dict[str, pa.Table]:
 def _write(path: Path, files: Sequence[SourceFile]) -> None:
     rows = _rows_by_format(files)
     records = [{"place": place, **source_record(file)} for place, file in enumerate(files, 1)]
-    if not path.exists():
-        with suppress(FileExistsError), archive.creating(path):
-            pass
+    archive.create_if_missing(path)
     with archive.writing(path) as connection:
         merged = [merge_rows(connection, "guidance", it, format) for format, it in rows.items()]
         connection.register("run_records", pa.Table.from_pylist(records))

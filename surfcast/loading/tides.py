@@ -13,10 +13,10 @@ _HOUR = timedelta(hours=1)
 # Days first, because there are few of them. A year far outside the record is a typing mistake.
 _YEARS_WITH_DATA = """
     with days as (
-        select epoch_us(valid_at) // 86400000000 as day from main.guidance
-        union select epoch_us(observed_at) // 86400000000 from main.buoys
-        union select epoch_us(observed_at) // 86400000000 from main.winds
-        union select epoch_us(observed_at) // 86400000000 from main.surf_reports
+        select rules_v1.utc_day(valid_at) as day from main.guidance
+        union select rules_v1.utc_day(observed_at) from main.buoys
+        union select rules_v1.utc_day(observed_at) from main.winds
+        union select rules_v1.utc_day(observed_at) from main.surf_reports
     )
     select distinct year(make_timestamp(day * 86400000000)) as year
     from days

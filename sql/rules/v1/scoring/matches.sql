@@ -50,9 +50,11 @@ report_matches as (
         r.truth_low,
         r.truth_high,
         r.failed,
-        if(channel = 'surf', f.face_ft, f.rating) as printed,
-        if(channel = 'surf', r.face_ft, r.rating) as latest,
-        if(channel = 'surf', g.face_ft, rules_v1.passthrough_rating(g, r, k)) as passthrough
+        rules_v1.channel_value(channel, f.face_ft, null, null, null, f.rating) as printed,
+        rules_v1.channel_value(channel, r.face_ft, null, null, null, r.rating) as latest,
+        rules_v1.channel_value(
+            channel, g.face_ft, null, null, null, rules_v1.passthrough_rating(g, r, k)
+        ) as passthrough
     from report_leads as r
     left join guidance as g using (issue_time, guidance_kind, guidance_point_id, lead_h)
     left join main.grade_forecasts as f using (grade_id, run_id, lead_h)
