@@ -2,10 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q
 INSTALL := pip install --quiet --disable-pip-version-check
+# Variables, because pip does not pass -c on to the build backend. Newer pips read the second there.
+PINNED := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt
 FRAMEWORKS := openreward inspect verifiers verifiers-legacy
 SHELLS := .venv-duckdb-1.5/bin/duckdb .venv-duckdb-2/bin/duckdb
+# Quick tests that lean on the libraries which tests/at_floors.py barely reaches.
+LIBRARY_TESTS := tests/ingest tests/catalog tests/cyclone tests/rollout tests/fetch/test_client.py \
+	tests/episode/test_tools.py tests/sandbox/test_libraries.py tests/analysis/test_regress.py
 
-.PHONY: grade test test-slow test-ray test-browser test-frameworks generated lint
+.PHONY: grade test test-slow test-ray test-browser test-frameworks test-floors generated lint
+.PHONY: constraints
 
 # Grade the reference forecaster. With no archive here, this builds the synthetic demo one.
 grade: .venv/installed
@@ -33,6 +39,16 @@ test-with-%: .venv/installed-dev
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-$* -e ".[$*]" pytest geographiclib
 	.venv-$*/bin/python -m pytest -q -m frameworks tests/adapters tests/cyclone
 
+test-floors: .venv-floors/installed
+	.venv-floors/bin/pytest -q -n auto --maxprocesses 4 --disable-warnings \
+		-m "not (slow or ray or browser or frameworks)" tests/at_floors.py $(LIBRARY_TESTS)
+
+# Keeps each pin that still fits, unless given UPGRADE=--upgrade or UPGRADE="-P duckdb".
+constraints: | $(BIN)/uv
+	echo setuptools | $(BIN)/uv pip compile --quiet pyproject.toml - --extra dev --extra ray \
+		--universal --python-version 3.11 --no-annotate --custom-compile-command "make $@" \
+		$(UPGRADE) -o constraints.txt
+
 generated: .venv/installed-dev
 	$(BIN)/python -m tools.doc_tables
 	$(BIN)/python -m tools.view_reference
@@ -49,13 +65,25 @@ lint: .venv/installed-dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/$(INSTALL) -e .
+$(BIN)/uv: | $(BIN)/python
+	$(PINNED) $(BIN)/$(INSTALL) uv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PINNED) $(BIN)/$(INSTALL) -e .
 	touch $@
 
-.venv/installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/$(INSTALL) -e ".[$*]"
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(PINNED) $(BIN)/$(INSTALL) -e ".[$*]"
 	touch $@ .venv/installed
+
+# Cleared, because uv keeps an installed version that is above a lowered floor.
+.venv-floors/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(PYTHON) -m venv --clear --without-pip .venv-floors
+	$(BIN)/uv pip install --quiet --python .venv-floors --build-constraints constraints.txt \
+		--compile-bytecode --resolution lowest-direct -e ".[catalog,rl]"
+	$(BIN)/uv pip install --quiet --python .venv-floors --constraints constraints.txt \
+		--compile-bytecode pytest pytest-xdist geographiclib openpyxl
+	touch $@
 
 .venv-duckdb-%/bin/duckdb:
 	$(PYTHON) -m venv .venv-duckdb-$*
