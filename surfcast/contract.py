@@ -33,6 +33,7 @@ GuidanceKind = Literal["forecast", "hindsight"]
 class Limits:
     """What one run, and one submission, may use."""
 
+    # Of CPU time. A run may also sleep for this long; waiting for a core is never counted.
     run_seconds: float = 20.0
     memory_bytes: int = 2 * 1024**3
     output_bytes: int = 5 * 1024**2

@@ -1,6 +1,8 @@
 """Errors with a message for the user: one line that names the cause and the fix."""
 
 import difflib
+import errno
+import os
 from collections.abc import Iterable
 
 
@@ -20,6 +22,10 @@ class ArchiveBusyError(SurfCastError):
     """Another process holds the archive's lock."""
 
 
+class DamagedArchiveError(InputError):
+    """The archive's file is cut short, or fails a checksum."""
+
+
 class ProgramError(SurfCastError):
     """The one run that was asked for gave no forecast. In a grade, that is a score, not this."""
 
@@ -32,8 +38,48 @@ class GraderError(SurfCastError):
     """The grader itself failed, so there is no reward, not even 0."""
 
 
+class HostError(GraderError):
+    """This machine lacks disk, memory, descriptors, threads or write access."""
+
+
 class LeakageError(GraderError):
     """A program could have seen data from at or after its issue time."""
+
+
+_NO_FILES = "No more files can be opened. Raise `ulimit -n`, or run fewer things at a time."
+_HOST_FAULTS = {
+    errno.ENOSPC: "The disk{of} is full. Free some space, then try again.",
+    errno.EDQUOT: "Your quota on the disk{of} is used up. Free some space, then try again.",
+    errno.EROFS: "The disk{of} is read-only. Work in a folder that you can write to.",
+    errno.EIO: "The disk{of} gave an input/output error. Check it, or use another.",
+    errno.EFBIG: "A file grew past the size that the disk{of} or `ulimit -f` allows. Raise that.",
+    errno.ENOMEM: "This machine is out of memory. Free some, or give fewer --jobs.",
+    errno.EMFILE: _NO_FILES,
+    errno.ENFILE: _NO_FILES,
+    errno.EAGAIN: "No more threads or processes can be started. "
+    "Raise `ulimit -u` or the container's limit, or give fewer --jobs.",
+}
+
+
+def host_fault(error: BaseException, place: object = None) -> HostError | None:
+    """The error in plain words, if it is a shortage of this machine's. `place` was being used."""
+    text, number = str(error), getattr(error, "errno", None)
+    if isinstance(error, MemoryError):
+        number = errno.ENOMEM
+    elif text == "can't start new thread":
+        number = errno.EAGAIN
+    elif number == errno.ENOENT and "No usable temporary directory" in text:
+        return HostError(
+            "No temporary folder can be written to. "
+            "Free some space, or set TMPDIR to a folder that you can write to."
+        )
+    elif number is None:
+        # DuckDB, Arrow and shutil pass on only the system's words.
+        number = next((each for each in _HOST_FAULTS if os.strerror(each) in text), None)
+    if number not in _HOST_FAULTS:
+        return None
+    place = place or getattr(error, "filename", None)
+    return HostError(_HOST_FAULTS[number].format(of=f" that holds {place}" if place else ""))
 
 
 def did_you_mean(given: str, known: Iterable[str]) -> str:

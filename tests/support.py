@@ -1,6 +1,7 @@
 """Helpers that tests in several folders share."""
 
 import os
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -31,3 +32,12 @@ def surfcast(*arguments, cwd=None, env=None, **options):
         timeout=600,
         **options,
     )
+
+
+needs_mounts = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+
+
+def with_mounts(mounts, command):
+    """Run a command where bubblewrap has made some folders small or read-only."""
+    arguments = ["bwrap", "--dev-bind", "/", "/", *mounts, *command]
+    return subprocess.run([*map(str, arguments)], capture_output=True, text=True, timeout=600)

@@ -1,14 +1,15 @@
 """Read, write and create blocks. Keep them short: any reader blocks every writer."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from surfcast.archive.connect import LOCK_WAIT_SECONDS, Connection, attached, transaction
 from surfcast.archive.engine import Engine
+from surfcast.archive.faults import require_writable
 from surfcast.archive.install import install, is_behind
+from surfcast.archive.leftovers import draft_beside, remove_leftovers
 from surfcast.archive.migrate import CREATE_LEDGER, migrate
 from surfcast.archive.records import take_in_pending
 from surfcast.errors import InputError
@@ -44,7 +45,8 @@ def writing(
     """
     # Opening for writing can checkpoint, so a file that is not ours is refused before that.
     with attached(path, _READ_ONLY, engine=engine) as connection:
-        is_behind(connection, path)
+        needs_upgrade = is_behind(connection, path)
+    require_writable(path, f"upgrade {path} to this release" if needs_upgrade else f"write {path}")
     with attached(path, _READ_WRITE, wait_seconds=wait_seconds, engine=engine) as connection:
         if is_behind(connection, path):
             migrate(connection, path)
@@ -63,9 +65,10 @@ def creating(path: Path, *, block_bytes: int | None = None) -> Iterator[Connecti
     if not path.parent.is_dir():
         raise InputError(f"Cannot make {path}: there is no folder {path.parent}.")
     options = _NEW_FILE + (f", block_size {block_bytes}" if block_bytes else "")
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        draft = Path(folder, "draft.duckdb")
-        with attached(draft, options, create=True) as connection:
+    require_writable(path, f"make {path}")
+    remove_leftovers(path)
+    with draft_beside(path) as draft:
+        with attached(draft, options, create=True, shown_as=path) as connection:
             connection.execute(CREATE_LEDGER)
             migrate(connection, draft)
             install(connection)
@@ -82,7 +85,12 @@ def creating(path: Path, *, block_bytes: int | None = None) -> Iterator[Connecti
 
 
 def create_if_missing(path: Path, *, block_bytes: int | None = None) -> None:
-    """Make an empty archive, unless one is there or another process makes it first."""
-    if not path.exists():
+    """Make an empty archive, unless one is there or another process makes it first.
+
+    Either way, what a killed ingest left behind is removed.
+    """
+    if path.exists():
+        remove_leftovers(path)
+    else:
         with suppress(FileExistsError), creating(path, block_bytes=block_bytes):
             pass

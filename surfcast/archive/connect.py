@@ -6,14 +6,15 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
 import duckdb
 
 from surfcast.archive.engine import Engine, single_use_connection
-from surfcast.errors import ArchiveBusyError, InputError
+from surfcast.archive.faults import explaining_faults
+from surfcast.errors import ArchiveBusyError, InputError, host_fault
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 
@@ -49,7 +50,8 @@ def _require_duckdb_file(path: Path) -> None:
         with path.open("rb") as file:
             header = file.read(12)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        unreadable = InputError(f"Cannot read {path}: {error.strerror}.")
+        raise host_fault(error, path) or unreadable from error
     # Left to itself, DuckDB would open a CSV file as a database, or fetch a SQLite extension.
     if header[8:] != b"DUCK":
         raise not_an_archive(path)
@@ -57,8 +59,14 @@ def _require_duckdb_file(path: Path) -> None:
 
 def _busy(path: Path, message: str) -> ArchiveBusyError:
     holder = re.search(r"held in (.*?\(PID \d+\))", message)
+    in_use = f"{path} is in use by {holder[1] if holder else 'another process'}"
+    # DuckDB makes this offer when the lock is a reader's.
+    if "able to open this database in read-only mode" in message:
+        return ArchiveBusyError(
+            f"{in_use}, and even a reader blocks a write. Close it there and try again."
+        )
     return ArchiveBusyError(
-        f"{path} is in use by {holder[1] if holder else 'another process'}. "
+        f"{in_use}. "
         "Close it there and try again. Opened with `duckdb -readonly`, it does not hold up grades."
     )
 
@@ -87,10 +95,11 @@ def attached(
     wait_seconds: float = LOCK_WAIT_SECONDS,
     create: bool = False,
     engine: Engine | None = None,
+    shown_as: Path | None = None,
 ) -> Iterator[Connection]:
     """A connection to the file as it is, with no migration or check of its contents."""
     real_path = path.resolve()
-    with _turns[real_path]:
+    with _turns[real_path], explaining_faults(shown_as or path):
         if real_path in _attached:
             raise RuntimeError(f"{path} is already open in this thread")
         if not create:
@@ -117,6 +126,8 @@ def transaction(connection: Connection) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        connection.rollback()
+        # A fault of the disk can end the transaction itself, and is the error to report.
+        with suppress(duckdb.Error):
+            connection.rollback()
         raise
     connection.commit()

@@ -1,6 +1,5 @@
 """The DuckDB instance that an archive is attached to."""
 
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +7,10 @@ from pathlib import Path
 
 import duckdb
 
+from surfcast.archive.leftovers import spill_folder
 
-def _start(spill_dir: Path | str) -> duckdb.DuckDBPyConnection:
+
+def _start(spill_dir: Path) -> duckdb.DuckDBPyConnection:
     return duckdb.connect(
         config={"autoinstall_known_extensions": False, "temp_directory": str(spill_dir)}
     )
@@ -22,10 +23,7 @@ def reset_settings(connection: duckdb.DuckDBPyConnection) -> None:
 
 @contextmanager
 def single_use_connection() -> Iterator[duckdb.DuckDBPyConnection]:
-    with (
-        tempfile.TemporaryDirectory(prefix="surfcast-spill-") as spill_dir,
-        _start(spill_dir) as connection,
-    ):
+    with spill_folder() as spill_dir, _start(spill_dir) as connection:
         yield connection
 
 

@@ -15,7 +15,7 @@ import click
 
 from surfcast.cli import commands
 from surfcast.contract import RELEASE
-from surfcast.errors import SurfCastError
+from surfcast.errors import SurfCastError, host_fault
 from surfcast.text import printable
 
 _FOLDER = Path(commands.__file__).parent
@@ -88,5 +88,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except OSError as error:
-        _fail(str(error), 1)
+    except Exception as error:
+        if not (fault := host_fault(error)) and not isinstance(error, OSError):
+            raise
+        _fail(str(fault or error), 1)

@@ -12,6 +12,7 @@ from pathlib import Path
 import duckdb
 
 from surfcast import archive
+from surfcast.archive.faults import require_room_for_a_grade
 from surfcast.archive.records import submit_record
 from surfcast.archive.shadow import add_to_record
 from surfcast.contract import DEFAULT_RULES
@@ -89,6 +90,7 @@ class Grader:
         progress: Progress | None = None,
     ) -> Iterator[Grade]:
         """Grade and record each submission. They share one set of input folders."""
+        require_room_for_a_grade(self._db)
         is_long = len(backtest.spots) * len(backtest.issue_times) >= _LONG_BACKTEST_RUNS
         if is_long:
             logger.info("Writing the inputs of %d issue times.", len(backtest.issue_times))

@@ -2,12 +2,15 @@
 
 import json
 import math
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NoReturn
 
 from surfcast.contract import FORECAST_FIELDS, HORIZON_HOURS, epoch_us
+from surfcast.text import printable
 
 # Enough to show that there are too many.
 _HOURS_KEPT = 2 * HORIZON_HOURS
@@ -48,6 +51,24 @@ def _time_us(value: Any) -> int | None:
     return _parse_time(value) if isinstance(value, str) and len(value) < _TEXT_KEPT else None
 
 
+def _stray_line(stdout: bytes) -> str | None:
+    """What to say if a forecast is there, with something else printed before or after it."""
+    text = stdout.decode("utf-8-sig")
+    first_object = re.search(r'\{\s*"', text)
+    for start in (first_object.start() if first_object else 0, text.rfind("\n{") + 1):
+        with suppress(ValueError, RecursionError):
+            printed, end = json.JSONDecoder(parse_int=float).raw_decode(text, start)
+            before, after = text[:start].strip(), text[end:].strip()
+            if isinstance(printed, dict) and "hours" in printed and (before or after):
+                line = printable((before or after).partition("\n")[0].strip()[:_TEXT_KEPT])
+                return (
+                    f'its output is not one JSON object: it printed "{line}" '
+                    f"{'before' if before else 'after'} the forecast; "
+                    "send logs to standard error, as with print(..., file=sys.stderr)"
+                )
+    return None
+
+
 def read_output(stdout: bytes) -> Output:
     if not stdout.strip():
         return Output("it printed nothing")
@@ -57,13 +78,14 @@ def read_output(stdout: bytes) -> Output:
             stdout.decode("utf-8-sig"), parse_int=float, parse_constant=_refuse_constant
         )
     except _NotFiniteError:
-        return Output("it printed NaN or Infinity, which are not JSON")
+        return Output(_stray_line(stdout) or "it printed NaN or Infinity, which are not JSON")
     except RecursionError:
         return Output("its JSON is nested too deeply")
     except UnicodeDecodeError:
         return Output("its output is not UTF-8")
     except json.JSONDecodeError as error:
-        return Output(f"its output is not one JSON object; see line {error.lineno}")
+        not_json = f"its output is not one JSON object; see line {error.lineno}"
+        return Output(_stray_line(stdout) or not_json)
     if not isinstance(printed, dict) or not isinstance(printed.get("hours"), list):
         return Output('its output is not a JSON object with a list of "hours"')
 

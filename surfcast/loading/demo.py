@@ -1,7 +1,6 @@
 """Making an archive of the demo ocean, and replacing one."""
 
 import shutil
-import tempfile
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -11,6 +10,8 @@ from typing import TypeAlias
 import pyarrow as pa
 
 from surfcast import archive
+from surfcast.archive.faults import require_writable
+from surfcast.archive.leftovers import draft_beside, remove_leftovers
 from surfcast.archive.records import pending_folder
 from surfcast.datagen.ocean import Ocean
 from surfcast.errors import InputError
@@ -84,8 +85,9 @@ def refuse_real(connection: archive.Connection, path: Path) -> None:
 def replace_demo(path: Path, seed: int, *, progress: Progress | None = None) -> None:
     """Build a new synthetic archive, then swap it for the one at `path`, grades and all."""
     real_path = path.resolve()
-    with tempfile.TemporaryDirectory(prefix=f".{real_path.name}.", dir=real_path.parent) as folder:
-        draft = Path(folder, "new.duckdb")
+    require_writable(path, f"replace {path}")
+    remove_leftovers(real_path)
+    with draft_beside(real_path) as draft:
         build_demo(draft, seed, progress=progress)
         # The read lock keeps writers out, so no log of the old file can appear beside the new one.
         with archive.reading(path) as connection:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from surfcast.contract import Limits
-from surfcast.errors import GraderError
+from surfcast.errors import GraderError, host_fault
 from surfcast.sandbox.submission import Submission
 
 # Stands for the input folder's path in a job's arguments.
@@ -127,6 +127,10 @@ class Executor(ABC):
                 finished += 1
                 timeouts += result.outcome is Outcome.timeout
                 yield result
+        except (OSError, RuntimeError, MemoryError) as error:
+            if fault := host_fault(error):
+                raise fault from error
+            raise
         finally:
             # Runs that got ahead of the last time-out are discarded, so parallelism cannot show.
             unwanted.set()

@@ -6,8 +6,10 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from surfcast.errors import host_fault
 
 _YEAR_NS = 365 * 24 * 3600 * 10**9
 
@@ -32,8 +34,14 @@ def _shell(script: str, folder: Path) -> subprocess.Popen[bytes]:
 @contextmanager
 def private_folder(parent: Path | None = None) -> Iterator[Path]:
     """A new folder, removed at the end of the block, or when this process is killed."""
-    folder = Path(tempfile.mkdtemp(prefix="surfcast-", dir=parent)).resolve()
-    janitor = _shell(_JANITOR, folder)
+    with ExitStack() as undo:
+        try:
+            folder = Path(tempfile.mkdtemp(prefix="surfcast-", dir=parent)).resolve()
+            undo.callback(folder.rmdir)
+            janitor = _shell(_JANITOR, folder)
+        except OSError as error:
+            raise host_fault(error) or error from error
+        undo.pop_all()
     try:
         yield folder
     finally:

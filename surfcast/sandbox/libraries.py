@@ -19,18 +19,31 @@ if TYPE_CHECKING:
 _OWN_PACKAGE = Path(__file__).resolve().parent.parent
 _STANDARD_LIBRARY = Path(os.__file__).resolve().parent
 _SYSTEM_FILES = ("/dev/urandom", "/etc/ld.so.cache", "/etc/localtime")
+_CONTROL_GROUP_LIMITS = (
+    ("", "cpu.max"),
+    ("", "memory.max"),
+    ("cpu", "cpu.cfs_period_us"),
+    ("cpu", "cpu.cfs_quota_us"),
+    ("memory", "memory.limit_in_bytes"),
+)
+# Libraries that a template can import ahead, if an operator has allowed them.
+_WARMABLE = (*ALLOWED_LIBRARIES, "scipy", "sklearn", "lightgbm")
+_UNPICKLERS = {b"pickle", b"joblib"}
 
 
 def mentioned_libraries(folders: Sequence[Path]) -> tuple[str, ...]:
-    """The allowed libraries that the Python files in these folders import; with no folders, all."""
+    """The libraries worth warming that the files in these folders import; with no folders, all."""
     if not folders:
-        return ALLOWED_LIBRARIES
+        return _WARMABLE
     words: set[bytes] = set()
     for source in (path for folder in folders for path in folder.rglob("*.py") if path.is_file()):
         for line in source.read_bytes().splitlines():
             if b"import" in line:
                 words.update(re.findall(rb"\w+", line))
-    return tuple(name for name in ALLOWED_LIBRARIES if name.encode() in words)
+    if words & _UNPICKLERS:
+        # A saved model imports its library as it is loaded.
+        words |= {b"sklearn", b"lightgbm"}
+    return tuple(name for name in _WARMABLE if name.encode() in words)
 
 
 def installed_files(additions: Sequence[str]) -> dict[str, Path]:
@@ -97,10 +110,20 @@ def interpreter_files() -> list[Path]:
     hidden = [_OWN_PACKAGE, *(path.resolve() for path in package_folders if path.exists())]
     extensions = [folder for folder in sys.path if folder.endswith("lib-dynload")]
     files = [*map(Path, (*_SYSTEM_FILES, *zoneinfo.TZPATH, *extensions))]
+    files += _control_group_limits()
     files += _apart_from(hidden, _STANDARD_LIBRARY, "*")
     for folder in _shared_library_folders():
         files += _apart_from(hidden, folder, "*.so*")
     return sorted({path.resolve() for path in files if os.access(path, os.R_OK)})
+
+
+def _control_group_limits() -> Iterator[Path]:
+    """The fixed limits that DuckDB and joblib look up. They fail if one is there but unreadable."""
+    own = Path("/proc/self/cgroup")
+    lines = own.read_text().splitlines() if own.exists() else []
+    for group in {"", *(line.split(":", 2)[2].strip("/") for line in lines)}:
+        for controller, name in _CONTROL_GROUP_LIMITS:
+            yield Path("/sys/fs/cgroup", controller, group, name)
 
 
 def _apart_from(hidden: Sequence[Path], folder: Path, pattern: str) -> Iterable[Path]:

@@ -6,11 +6,13 @@ import secrets
 import shutil
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from surfcast.errors import GraderError, InputError
+from surfcast.errors import GraderError, HostError, InputError, host_fault
+from surfcast.sandbox import host
 from surfcast.sandbox.child.messages import Order
 from surfcast.sandbox.executor import (
     INPUT_DIR,
@@ -25,6 +27,7 @@ from surfcast.sandbox.folders import freeze_access_times, private_folder, remove
 from surfcast.sandbox.submission import Submission
 from surfcast.sandbox.supervise import supervise
 from surfcast.sandbox.template import Template, write_policy
+from surfcast.sandbox.turns import Turns
 
 # Both are fixed, so that a grade repeats.
 _HASH_SEED = 1
@@ -44,8 +47,10 @@ class LocalExecutor(Executor):
         if not hasattr(os, "fork"):
             raise InputError("Programs run only on Linux and macOS: on Windows, use WSL 2.")
         self._settings = settings
+        self._turns = Turns()
         with ExitStack() as resources:
             self._workspace = resources.enter_context(private_folder())
+            host.require_room(self._workspace, settings.limits)
             policy = write_policy(self._workspace, settings)
             self._usual, self._variant = (
                 resources.enter_context(closing(Template(policy, seed, settings.preload)))
@@ -77,26 +82,56 @@ class LocalExecutor(Executor):
     def _run(
         self, folder: Path, shadowed: list[str], job: Job, abandoned: Callable[[], bool]
     ) -> RunResult:
+        """A run that a shortage may have spoiled is made again, with the host to itself."""
+        attempt = partial(self._attempt, folder, shadowed, job, abandoned)
+        tried_socket = False
         try:
-            with ExitStack() as cleanup:
-                scratch = self._new_folder(cleanup)
-                if job.variant:
-                    folder = shutil.copytree(folder, self._new_folder(cleanup) / "program")
-                input_dir = job.input_dir.resolve()
-                freeze_access_times(input_dir)
-                order = Order(
-                    arguments=[text.replace(INPUT_DIR, str(input_dir)) for text in job.arguments],
-                    folder=str(folder),
-                    input_dir=str(input_dir),
-                    scratch=str(scratch),
-                    shadowed=shadowed,
-                    cold=self._settings.cold or bool(shadowed),
-                    kernel=self.isolation == "kernel",
-                )
-                template = self._variant if job.variant else self._usual
-                return supervise(template, order, self.limits, abandoned)
+            with self._turns.together(abandoned), suppress(OSError):
+                if not host.is_short_of_disk(self._workspace, self.limits):
+                    result = attempt()
+                    if not host.may_have_spoiled(result, self._workspace, self.limits):
+                        return result
+                    tried_socket = result.tried_socket
+            with self._turns.alone(abandoned):
+                result = self._on_a_sound_host(attempt)
         except OSError as error:
-            raise GraderError(f"The sandbox could not start a run: {error}") from error
+            fault = host_fault(error, self._workspace.parent)
+            raise fault or GraderError(f"The sandbox could not start a run: {error}") from error
+        return replace(result, tried_socket=tried_socket or result.tried_socket)
+
+    def _on_a_sound_host(self, attempt: Callable[[], RunResult]) -> RunResult:
+        """Nothing of any run exists before or after, so no program can stage a shortage."""
+        host.require_room(self._workspace, self.limits)
+        kills_before = host.kills_for_memory()
+        result = attempt()
+        if host.was_killed(result) and host.kills_for_memory() > kills_before:
+            raise HostError(
+                "This machine ran out of memory, and killed a run that was within its limit. "
+                "Free some, or raise the container's limit."
+            )
+        host.require_room(self._workspace, self.limits)
+        return result
+
+    def _attempt(
+        self, folder: Path, shadowed: list[str], job: Job, abandoned: Callable[[], bool]
+    ) -> RunResult:
+        with ExitStack() as cleanup:
+            scratch = self._new_folder(cleanup)
+            if job.variant:
+                folder = shutil.copytree(folder, self._new_folder(cleanup) / "program")
+            input_dir = job.input_dir.resolve()
+            freeze_access_times(input_dir)
+            order = Order(
+                arguments=[text.replace(INPUT_DIR, str(input_dir)) for text in job.arguments],
+                folder=str(folder),
+                input_dir=str(input_dir),
+                scratch=str(scratch),
+                shadowed=shadowed,
+                cold=self._settings.cold or bool(shadowed),
+                kernel=self.isolation == "kernel",
+            )
+            template = self._variant if job.variant else self._usual
+            return supervise(template, order, self.limits, abandoned)
 
     def _new_folder(self, cleanup: ExitStack) -> Path:
         # Any run can stat a path that it knows, so the name must not be guessable.

@@ -10,13 +10,13 @@ from itertools import islice
 from pathlib import Path
 
 from surfcast.contract import ENTRY_POINT, Limits
-from surfcast.errors import InputError
+from surfcast.errors import InputError, host_fault
 from surfcast.sandbox.folders import private_folder
+from surfcast.sandbox.left_out import Sieve
 
 MAX_ENTRIES = 10_000
 MAX_DEPTH = 20
 MAX_PATH_BYTES = 512
-_SKIPPED = ("__pycache__", ".git")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,11 @@ def snapshot(program: Path, limits: Limits = Limits()) -> Iterator[Submission]: 
     program = Path(os.path.abspath(program))  # noqa: PTH100 (resolve() would follow a link)
     with private_folder() as parent:
         copier = _Copier(program, parent / "submission", limits.submission_bytes)
-        copier.copy_program()
+        try:
+            copier.copy_program()
+        except OSError as error:
+            unreadable = InputError(f"Cannot read {program}: {error.strerror}.")
+            raise host_fault(error, parent.parent) or unreadable from error
         yield Submission(copier.target, copier.digest.hexdigest(), program.name)
 
 
@@ -51,6 +55,7 @@ class _Copier:
         self.digest = hashlib.sha256()
         self.bytes_left = limit_bytes
         self.entries_left = MAX_ENTRIES
+        self.sieve = Sieve(limit_bytes)
 
     def copy_program(self) -> None:
         if not os.path.lexists(self.program):
@@ -78,7 +83,8 @@ class _Copier:
             _require_ordinary(os.lstat(name, dir_fd=parent).st_mode, shown)
             source = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
         except OSError as error:
-            raise InputError(f"Cannot read {shown}: {error.strerror}.") from error
+            unreadable = InputError(f"Cannot read {shown}: {error.strerror}.")
+            raise host_fault(error, self.program) or unreadable from error
         try:
             mode = os.fstat(source).st_mode
             _require_ordinary(mode, shown)
@@ -88,10 +94,10 @@ class _Copier:
 
     def _copy_folder(self, folder: int, relative: Path) -> None:
         with os.scandir(folder) as entries:
-            kept = (entry.name for entry in entries if entry.name not in _SKIPPED)
-            names = sorted(islice(kept, self.entries_left + 1))
+            listed = [entry.name for entry in islice(entries, 2 * MAX_ENTRIES)]
+        names = self.sieve.kept(folder, listed)
         self.entries_left -= len(names)
-        if self.entries_left < 0:
+        if self.entries_left < 0 or len(listed) == 2 * MAX_ENTRIES:
             raise InputError(
                 f"{self.program} holds over {MAX_ENTRIES:,} files and folders: "
                 "keep only what the program needs."

@@ -13,16 +13,19 @@ from pathlib import Path
 from surfcast.contract import Limits
 from surfcast.errors import GraderError
 from surfcast.sandbox import usage
-from surfcast.sandbox.child.messages import ENDED, READY, STARTED, Order
+from surfcast.sandbox.child.messages import ENDED, MAX_THREADS, READY, STARTED, Order
 from surfcast.sandbox.executor import AbandonedError, Outcome, RunResult
 from surfcast.sandbox.template import Template
 
 STDERR_TAIL_BYTES = 4096
-MAX_THREADS = 256
 _TICK_SECONDS = 0.04
 # Most runs have ended by then, and are judged by their peak memory and what they left.
 _FIRST_CHECK_SECONDS = 0.1
 _START_SECONDS = 300
+# A longer gap between two looks at a run means that the grader itself was held up.
+_LONGEST_GAP_SECONDS = 0.25
+# A slow disk is the host's doing, but a program can also keep itself waiting on one for ever.
+_DISK_WAIT_SHARE = 0.1
 
 Breach = tuple[Outcome, str]
 
@@ -46,8 +49,9 @@ def supervise(
                 [their_ticket.fileno(), their_report.fileno(), their_stdout, their_stderr]
             )
         # Straight to the child: what passes through the template, later runs would inherit.
-        report.sendall(json.dumps(order).encode())
-        report.shutdown(socket.SHUT_WR)
+        with suppress(ConnectionError):  # There is no child, and the ticket says why.
+            report.sendall(json.dumps(order).encode())
+            report.shutdown(socket.SHUT_WR)
         run = _Run(ticket, report.fileno(), stdout, stderr, Path(order["scratch"]), limits)
         return run.result(run.watch(abandoned))
 
@@ -79,7 +83,8 @@ class _Run:
             stderr: self.stderr,
         }
         self.printed_bytes = 0
-        self.clock = time.monotonic()
+        self.clock = self.looked_at = time.monotonic()
+        self.asleep_seconds = 0.0
 
     def watch(self, abandoned: Callable[[], bool]) -> Breach | None:
         """Read until the child has gone. Return the limit that it was killed for, if any."""
@@ -115,7 +120,7 @@ class _Run:
             return False
         stream = self.streams[descriptor]
         if stream is self.report and not stream:
-            self.clock = time.monotonic()
+            self.clock = self.looked_at = time.monotonic()
         if stream is self.stdout or stream is self.stderr:
             self.printed_bytes += len(block)
         stream += block
@@ -130,16 +135,27 @@ class _Run:
             raise GraderError(f"The sandbox did not start a run within {_START_SECONDS} s.")
         if not self.report or len(self.ticket) != STARTED.size:
             return None
-        if seconds > self.limits.run_seconds:
-            return self._timeout()
         (pid,) = STARTED.unpack(self.ticket)
         now = usage.of_process(pid, self.scratch, self.limits.scratch_bytes, thorough=seconds > 1)
         if now.threads > MAX_THREADS:
             return Outcome.memory, f"started over {MAX_THREADS} threads"
-        return self._breach(now.resident_bytes, now.unlinked_bytes)
+        self._count_sleep(now.states)
+        if self.asleep_seconds > self.limits.run_seconds:
+            return Outcome.timeout, f"slept or waited for over {self.limits.run_seconds:g} s"
+        return self._breach(now.cpu_seconds, now.resident_bytes, now.unlinked_bytes)
 
-    def _breach(self, resident_bytes: int, unlinked_bytes: int) -> Breach | None:
+    def _count_sleep(self, states: str) -> None:
+        """A run that wants a core is not asleep, however long a busy host keeps it waiting."""
+        before, self.looked_at = self.looked_at, time.monotonic()
+        share = 0 if "R" in states else _DISK_WAIT_SHARE if "D" in states else 1
+        self.asleep_seconds += share * min(self.looked_at - before, _LONGEST_GAP_SECONDS)
+
+    def _breach(
+        self, cpu_seconds: float, resident_bytes: int, unlinked_bytes: int = 0
+    ) -> Breach | None:
         limits = self.limits
+        if cpu_seconds > limits.run_seconds:
+            return Outcome.timeout, f"ran over {limits.run_seconds:g} s of CPU time"
         if self.printed_bytes > limits.output_bytes:
             return Outcome.output, f"printed over {_size(limits.output_bytes)}"
         if resident_bytes > limits.memory_bytes:
@@ -148,21 +164,20 @@ class _Run:
             return self._scratch_full()
         return None
 
-    def _timeout(self) -> Breach:
-        return Outcome.timeout, f"ran over {self.limits.run_seconds:g} s"
-
     def _scratch_full(self) -> Breach:
         return Outcome.scratch, f"overfilled its {_size(self.limits.scratch_bytes)} scratch folder"
 
     def result(self, breach: Breach | None) -> RunResult:
         stderr_tail = self.stderr.decode(errors="replace")
+        if len(self.ticket) == STARTED.size and (pid := STARTED.unpack(self.ticket)[0]) < 0:
+            raise OSError(-pid, os.strerror(-pid))
         if len(self.ticket) != STARTED.size + ENDED.size:
             raise GraderError("The sandbox's template process died during a run: grade again.")
         if not self.report.startswith(READY):
             reason = stderr_tail.strip().rpartition("\n")[2] or "its process was killed"
             raise GraderError(f"The sandbox could not confine a run: {reason}")
-        code, peak_bytes = ENDED.unpack_from(self.ticket, STARTED.size)
-        outcome, detail = breach or self._breach(peak_bytes, 0) or self._ending(code)
+        code, peak_bytes, cpu_seconds = ENDED.unpack_from(self.ticket, STARTED.size)
+        outcome, detail = breach or self._breach(cpu_seconds, peak_bytes) or self._ending(code)
         return RunResult(
             outcome,
             detail,

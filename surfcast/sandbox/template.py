@@ -28,6 +28,9 @@ _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "POLARS_MAX_THREADS": "1",
+    "LOKY_MAX_CPU_COUNT": "1",
+    # A run cannot start a process, so scikit-learn's `n_jobs` is to be ignored.
+    "JOBLIB_MULTIPROCESSING": "0",
     # Arrow's own allocator would clear 10 MB of huge pages for every run.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     # An allocator's background thread does not survive a fork.

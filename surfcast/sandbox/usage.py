@@ -1,5 +1,6 @@
 """Measures the memory and disk that a run is using, from outside it."""
 
+import errno
 import os
 import re
 import stat
@@ -13,6 +14,8 @@ MAX_SCRATCH_ENTRIES = 2000
 # The size of a deleted file that is held only by a memory map cannot be read. Each is charged
 # this share of the limit.
 _MAPPED_FILE_SHARE = 1 / 8
+# What /proc says of a process that is ending. Any other error is the grader's own.
+_GONE = (FileNotFoundError, ProcessLookupError, PermissionError)
 
 
 class Usage(NamedTuple):
@@ -20,17 +23,22 @@ class Usage(NamedTuple):
     threads: int = 0
     # Scratch files that were deleted but still take up space.
     unlinked_bytes: int = 0
+    cpu_seconds: float = 0.0
+    # A letter for each thread: R has a core or wants one, and D waits for a disk.
+    states: str = "R"
 
 
 def of_process(pid: int, scratch: Path, scratch_limit_bytes: int, thorough: bool) -> Usage:
     """What a process uses now; nothing, if it has just ended. Only `thorough` reads its maps."""
     if sys.platform != "linux":
-        listing = subprocess.run(["ps", "-o", "rss=", "-p", str(pid)], capture_output=True)
-        return Usage(int(listing.stdout.strip() or 0) * 1024)
-    with suppress(OSError):
+        return _from_ps(pid)
+    with suppress(*_GONE):
+        tasks = list(Path(f"/proc/{pid}/task").iterdir())
+        ticks = sum(map(int, _stat_fields(Path(f"/proc/{pid}"))[11:13]))
+        cpu_seconds, states = ticks / os.sysconf("SC_CLK_TCK"), "".join(map(_state, tasks))
         # The first thread may have ended while others go on, and it then reports nothing.
-        for task in Path(f"/proc/{pid}/task").iterdir():
-            with suppress(OSError, KeyError):
+        for task in tasks:
+            with suppress(*_GONE, KeyError):
                 text = (task / "status").read_bytes()
                 status = dict(re.findall(rb"^(VmRSS|VmPTE|VmSwap|Threads):\s+(\d+)", text, re.M))
                 kilobytes = sum(int(status.get(name, 0)) for name in (b"VmPTE", b"VmSwap"))
@@ -38,8 +46,31 @@ def of_process(pid: int, scratch: Path, scratch_limit_bytes: int, thorough: bool
                     (int(status[b"VmRSS"]) + kilobytes) * 1024,
                     int(status[b"Threads"]),
                     _unlinked_bytes(task, scratch, scratch_limit_bytes, thorough),
+                    cpu_seconds,
+                    states,
                 )
+        return Usage(cpu_seconds=cpu_seconds, states=states)
     return Usage()
+
+
+def _from_ps(pid: int) -> Usage:
+    command = ["ps", "-o", "rss=", "-o", "time=", "-o", "state=", "-p", str(pid)]
+    if not (fields := subprocess.run(command, capture_output=True, text=True).stdout.split()):
+        return Usage()
+    kilobytes, clock, state = fields
+    seconds = sum(float(part) * 60**place for place, part in enumerate(clock.split(":")[::-1]))
+    return Usage(int(kilobytes) * 1024, cpu_seconds=seconds, states=state[0].replace("U", "D"))
+
+
+def _stat_fields(task: Path) -> list[bytes]:
+    """Those after the name, which is the program's to choose."""
+    return (task / "stat").read_bytes().rpartition(b")")[2].split()
+
+
+def _state(task: Path) -> str:
+    with suppress(*_GONE, IndexError):
+        return _stat_fields(task)[0].decode()
+    return ""
 
 
 def _unlinked_bytes(task: Path, scratch: Path, limit_bytes: int, thorough: bool) -> int:
@@ -73,6 +104,9 @@ def folder_exceeds(folder: Path, limit_bytes: int) -> bool:
                             total_bytes += entry.stat(follow_symlinks=False).st_size
         except (FileNotFoundError, NotADirectoryError):
             continue
-        except OSError:
+        except OSError as error:
+            # A program can hide a folder or bury it. It cannot use up the grader's descriptors.
+            if error.errno not in (errno.EACCES, errno.ENAMETOOLONG, errno.ELOOP):
+                raise
             return True
     return total_bytes > limit_bytes

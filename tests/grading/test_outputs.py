@@ -113,3 +113,27 @@ def test_invalid_output_is_named(faults, printed, fault):
 )
 def test_wrong_hours_break_the_horizon_alone(faults, printed, fault):
     assert faults(printed) == [None, fault]
+
+
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [
+        ("loading model\nstill\n" + forecast(), '"loading model" before'),
+        ("2025-01-15 INFO ready\n" + forecast(), '"2025-01-15 INFO ready" before'),
+        ('{"level": "info"}\n' + forecast(), '"{"level": "info"}" before'),
+        ("NaN rows: 3\n" + forecast(), '"NaN rows: 3" before'),
+        ("Forecast: " + forecast(), '"Forecast:" before'),
+        ("\x1b[31m" + "a" * 500 + "\n" + forecast(), '"\\x1b[31m' + "a" * 95 + '" before'),
+        (forecast() + "\ndone\n", '"done" after'),
+    ],
+    ids=range(7),
+)
+def test_a_log_line_beside_the_forecast_is_shown_with_the_fix(faults, printed, shown):
+    assert faults(printed)[0] == (
+        f"its output is not one JSON object: it printed {shown} the forecast; "
+        "send logs to standard error, as with print(..., file=sys.stderr)"
+    )
+
+
+def test_a_forecast_that_is_cut_short_is_not_taken_for_a_log(faults):
+    assert faults(forecast()[:-9])[0] == "its output is not one JSON object; see line 1"

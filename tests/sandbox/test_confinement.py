@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -201,7 +202,23 @@ def test_a_run_starts_clean(monkeypatch, open_bare, run_all):
     """
     with open_bare(jobs=1) as executor:
         printed = {result.stdout for result in run_all(executor, source, range(2))}
-    assert printed == {b"False False [] [0, 1, 2, 3]\n"}
+        # The last two hold its own files of /proc in place.
+        held = [0, 1, 2, 3, 4, 5] if executor.isolation == "kernel" else [0, 1, 2, 3]
+    assert printed == {f"False False [] {held}\n".encode()}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_run_reads_its_own_maps_and_control_group_and_no_other_process(guarded):
+    own = guarded(
+        "print('[stack]' in open('/proc/self/maps').read(), open('/proc/self/cgroup').read())"
+    )
+    assert own.stdout.decode() == f"True {Path('/proc/self/cgroup').read_text()}\n"
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
+        for name in ("maps", "cgroup", "cmdline", "fd/0"):
+            assert refused(guarded(f"open(f'/proc/{{target}}/{name}')", bystander.pid))
+    for path in ("/proc/self/mountinfo", "/proc/self/net/dev"):
+        assert refused(guarded("open(target)", path))
+    assert refused(guarded("os.listdir('/proc')"))
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root has privileges to lose")

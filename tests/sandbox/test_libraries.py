@@ -108,7 +108,8 @@ def test_a_library_cannot_read_for_the_program(warm, run, tmp_path, inputs, read
 def test_another_library_is_refused_with_the_list(bare, run, name):
     assert run(bare, f"import {name}").stderr_tail.splitlines()[-1] == (
         f"ModuleNotFoundError: No module named '{name}'. A forecast program may import its own "
-        "files, the standard library and numpy, pandas, pyarrow, polars."
+        "files, the standard library and numpy, pandas, pyarrow, polars. "
+        "The grader's --allow-library NAME adds another."
     )
 
 
@@ -132,3 +133,48 @@ def test_only_imported_libraries_are_preloaded(write_program):
 def test_importing_the_sandbox_imports_no_heavy_library():
     source = "import sys, surfcast.sandbox; print({'numpy', 'pyarrow', 'ray'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", source]) == b"set()\n"
+
+
+def test_a_saved_model_warms_the_libraries_that_it_may_need(write_program):
+    assert mentioned_libraries([write_program("import joblib")]) == ("sklearn", "lightgbm")
+    assert mentioned_libraries([write_program("from scipy import stats")]) == ("scipy",)
+
+
+# Two clumps, at 0 and at 10, whose answers are 1 and 5.
+LEARNERS = """
+    import sys
+    print("sklearn.neighbors" in sys.modules, "scipy.stats" in sys.modules,
+          "lightgbm" in sys.modules)
+    import numpy as np, scipy.stats, lightgbm
+    from sklearn.cluster import KMeans
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.neighbors import KNeighborsRegressor
+    x, y = np.repeat([0.0, 10.0], 50)[:, None] * np.ones(20), np.repeat([1.0, 5.0], 50)
+    for model in (KNeighborsRegressor(), RandomForestRegressor(4, n_jobs=2),
+                  lightgbm.LGBMRegressor(learning_rate=1, n_estimators=3, verbose=-1)):
+        print(*model.fit(x, y).predict(x[[0, -1]]).round(3))
+    print(*KMeans(2, init=x[[0, -1]], n_init=1).fit(x).predict(x[[0, -1]]))
+    print(scipy.stats.norm.rvs(), RandomForestRegressor(1).fit(x, y).estimators_[0].random_state)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_cold", [False, True])
+def test_learners_are_warm_and_give_what_they_give_cold(run_all, is_cold):
+    with open_executor(cold=is_cold, libraries=["scikit-learn", "lightgbm"]) as executor:
+        results = run_all(executor, LEARNERS, range(2))
+    assert [result.stderr_tail for result in results] == ["", ""]
+    (*lines, random), (*again, other_random) = (it.stdout.decode().splitlines() for it in results)
+    assert lines == again == [" ".join([str(not is_cold)] * 3), *["1.0 5.0"] * 3, "0 1"]
+    assert not set(random.split()) & set(other_random.split())
+
+
+def test_an_allowed_duckdb_reads_the_inputs(open_bare, run, inputs):
+    pq.write_table(pa.table({"hs_m": [1.0, 3.0]}), inputs / "table.parquet")
+    source = """
+        import duckdb, sys
+        print(duckdb.read_parquet(sys.argv[1] + "/table.parquet").avg("hs_m").fetchall())
+    """
+    with open_bare(libraries=["duckdb"]) as executor:
+        result = run(executor, source)
+    assert (result.stderr_tail, result.stdout) == ("", b"[(2.0,)]\n")

@@ -41,6 +41,16 @@ PROGRAMS = {
         print(list(concurrent.futures.ThreadPoolExecutor(4).map(abs, [-1, -2])))
         print(asyncio.run(asyncio.to_thread(abs, -3)))
     """,
+    "thread_pool": """
+        from multiprocessing.pool import ThreadPool
+        with ThreadPool(3) as pool:
+            print(pool.map(abs, [-1, -2]), pool.apply_async(abs, [-3]).get())
+    """,
+    "streams_by_name": """
+        import pathlib
+        with open("/dev/stdout", "w") as out: out.write("forecast")
+        pathlib.Path("/dev/stderr").write_text("log")
+    """,
     "scratch": """
         import pathlib, shutil, sqlite3, tempfile
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as unnamed:

@@ -71,7 +71,7 @@ def test_after_the_last_timeout_the_rest_are_unrun_whatever_the_parallelism(
     with open_bare(jobs=jobs, limits=Limits(run_seconds=1, timeouts=2)) as executor:
         results = run_all(executor, source, [60, 0, 60, 0, 60, 0])
     assert [result.outcome for result in results] == ["timeout", "ok", "timeout", *["unrun"] * 3]
-    assert results[0].detail == "ran over 1 s"
+    assert results[0].detail == "slept or waited for over 1 s"
 
 
 def test_an_endless_loop_that_ignores_signals(open_bare, run):

@@ -1,10 +1,15 @@
 import os
+import shutil
+import sys
+import tarfile
 
+import duckdb
 import pytest
 
 from surfcast.contract import Limits
 from surfcast.errors import InputError
 from surfcast.sandbox import snapshot, submission
+from tests.support import ROOT
 
 
 def digest(program):
@@ -79,3 +84,60 @@ def test_a_file_swapped_for_a_link_during_the_copy_is_refused(write_program, tmp
     monkeypatch.setattr(os, "lstat", swap_after_looking)
     with pytest.raises(InputError, match="Cannot read"):
         digest(folder)
+
+
+def files_of(program):
+    with snapshot(program) as copy:
+        found = (path for path in copy.folder.rglob("*") if path.is_file())
+        return sorted(str(path.relative_to(copy.folder)) for path in found)
+
+
+def write(folder, *names, text=""):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.mark.parametrize("name", ["surfcast-demo.duckdb", "weights.bin", "deep/er/helper.py"])
+def test_an_archive_and_what_is_kept_beside_it_stay_out(write_program, empty_db, name):
+    folder = write_program("1")
+    before = digest(folder)
+    write(folder, f"{name}.wal", f"{name}.pending/a/b", f"{name}.programs/a/b", f"{name}.tmp/a")
+    shutil.copy(empty_db, folder / name)
+    assert files_of(folder) == ["forecast.py"]
+    assert digest(folder) == before
+
+
+def test_an_archive_of_each_earlier_release_stays_out(write_program, tmp_path):
+    folder = write_program("1")
+    for bundle in (ROOT / "tests/archive/released").glob("*.tar.xz"):
+        with tarfile.open(bundle) as files:
+            [member] = [each for each in files if each.name.endswith(".duckdb")]
+            (folder / bundle.stem).write_bytes(files.extractfile(member).read())
+    assert len(list(folder.iterdir())) > 1
+    assert files_of(folder) == ["forecast.py"]
+
+
+def test_truth_that_has_lost_its_archive_stays_out(write_program):
+    folder = write_program("1")
+    write(folder, "moved.duckdb.wal", "moved.duckdb.programs/a", "kept/1/grade_pairs.parquet")
+    write(folder, ".new.abcd1234/draft.duckdb.wal", "surfcast-downloads/a", "cache/ndbc/2025.gz")
+    write(folder, "cache/ndbc/index.jsonl", text='{"url": "", "asked_at": "", "sha256": ""}')
+    assert files_of(folder) == ["forecast.py"]
+
+
+def test_virtual_environments_stay_out_with_their_links(write_program):
+    folder = write_program("1")
+    write(folder, ".venv/a", "env/pyvenv.cfg")
+    for name in (".venv", "env"):
+        (folder / name / "python").symlink_to(sys.executable)
+    assert files_of(folder) == ["forecast.py"]
+
+
+def test_a_programs_own_database_and_files_with_like_names_come_along(write_program, empty_db):
+    folder = write_program("1")
+    duckdb.connect(folder / "mine.duckdb").execute("create table gains as select 1.5").close()
+    shutil.copy(empty_db, folder / "model")
+    own = ["data/index.jsonl", "mine.duckdb.wal", "model.py", "notes.wal", "my.programs/a.py"]
+    write(folder, *own, text="rules_v1")
+    assert files_of(folder) == sorted(["forecast.py", "mine.duckdb", *own])

@@ -16,9 +16,12 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
-from .messages import REPORT_FD, TRIED_SOCKET, Order, Policy
+from .messages import OWN_PROC_FILES, REPORT_FD, TRIED_SOCKET, Order, Policy
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+
+_STREAMS = {"/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2"}
+_STREAMS |= {"/proc/self/fd/1", "/proc/self/fd/2"}
 
 _READS = "os.listdir os.scandir os.chdir os.getxattr os.listxattr"
 # For each event: the positions of its paths, each with that of its folder's descriptor.
@@ -74,6 +77,7 @@ class AuditHook:
     def install(self, order: Order) -> None:
         self._writable = _prefixes([order["scratch"], os.devnull])
         own = _prefixes([order["folder"], order["input_dir"]])
+        own += _prefixes(f"/proc/{os.getpid()}/{name}" for name in OWN_PROC_FILES)
         self._readable = own + self._writable + self._installed
         handlers = self._handlers
 
@@ -87,7 +91,7 @@ class AuditHook:
             vars(spawner)["fork_exec"] = partial(_refuse, "start a process")
 
     def _open(self, path: Any, _mode: object, flags: int) -> None:
-        if isinstance(path, int):
+        if isinstance(path, int) or os.fsdecode(path) in _STREAMS:
             return
         if flags & _WRITING:
             self._change([(0, None)], path)

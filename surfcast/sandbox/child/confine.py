@@ -7,9 +7,7 @@ import signal
 import sys
 
 from .audit import AuditHook
-from .messages import HIGHEST_FD, REPORT_FD, Order, Policy
-
-MAX_OPEN_FILES = 256
+from .messages import HIGHEST_FD, MAX_OPEN_FILES, REPORT_FD, Order, Policy
 
 
 class Confinement:
@@ -37,7 +35,8 @@ class Confinement:
             if self._kernel is None:
                 raise RuntimeError(self.missing)
             self._kernel.apply(order)
-        os.closerange(REPORT_FD + 1, HIGHEST_FD)
+        else:
+            os.closerange(REPORT_FD + 1, HIGHEST_FD)
         self._limit_resources()
         # Root loses its right to other users' files, and that must not look like a bad program.
         for path in (os.__file__, order["input_dir"], *self.policy["library_files"]):
@@ -48,15 +47,17 @@ class Confinement:
     def _limit_resources(self) -> None:
         # The grader watches time and memory. A limit on address space would stop pandas and
         # polars, which reserve gigabytes that they never touch.
-        cores = os.cpu_count() or 1
         for kind, limit in (
             # Linux takes 1, unlike 0, to mean that no crash handler gets the dump either.
             (resource.RLIMIT_CORE, 1),
-            (resource.RLIMIT_CPU, math.ceil(self.policy["run_seconds"] + 10) * cores),
+            (resource.RLIMIT_CPU, math.ceil(self.policy["run_seconds"] + 10)),
             (resource.RLIMIT_FSIZE, self.policy["scratch_bytes"]),
             (resource.RLIMIT_NOFILE, MAX_OPEN_FILES),
         ):
             hard = resource.getrlimit(kind)[1]
             lowest = limit if hard == resource.RLIM_INFINITY else min(limit, hard)
             resource.setrlimit(kind, (lowest, lowest))
+        for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA):
+            hard = resource.getrlimit(kind)[1]
+            resource.setrlimit(kind, (hard, hard))
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)

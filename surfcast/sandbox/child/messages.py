@@ -10,9 +10,17 @@ REPORT_FD = 3
 # A child closes every descriptor from there to here.
 HIGHEST_FD = 16_384
 
-# From the template: the child's pid; then its exit code (a signal is negative) and peak memory.
+# The files of /proc/self that a run may read, for threadpoolctl and DuckDB. Most others tell of
+# the machine, its mounts or its network.
+OWN_PROC_FILES = ("maps", "cgroup")
+
+MAX_OPEN_FILES = 256
+MAX_THREADS = 256
+
+# From the template: the child's pid, or minus the errno of a fork that failed. Then its exit code
+# (a signal is negative), peak memory and CPU seconds.
 STARTED = Struct("q")
-ENDED = Struct("qq")
+ENDED = Struct("qqd")
 
 
 class Policy(TypedDict):

@@ -4,6 +4,7 @@ import atexit
 import builtins
 import gc
 import io
+import multiprocessing.context
 import os
 import signal
 import site
@@ -18,6 +19,11 @@ from .messages import Order
 
 _ENTRY_POINT = "forecast.py"
 _FLUSH_FAILED = 120
+
+
+def lock_between_threads_only() -> None:
+    """ThreadPool asks for locks between processes, which live where other runs could see them."""
+    setattr(multiprocessing.context.BaseContext, "Lock", staticmethod(threading.Lock))  # noqa: B010
 
 
 def run_program(order: Order, library_names: list[str]) -> NoReturn:
@@ -63,7 +69,8 @@ def _execute(path: str, library_names: list[str]) -> int | None:
         if isinstance(error, ModuleNotFoundError):
             error.msg = (
                 f"{error.msg}. A forecast program may import its own files, "
-                f"the standard library and {', '.join(library_names)}."
+                f"the standard library and {', '.join(library_names)}. "
+                "The grader's --allow-library NAME adds another."
             )
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         sys.excepthook(type(error), error, error.__traceback__)

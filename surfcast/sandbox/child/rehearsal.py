@@ -1,6 +1,7 @@
 """What forecast programs usually do, on made-up data, so that lazy imports and caches are ready.
 
-Nothing here may use polars or draw a random number: a fork would inherit the state.
+Nothing here may use polars, start OpenMP's threads or draw an unseeded random number: a fork
+would inherit the state.
 """
 
 import argparse
@@ -15,7 +16,7 @@ _FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def for_libraries(libraries: list[str]) -> list[Callable[[], None]]:
-    steps = {"numpy": _numpy, "pyarrow": _pyarrow, "pandas": _pandas}
+    steps = {"numpy": _numpy, "pyarrow": _pyarrow, "pandas": _pandas, "sklearn": _sklearn}
     return [_standard_library, *(step for name, step in steps.items() if name in libraries)]
 
 
@@ -77,3 +78,21 @@ def _pandas() -> None:
     [(hour.strftime(_FORMAT), hour.isoformat()) for hour in hours], hours.strftime(_FORMAT)
     frame.set_index("id").loc["a"].iloc[0], frame["id"].isin(["a"]), rows.to_dict("records")
     frame.groupby("id")["value"].mean(), frame.merge(rows, on="at"), list(rows.itertuples())
+
+
+def _sklearn() -> None:
+    import numpy as np
+    from sklearn.ensemble import HistGradientBoostingRegressor
+    from sklearn.linear_model import Ridge
+    from sklearn.neighbors import KNeighborsRegressor
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    features = np.sin(np.arange(120.0)).reshape(40, 3)
+    for model in (
+        make_pipeline(StandardScaler(), Ridge()),
+        # This has threadpoolctl look through the loaded libraries, once for all runs.
+        KNeighborsRegressor(algorithm="brute"),
+        HistGradientBoostingRegressor(max_iter=1, random_state=0),
+    ):
+        model.fit(features, features[:, 0]).predict(features)

@@ -18,7 +18,7 @@ from typing import NoReturn
 from . import warm
 from .confine import Confinement
 from .messages import ENDED, HIGHEST_FD, READY, REPORT_FD, STARTED, Order, Policy
-from .program import run_program
+from .program import lock_between_threads_only, run_program
 
 _MAXRSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
 
@@ -31,6 +31,7 @@ def main() -> NoReturn:
     os.open(os.devnull, os.O_RDONLY)
     confinement = Confinement(policy)
     sys.path[-1] = policy["library_folder"]
+    lock_between_threads_only()
     if role == "cold":
         _run(confinement, json.loads(rest[0]))
     control = socket.socket(fileno=0)
@@ -63,12 +64,17 @@ def _serve(control: socket.socket) -> list[int]:
             killed &= tickets.keys()
         if control.fileno() in readable:
             ticket, *descriptors = _next_request(control) or _shut_down(tickets)
-            pid = os.fork()
-            if pid == 0:
-                control.detach()
-                return descriptors
-            tickets[pid] = ticket
-            _tell(ticket, STARTED.pack(pid))
+            try:
+                pid = os.fork()
+            except OSError as error:
+                _tell(ticket, STARTED.pack(-(error.errno or 1)))
+                os.close(ticket)
+            else:
+                if pid == 0:
+                    control.detach()
+                    return descriptors
+                tickets[pid] = ticket
+                _tell(ticket, STARTED.pack(pid))
             for descriptor in descriptors:
                 os.close(descriptor)
 
@@ -93,7 +99,8 @@ def _reap(tickets: dict[int, int]) -> None:
         if ended:
             ticket = tickets.pop(pid)
             code = os.waitstatus_to_exitcode(status)
-            _tell(ticket, ENDED.pack(code, used.ru_maxrss * _MAXRSS_UNIT_BYTES))
+            peak_bytes = used.ru_maxrss * _MAXRSS_UNIT_BYTES
+            _tell(ticket, ENDED.pack(code, peak_bytes, used.ru_utime + used.ru_stime))
             os.close(ticket)
 
 

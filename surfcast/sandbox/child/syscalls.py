@@ -28,11 +28,13 @@ _ALLOWED = """
     sigaltstack restart_syscall alarm pause getitimer setitimer
     clock_gettime clock_getres clock_nanosleep nanosleep gettimeofday time times getrusage
     getpid getppid gettid getuid geteuid getgid getegid getgroups getrlimit getcpu getrandom
-    uname sysinfo sched_yield sched_getaffinity set_robust_list rseq exit exit_group
+    uname sysinfo sched_getaffinity set_robust_list rseq exit exit_group
 """
 # Landlock does not guard locks or metadata, which on a shared file would carry a message to another
 # run. These succeed and do nothing, so that shutil.copy and sqlite3 work in the scratch folder.
 _IGNORED = "flock chmod fchmod fchmodat fchmodat2 utime utimes utimensat futimesat fadvise64"
+# On a busy machine, a loop that gives its turn away would neither sleep nor use up its CPU time.
+_IGNORED += " sched_yield"
 _REFUSED = "fork vfork execve execveat"
 _UNSUPPORTED = "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr"
 

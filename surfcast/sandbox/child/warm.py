@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import importlib.util
 import os
 import sys
 from contextlib import suppress
@@ -17,11 +18,20 @@ _MODULES = {
     "pyarrow": _PYARROW,
     # Only ever imported. Once polars has run a query, a fork hangs on its thread pool.
     "polars": "polars",
+    "scipy": """numpy numpy.random scipy.interpolate scipy.linalg scipy.ndimage scipy.optimize
+        scipy.signal scipy.spatial scipy.special scipy.stats""",
+    "sklearn": """joblib sklearn.cluster sklearn.compose sklearn.decomposition sklearn.ensemble
+        sklearn.gaussian_process sklearn.impute sklearn.isotonic sklearn.linear_model
+        sklearn.multioutput sklearn.neighbors sklearn.neural_network sklearn.pipeline
+        sklearn.preprocessing sklearn.svm sklearn.tree""",
+    "lightgbm": "lightgbm",
 }
 
 
 def preload(libraries: list[str]) -> None:
     gc.disable()
+    # Only the libraries that are allowed can be found.
+    libraries = [name for name in libraries if importlib.util.find_spec(name)]
     for name in " ".join([_STANDARD, *(_MODULES[name] for name in libraries)]).split():
         # A library that cannot be imported fails again, in plain view, in the run that needs it.
         with suppress(Exception):

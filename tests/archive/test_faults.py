@@ -1,0 +1,147 @@
+"""A fault of the disk or the file gets one line with the cause and the fix."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+import duckdb
+import pytest
+
+from surfcast import archive, query
+from surfcast.archive.leftovers import draft_beside, remove_leftovers
+from surfcast.errors import ArchiveBusyError, DamagedArchiveError, InputError
+from tests.support import ROOT, needs_mounts, surfcast, with_mounts
+
+SURFCAST = [sys.executable, "-m", "surfcast"]
+MB = 1024**2
+BUOY = "station_id,observed_at,hs_m,tp_s,dir_deg\n51201,2020-01-01T00:00Z,1.5,12,300\n"
+
+
+def the_line(done):
+    assert done.stdout == ""
+    [line] = done.stderr.splitlines()
+    return line
+
+
+@pytest.fixture
+def filled_db(empty_db):
+    with archive.writing(empty_db) as connection:
+        connection.execute("create table noise as select random() as x from range(400000)")
+    return empty_db
+
+
+@pytest.mark.parametrize("share", [0.0001, 0.01, 0.3, 0.8])
+def test_a_cut_archive(filled_db, share):
+    os.truncate(filled_db, int(filled_db.stat().st_size * share))
+    with pytest.raises(DamagedArchiveError, match=r"cut short or damaged\. Restore it"):
+        query("select sum(x) from noise", db=filled_db)
+
+
+def test_damage_that_only_a_later_query_meets(filled_db):
+    [(block,)] = query("select max(block_id) from pragma_storage_info('noise')", db=filled_db).rows
+    with filled_db.open("r+b") as file:
+        file.seek(3 * 4096 + block * 256 * 1024 + 100)
+        file.write(b"damage")
+    assert query("select count(*) from spots", db=filled_db).rows == [(66,)]
+    done = surfcast("sql", "select sum(x) from noise", "--db", filled_db)
+    assert f"{filled_db} is cut short or damaged" in the_line(done)
+
+
+def test_a_query_that_only_speaks_of_damage_is_a_bad_query(empty_db):
+    with pytest.raises(InputError) as raised:
+        query("select error('Corrupt database file: No space left on device')", db=empty_db)
+    assert type(raised.value) is InputError
+
+
+@needs_mounts
+def test_an_upgrade_with_no_write_access(empty_db):
+    with duckdb.connect(empty_db) as connection:
+        connection.execute("update archive_info set sql_fingerprint = 'older'")
+    folder = empty_db.parent
+    done = with_mounts(["--ro-bind", folder, folder], [*SURFCAST, "spots", "--db", empty_db])
+    assert the_line(done) == (
+        f"error: Cannot upgrade {empty_db} to this release: {folder} is on a read-only disk. "
+        "Get write access, or use --db with a copy in a folder of your own."
+    )
+
+
+@needs_mounts
+@pytest.mark.slow
+@pytest.mark.parametrize("disk", ["read-only", "full"])
+def test_a_grade_that_could_not_be_recorded_makes_no_run(tmp_path, disk):
+    db, program = tmp_path / "disk" / "a.duckdb", tmp_path / "mine.py"
+    db.parent.mkdir()
+    program.touch()
+    example = ROOT / "surfcast.duckdb.example"
+    [(task,)] = (
+        duckdb.connect(example, read_only=True).sql("select min(task) from grades").fetchall()
+    )
+    grade = [*SURFCAST, "grade", program, "--db", db, "--task", task]
+    if disk == "full":
+        mounts = ["--size", example.stat().st_size + 8 * MB, "--tmpfs", db.parent]
+        grade = ["sh", "-c", 'cp "$0" "$1"; shift; exec "$@"', example, db, *grade]
+    else:
+        db.write_bytes(example.read_bytes())
+        query("select 1", db=db)
+        mounts = ["--ro-bind", db.parent, db.parent]
+    done = with_mounts(mounts, grade)
+    assert done.returncode == 1
+    assert (f"{db} is full. Free" if disk == "full" else "on a read-only disk") in the_line(done)
+
+
+@needs_mounts
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["init", "demo"])
+def test_a_disk_that_fills_while_an_archive_is_made(tmp_path, command):
+    db = tmp_path / "a.duckdb"
+    script = shlex.join([*SURFCAST, command, "--db", str(db)]) + f"; ls -A {tmp_path}"
+    size = MB // 4 if command == "init" else 8 * MB
+    done = with_mounts(["--size", size, "--tmpfs", tmp_path], ["sh", "-c", script])
+    *progress, line = done.stderr.splitlines()
+    assert line == f"error: The disk that holds {db} is full. Free some space, then try again."
+    assert all(each.startswith("Simulating") for each in progress)
+    assert done.stdout == ""
+
+
+def test_a_writer_that_a_reader_blocks_is_not_told_to_use_a_reader(empty_db):
+    source = "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=True); print(); input()"
+    command = [sys.executable, "-u", "-c", source, empty_db]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
+        reader.stdout.readline()
+        with pytest.raises(ArchiveBusyError) as raised, archive.writing(empty_db, wait_seconds=0):
+            pass
+        reader.communicate(b"\n")
+    assert str(raised.value).endswith(
+        f"(PID {reader.pid}), and even a reader blocks a write. Close it there and try again."
+    )
+
+
+@pytest.mark.slow
+def test_the_next_ingest_removes_what_a_killed_one_left(tmp_path):
+    db, temporary = tmp_path / "data" / "a.duckdb", tmp_path / "temporary"
+    db.parent.mkdir()
+    temporary.mkdir()
+    killed = (
+        "import os, pathlib, sys; from surfcast import archive\n"
+        "with archive.creating(pathlib.Path(sys.argv[1])): os.kill(os.getpid(), 9)"
+    )
+    environment = {"TMPDIR": str(temporary)}
+    subprocess.run([sys.executable, "-c", killed, db], env=os.environ | environment)
+    assert (len(list(db.parent.iterdir())), len(list(temporary.iterdir()))) == (1, 1)
+    (tmp_path / "buoy.csv").write_text(BUOY)
+    done = surfcast("ingest", tmp_path / "buoy.csv", "--db", db, env=environment)
+    assert done.returncode == 0, done.stderr
+    assert (list(db.parent.iterdir()), list(temporary.iterdir())) == ([db], [])
+
+
+def test_a_living_draft_and_a_users_folder_of_like_name_stay(tmp_path):
+    db = tmp_path / "a[1].duckdb"
+    mine, dead = (tmp_path / f".{db.name}.{name}" for name in ("backup01", "x1y2z3_4"))
+    for file in (mine / "notes.txt", dead / "draft.duckdb.wal"):
+        file.parent.mkdir()
+        file.touch()
+    with draft_beside(db) as draft:
+        draft.touch()
+        remove_leftovers(db)
+        assert set(tmp_path.iterdir()) == {mine, draft.parent}
