@@ -54,6 +54,7 @@ generated: .venv/installed-dev
 	$(BIN)/python -m tools.view_reference
 	$(BIN)/surfcast regress --update
 	$(BIN)/python -m tools.example
+	$(BIN)/python -m tools.walkthrough
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -20,11 +20,12 @@ import xarray as xr
 from benchmarks.measure import demo_and_starter, run_surfcast
 from surfcast import archive
 from surfcast.archive.connect import limit_memory, literal
-from surfcast.archive.records import record_file
+from surfcast.archive.records import UNRECORDED, record_file
+from surfcast.archive.rules import read_rules
 from surfcast.archive.shadow import narrow_to_backtest, shadow_with_record
 from surfcast.cli.tables import print_rows
 from surfcast.contract import format_time
-from surfcast.grading.scoring import Provenance, read_rules, score, score_conformance
+from surfcast.grading.scoring import Provenance, score, score_conformance
 from surfcast.names import spot_slugs
 
 ROUNDS = 5
@@ -103,7 +104,8 @@ def time_scoring(db: Path) -> None:
         with archive.reading(db) as connection:
             for table in ("grade_runs", "grade_forecasts"):
                 connection.execute(
-                    f"copy (from {table} where grade_id = (select max(grade_id) from grades)) "
+                    f"copy (select * replace ('{UNRECORDED}' as grade_id) from {table} "
+                    "where grade_id = (select max(grade_id) from grades)) "
                     f"to {literal(record_file(record, table))}"
                 )
         for name, way in [*WAYS.items()] * ROUNDS:

@@ -35,6 +35,10 @@ from .api.ingest import ingest as ingest
 from .api.regress import regress as regress
 from .api.report import write_report as write_report
 from .api.rescore import rescore as rescore
+from .api.rules import add_rules as add_rules
+from .api.rules import list_rules as list_rules
+from .api.rules import remove_rules as remove_rules
+from .api.rules import restore_rules as restore_rules
 from .api.tasks import tasks as tasks
 from .contract import Limits as Limits
 from .errors import ArchiveBusyError as ArchiveBusyError

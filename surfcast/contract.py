@@ -6,7 +6,7 @@ from typing import Literal
 
 from surfcast.errors import InputError
 
-RELEASE = "0.2.0"
+RELEASE = "0.3.0"
 
 ENTRY_POINT = "forecast.py"
 ALLOWED_LIBRARIES = ("numpy", "pandas", "pyarrow", "polars")

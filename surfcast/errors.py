@@ -26,6 +26,14 @@ class DamagedArchiveError(InputError):
     """The archive's file is cut short, or fails a checksum."""
 
 
+class UnfitRulesError(InputError):
+    """A user's version of the rules cannot be installed."""
+
+    def __init__(self, rules: str, reason: str):
+        self.rules, self.reason = rules, reason.rstrip(".") + "." * (reason[-1] not in "?!")
+        super().__init__(f"Cannot install rules {rules}: {self.reason}")
+
+
 class ProgramError(SurfCastError):
     """The one run that was asked for gave no forecast. In a grade, that is a score, not this."""
 

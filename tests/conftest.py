@@ -55,6 +55,14 @@ def empty_db(built_once, tmp_path):
     return shutil.copy(built_once("empty.duckdb", _build_empty), tmp_path / "own.duckdb")
 
 
+@pytest.fixture
+def hand_db(empty_db, tmp_path):
+    """This test's own archive, with the rows of tests/hand_case.py."""
+    from tests.hand_case import fill
+
+    return fill(empty_db, tmp_path)
+
+
 @pytest.fixture(scope="session")
 def demo_db(built_once):
     """The whole demo archive, shared by all tests. Grade on it, but do not change its data."""

@@ -1,9 +1,12 @@
 import re
+import shutil
 
 import pytest
 
 from tests.support import ROOT
+from tools import walkthrough
 from tools.doc_tables import DOCS, regenerated
+from tools.example import EXAMPLE
 
 PAGES = sorted(DOCS.glob("*.md"))
 
@@ -22,7 +25,32 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda it: it.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", ROOT / "sql" / "README.md", *PAGES], ids=lambda it: it.name
+)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [each for each in targets if not (page.parent / each).exists()] == []
+
+
+def test_the_walk_through_the_sql_gives_the_rows_that_it_shows(tmp_path):
+    example = shutil.copy(EXAMPLE, tmp_path / "example.duckdb")
+    page = walkthrough.PAGE.read_text()
+    assert page == walkthrough.regenerated(example), "run `make generated`"
+
+    # Each step is also what the words say it is.
+    report, key, pair, *channels, total = (
+        [float(it) for it in re.findall(r"(?<=\| )[\d.]+(?= \|)", line)]
+        for line in page.splitlines()
+        if re.match(r"\|.* [\d.]+ \|$", line)
+    )
+    lead_h, low, high, persistence, persistence_error, passthrough, passthrough_error = key
+    assert persistence == sum(report) / 2 and pair[:3] == [lead_h, low, high]
+    for value, error in (
+        (persistence, persistence_error),
+        (passthrough, passthrough_error),
+        pair[3:],
+    ):
+        assert error == pytest.approx(max(0, low - value, value - high), abs=2e-3)
+    skills = [weight * (1 - error / min(bars)) for _, error, *bars, _, weight in channels]
+    assert total[1:] == pytest.approx([sum(skills), 0.35 * total[0] + 0.65 * sum(skills)], abs=1e-3)

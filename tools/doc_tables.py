@@ -17,7 +17,7 @@ from surfcast.schemas import INPUT_SCHEMAS
 DOCS = Path(__file__).parent.parent / "docs"
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     cells = ([str(cell).replace("|", "\\|") for cell in line] for line in lines)
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
@@ -36,7 +36,7 @@ def _command_sections(command: click.Command, context: click.Context) -> Iterato
     yield f"### `{usage}`"
     yield inspect.cleandoc(command.help or "").replace("\b\n", "")
     if rows:
-        yield _table(["option", "meaning"], rows)
+        yield markdown_table(["option", "meaning"], rows)
 
 
 def _python_api() -> str:
@@ -46,14 +46,14 @@ def _python_api() -> str:
         for name, member in members.items()
         if inspect.isfunction(member)
     ]
-    return _table(["function", "what it does"], rows)
+    return markdown_table(["function", "what it does"], rows)
 
 
 def _blocks(db: Path) -> dict[str, Callable[[], str]]:
     def queried(sql: str) -> Callable[[], str]:
         def table() -> str:
             result = surfcast.query(sql, db=db)
-            return _table(result.columns, result.rows)
+            return markdown_table(result.columns, result.rows)
 
         return table
 
@@ -61,7 +61,7 @@ def _blocks(db: Path) -> dict[str, Callable[[], str]]:
     return {
         "commands": lambda: "\n\n".join(_command_sections(cli, root)),
         "python api": _python_api,
-        "input files": lambda: _table(
+        "input files": lambda: markdown_table(
             ["file", "columns"],
             [(f"`{name}.parquet`", ", ".join(it.names)) for name, it in INPUT_SCHEMAS.items()],
         ),

@@ -54,7 +54,8 @@ _KEPT_ROWS = {
 # Columns that differ from one build, or one machine, to the next.
 _UNREPEATABLE = (
     *("archive_id", "applied_at", "graded_at", "grade_id", "rescored_from", "seconds"),
-    *("isolation", "submission_sha256", "digest", "rules_digest"),
+    *("isolation", "submission_sha256", "digest", "rules_digest", "probes_digest"),
+    *("duckdb_version", "live_digest"),
 )
 
 

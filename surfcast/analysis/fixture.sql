@@ -7,6 +7,7 @@ make_timestamptz(epoch_us(cast('2024-04-10 00:00:00+00' as timestamptz)) + hours
 create temp table issues as
 select step, cast(step * 264 as bigint) as hours from generate_series(0, 4) as steps (step);
 
+delete from main.archive_info;
 insert into main.archive_info (archive_id, revision, data_kind) values ('fixture', 1, 'synthetic');
 
 insert into main.spots values

@@ -3,27 +3,36 @@
 import csv
 import difflib
 import io
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from importlib import resources
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
 import duckdb
 
+from surfcast.analysis.fixture import Additions, live_statements, open_fixture, quoted
 from surfcast.archive import Connection
-from surfcast.archive.memory import empty_database, schema_statements
+from surfcast.archive.connect import first_line
+from surfcast.archive.records import STAGES
 from surfcast.contract import format_time
-from surfcast.errors import SurfCastError
 
 # Of its own, so that an update never takes another file in the folder for a stale snapshot.
 _SUFFIX = ".snapshot.csv"
+_ISSUE = "'2024-04-21 00:00:00+00'"
 _SPAN = "timestamptz '2024-04-08 00:00:00+00', timestamptz '2024-04-16 00:00:00+00'"
 # The table macros that no view shows in full, with arguments that suit the fixture.
 _CALLS = {
+    "main.buoys_at": _ISSUE,
+    "main.errors_by": "['lead_day']",
+    "main.guidance_at": _ISSUE,
+    "main.surf_reports_at": _ISSUE,
+    "main.tides_at": _ISSUE,
+    "main.truth_between": _SPAN,
+    "main.winds_at": _ISSUE,
     "main.skill_difference": "['keen-v1'], ['rough-v1'], 0",
     "main.skill_intervals": "'keen-v1', 0",
     "rules_v1.checked_buoys": _SPAN,
@@ -33,11 +42,16 @@ _CALLS = {
 }
 # These have a row for every hour, thousands in all. A snapshot must be short enough to review.
 _SAMPLED = {
-    "rules_v1.input_hours": "lead_h % 24 = 0 or lead_h not between -336 and 120",
-    "rules_v1.passthrough": "lead_h in (1, 120) or hs_m is not null",
-    "rules_v1.probe_hours": "lead_h in (1, 120)",
-    "rules_v1.run_hours": "lead_h in (1, 120)",
+    # These grow with each version that is released or added.
+    "main.rule_channels": "rules = 'v1'",
+    "main.rule_checks": "rules = 'v1'",
+    "rules.input_hours": "lead_h % 24 = 0 or lead_h not between -336 and 120",
+    "rules.passthrough": "lead_h in (1, 120) or hs_m is not null",
+    "rules.probe_hours": "lead_h in (1, 120)",
+    "rules.run_hours": "lead_h in (1, 120)",
 }
+# These only pass on the rows of a stage, which has its own snapshot.
+_SAVED_STAGE = re.compile(rf"rules_\w+\.grade_({'|'.join(STAGES)})")
 
 Status = Literal["same", "changed", "no snapshot", "no view", "error"]
 
@@ -51,51 +65,29 @@ class ViewCheck:
     diff: Sequence[str] = ()
 
 
-def view_statements(connection: Connection) -> dict[str, str]:
-    """The statement that makes each view of the database, by qualified name."""
-    return dict(
-        connection.execute(
-            "select schema_name || '.' || view_name, sql from duckdb_views() "
-            "where database_name = current_database() and not internal"
-        ).fetchall()
-    )
+@dataclass(frozen=True)
+class Outputs:
+    """Each view's rows as sorted CSV, and the errors of those that fail."""
+
+    texts: Mapping[str, str]
+    errors: Mapping[str, str]
+    # The rule views that give just their parent's rows, and so need no snapshot of their own.
+    inherited: frozenset[str]
 
 
-def _first_line(error: duckdb.Error) -> str:
-    return str(error).splitlines()[0]
+def snapshot_queries(connection: Connection) -> dict[str, str]:
+    """A query for each view, and for each table macro that no view shows in full."""
+    views = [name for kind, name in live_statements(connection) if kind == "view"]
+    queries = {
+        view: f"from {quoted(view)} where {_SAMPLED.get(_in_any_version(view), 'true')}"
+        for view in views
+        if not _SAVED_STAGE.fullmatch(view)
+    }
+    return queries | {name: f"from {name}({arguments})" for name, arguments in _CALLS.items()}
 
 
-def _add_views(connection: Connection, statements: Mapping[str, str]) -> dict[str, str]:
-    """Create views in whatever order works. Returns the errors of those that never do."""
-    waiting = dict.fromkeys(statements, "")
-    while True:
-        errors = {}
-        for name in waiting:
-            schema = _quoted(name.partition(".")[0])
-            statement = statements[name].replace("CREATE VIEW", "CREATE OR REPLACE VIEW", 1)
-            try:
-                connection.execute(f"create schema if not exists {schema}; {statement}")
-            except duckdb.Error as error:
-                errors[name] = _first_line(error)
-        if len(errors) in (0, len(waiting)):
-            return errors
-        waiting = errors
-
-
-def _quoted(name: str) -> str:
-    return ".".join('"' + part.replace('"', '""') + '"' for part in name.split(".", 1))
-
-
-def fixture_statements() -> Iterator[str]:
-    """Statements that make the packaged tables, views and macros, and last the fixture's rows."""
-    yield from schema_statements()
-    yield "delete from main.archive_info"
-    yield (resources.files(__package__) / "fixture.sql").read_text(encoding="utf-8")
-
-
-def snapshot_queries(views: Sequence[str]) -> dict[str, str]:
-    calls = {name: f"from {name}({arguments})" for name, arguments in _CALLS.items()}
-    return {it: f"from {_quoted(it)} where {_SAMPLED.get(it, 'true')}" for it in views} | calls
+def _in_any_version(view: str) -> str:
+    return re.sub(r"^rules_\w+\.", "rules.", view)
 
 
 def _cell(value: object) -> str:
@@ -123,32 +115,27 @@ def _as_text(connection: Connection, query: str) -> str:
     return header + "".join(sorted(map(_csv_line, cursor.fetchall())))
 
 
-def view_outputs(own_views: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
-    """Each view's rows as sorted CSV, and the errors of those that fail.
-
-    Any of `own_views` that the package lacks, or has in another form, takes its place first.
-    """
-    *definitions, rows = fixture_statements()
-    with empty_database() as connection:
-        for statement in definitions:
-            connection.execute(statement)
-        packaged = view_statements(connection)
-        errors = _add_views(
-            connection, {name: sql for name, sql in own_views.items() if sql != packaged.get(name)}
-        )
-        try:
-            connection.execute(rows)
-        except duckdb.Error as error:
-            raise SurfCastError(
-                f"The views cannot score the fixture: {_first_line(error)}"
-            ) from error
-        outputs = {}
-        for name, query in snapshot_queries(list(view_statements(connection))).items():
+def view_outputs(additions: Additions) -> Outputs:
+    connection, errors = open_fixture(additions)
+    with connection:
+        texts = {}
+        for name, query in snapshot_queries(connection).items():
             try:
-                outputs[name] = _as_text(connection, query)
+                texts[name] = _as_text(connection, query)
             except duckdb.Error as error:
-                errors[name] = _first_line(error)
-    return outputs, errors
+                errors[name] = first_line(error)
+        parents = dict(connection.execute("select rules, parent from rule_versions").fetchall())
+
+    def in_parent(view: str) -> str:
+        return re.sub(r"^rules_(\w+)\.", lambda it: f"rules_{parents.get(it[1])}.", view)
+
+    older = {view: re.sub(r"^rules_\w+\.(\w+)_of_(\w+)$", r"rules_\2.\1", view) for view in texts}
+    inherited = {
+        view
+        for view, text in texts.items()
+        if any(it != view and texts.get(it) == text for it in (in_parent(view), older[view]))
+    }
+    return Outputs(texts, errors, frozenset(inherited))
 
 
 def _snapshot_file(folder: Path, view: str) -> Path:
@@ -169,33 +156,37 @@ def _changed_rows(expected: str, actual: str) -> list[str]:
     return header + [line for line in lines if not line.startswith("@@")]
 
 
-def check_snapshots(
-    folder: Path,
-    outputs: Mapping[str, str],
-    errors: Mapping[str, str],
-    stand_ins: Mapping[str, str] | None = None,
-) -> list[ViewCheck]:
-    """`stand_ins` are snapshots for views that have none in the folder."""
-    snapshots = {**(stand_ins or {}), **read_snapshots(folder)}
-    checks = []
-    for view in sorted({*outputs, *errors, *snapshots}):
-        if view in errors:
-            checks.append(ViewCheck(view, "error", [errors[view]]))
-        elif view not in outputs:
-            checks.append(ViewCheck(view, "no view"))
-        elif view not in snapshots:
-            checks.append(ViewCheck(view, "no snapshot"))
-        elif outputs[view].splitlines() == snapshots[view].splitlines():
-            checks.append(ViewCheck(view, "same"))
-        else:
-            checks.append(ViewCheck(view, "changed", _changed_rows(snapshots[view], outputs[view])))
-    return checks
+def _without_new_null_columns(text: str, snapshot: str) -> list[str]:
+    """A later baseline adds columns to the stored tables, which a view's `*` then passes on."""
+    header, *rows = csv.reader(io.StringIO(text))
+    known = next(csv.reader(snapshot.splitlines()), [])
+    filled = {at for row in rows for at, cell in enumerate(row) if cell != "NULL"}
+    kept = [at for at, name in enumerate(header) if name in known or at in filled]
+    return "".join(_csv_line([row[at] for at in kept]) for row in (header, *rows)).splitlines()
 
 
-def update_snapshots(folder: Path, outputs: Mapping[str, str], checks: Sequence[ViewCheck]) -> None:
+def _check(view: str, outputs: Outputs, snapshot: str | None) -> ViewCheck:
+    if view in outputs.errors:
+        return ViewCheck(view, "error", [outputs.errors[view]])
+    if view not in outputs.texts:
+        return ViewCheck(view, "no view")
+    if snapshot is None:
+        return ViewCheck(view, "same" if view in outputs.inherited else "no snapshot")
+    text = outputs.texts[view]
+    if snapshot.splitlines() in (text.splitlines(), _without_new_null_columns(text, snapshot)):
+        return ViewCheck(view, "same")
+    return ViewCheck(view, "changed", _changed_rows(snapshot, text))
+
+
+def check_snapshots(snapshots: Mapping[str, str], outputs: Outputs) -> list[ViewCheck]:
+    views = sorted({*outputs.texts, *outputs.errors, *snapshots})
+    return [_check(view, outputs, snapshots.get(view)) for view in views]
+
+
+def update_snapshots(folder: Path, outputs: Outputs, checks: Sequence[ViewCheck]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for check in checks:
         if check.status == "no view":
             _snapshot_file(folder, check.view).unlink()
         elif check.status in ("changed", "no snapshot"):
-            _snapshot_file(folder, check.view).write_bytes(outputs[check.view].encode())
+            _snapshot_file(folder, check.view).write_bytes(outputs.texts[check.view].encode())

@@ -9,12 +9,13 @@ from typing import Any, Literal
 import duckdb
 
 from surfcast import archive
-from surfcast.archive.connect import literal
-from surfcast.archive.records import record_file
-from surfcast.errors import GraderError
+from surfcast.archive.connect import first_line, literal
+from surfcast.archive.records import UNRECORDED, record_file
+from surfcast.archive.rules import Rules, read_rules, trusted_rules
+from surfcast.errors import GraderError, InputError
 from surfcast.grading.grader import record_grade
-from surfcast.grading.results import Grade, read_grade
-from surfcast.grading.scoring import Provenance, Rules, new_grade_id, read_rules, score
+from surfcast.grading.results import Grade, read_grade, read_scored
+from surfcast.grading.scoring import Provenance, new_grade_id, score
 
 Cause = Literal["data", "rules", "data and rules"]
 
@@ -45,30 +46,36 @@ class Rescore:
 
 
 @dataclass(frozen=True)
-class _Origin(Provenance):
+class Origin(Provenance):
     rescored_from: str
 
 
-def _score_again(db: Path, work: Path, origin: _Origin, rules: Rules) -> Grade:
-    """Make a record in `work` from the original's runs and forecasts, and score it."""
-    record = work / new_grade_id()
+def score_again(
+    connection: archive.Connection, record: Path, origin: Origin, rules: Rules
+) -> Grade:
+    """Make a record from the original's runs and forecasts, and score it."""
     record.mkdir()
-    with archive.reading(db) as connection:
+    for table in ("grade_runs", "grade_forecasts"):
+        connection.execute(f"""
+            copy (
+                select * replace ({literal(UNRECORDED)} as grade_id) from main.{table}
+                where grade_id = {literal(origin.rescored_from)}
+            ) to {literal(record_file(record, table))} (format parquet)
+        """)
+    score(connection, record, rules, origin)
+    return read_scored(connection, record)
+
+
+def _score_again(db: Path, work: Path, origin: Origin, rules: Rules) -> Grade:
+    with archive.reading(db, to_grade=True) as connection:
+        rules = trusted_rules(connection, rules.version)
         try:
-            for table in ("grade_runs", "grade_forecasts"):
-                connection.execute(f"""
-                    copy (
-                        select * replace ({literal(record.name)} as grade_id) from main.{table}
-                        where grade_id = {literal(origin.rescored_from)}
-                    ) to {literal(record_file(record, table))} (format parquet)
-                """)
-            score(connection, record, rules, origin)
+            return score_again(connection, work / new_grade_id(), origin, rules)
         except duckdb.Error as error:
             raise GraderError(
-                f"Cannot score {origin.rescored_from} again: {str(error).splitlines()[0]}. "
+                f"Cannot score {origin.rescored_from} again: {first_line(error)}. "
                 "Check that the archive still has guidance for its runs."
             ) from error
-        return read_grade(connection, record.name)
 
 
 def _move(details: dict[Cause, str], start: Grade, end: Grade) -> list[Move]:
@@ -89,9 +96,14 @@ def rescore_grade(db: Path, grade_id: str, version: str | None, dry_run: bool) -
             f"where grade_id = {literal(grade_id)}"
         ).fetchall()[0]
         revision_now = archive.archive_info(connection).revision
-        own = read_rules(connection, before.rules)
+        own = read_rules(connection, before.rules, even_if_removed=True)
         wanted = read_rules(connection, version or before.rules)
-    origin = _Origin(
+    if wanted.probes_digest != own.probes_digest:
+        raise InputError(
+            f"Rules {wanted.version} check a program with other probes than {own.version} did, so "
+            f"it has to run again: `surfcast grade PROGRAM --rules {wanted.version}`."
+        )
+    origin = Origin(
         before.program, sha256, before.task, before.guidance, before.isolation, grade_id
     )
     since: dict[Cause, str] = {}
@@ -102,12 +114,13 @@ def rescore_grade(db: Path, grade_id: str, version: str | None, dry_run: bool) -
 
     with tempfile.TemporaryDirectory(prefix="surfcast-") as work:
         after, moves = before, []
-        if since or wanted == own:
+        if wanted == own or (since and own.is_installed):
             after = _score_again(db, Path(work), origin, own)
             moves += _move(since, before, after)
         if wanted != own:
             start, after = after, _score_again(db, Path(work), origin, wanted)
-            moves += _move({"rules": f"{own.version} became {wanted.version}"}, start, after)
+            left = {} if own.is_installed else since
+            moves += _move(left | {"rules": f"{own.version} became {wanted.version}"}, start, after)
         recorded = bool(moves) and not dry_run
         if recorded:
             record_grade(db, Path(work, after.grade_id))

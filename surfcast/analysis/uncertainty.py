@@ -12,7 +12,7 @@ from surfcast.errors import InputError
 
 # The row for forecast skill, which comes after the channels.
 ALL_CHANNELS = "all"
-_IN_CHANNEL_ORDER = "left join rules_v1.channel_weights using (channel) order by position"
+_IN_CHANNEL_ORDER = "left join main.rule_channels using (rules, channel) order by position"
 
 
 @dataclass(frozen=True)

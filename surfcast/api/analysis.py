@@ -13,12 +13,12 @@ from surfcast.analysis.uncertainty import Comparison, Interval, compare_names, r
 from surfcast.api.archives import Rows, read_rows, warn_of_waiting_grades
 from surfcast.api.locate import PathLike, archive_to_use
 from surfcast.archive.connect import literal
+from surfcast.archive.rules import read_rules
 from surfcast.errors import InputError
 from surfcast.grading.results import Grade, read_grade
-from surfcast.grading.scoring import read_rules
 from surfcast.names import parse_task_name, require_split
 
-# The columns of scored_pairs, by the name that `breakdown` takes.
+# The columns of pair_details, by the name that `breakdown` takes.
 _DIMENSIONS = {
     "spot": "spot",
     "island": "island",
@@ -62,7 +62,7 @@ def leaderboard(
     wanted = [f"{name} = {literal(it)}" for name, it in (("split", split), ("rules", rules)) if it]
     with _reading(db) as connection:
         if rules:
-            read_rules(connection, rules)
+            read_rules(connection, rules, even_if_removed=True)
         return read_rows(connection, f"from {source} where {' and '.join(wanted) or 'true'}")
 
 
@@ -80,12 +80,14 @@ def breakdown(grade: str, by: str | Sequence[str], *, db: PathLike | None = None
         raise InputError(f"A breakdown is by {', '.join(_DIMENSIONS)}; not by {by!r}.")
     columns = [_DIMENSIONS[name] for name in names]
     with _reading(db) as connection:
+        result = read_grade(connection, find_grade(connection, grade))
+        own = f"^({'|'.join(result.baselines)})_"
         return read_rows(
             connection,
-            f"select skills.* from main.skill_by({columns}) as skills "
-            "join rules_v1.channel_weights using (channel) "
-            f"where grade_id = {literal(find_grade(connection, grade))} "
-            f"order by position, {', '.join(columns)}",
+            f"select columns(lambda it: main.is_fixed_column(it) or regexp_matches(it, '{own}')) "
+            f"from main.errors_by({columns}) where grade_id = {literal(result.grade_id)} order by "
+            f"list_position([{', '.join(map(literal, result.channels))}], channel), "
+            f"{', '.join(columns)}",
         )
 
 

@@ -83,8 +83,8 @@ def _plan(
     reading: Reading | None = None,
 ) -> list[Backtest]:
     from surfcast import archive
+    from surfcast.archive.rules import read_rules
     from surfcast.grading.backtests import plan_runs, plan_task
-    from surfcast.grading.scoring import read_rules
     from surfcast.grading.tasks import TaskBook
 
     with reading() if reading else archive.reading(path) as connection:
@@ -177,14 +177,15 @@ def check(
     program: PathLike,
     *,
     db: PathLike | None = None,
+    rules: str = DEFAULT_RULES,
     options: RunOptions | None = None,
     progress: Progress | None = None,
 ) -> Conformance:
-    """Run the eleven conformance checks alone. Nothing is recorded."""
+    """Run the conformance checks alone. Nothing is recorded."""
     require_program(program)
     path = archive_to_use(db)
     with started([program], path, options or RunOptions()) as ([submission], executor):
         from surfcast.grading.grader import Grader
 
-        with closing(Grader(path, executor)) as grader:
+        with closing(Grader(path, executor, rules)) as grader:
             return grader.check(submission, progress)

@@ -22,11 +22,15 @@ _NEW_FILE = "storage_version 'v1.5.0'"
 
 @contextmanager
 def reading(
-    path: Path, *, wait_seconds: float = LOCK_WAIT_SECONDS, engine: Engine | None = None
+    path: Path,
+    *,
+    wait_seconds: float = LOCK_WAIT_SECONDS,
+    engine: Engine | None = None,
+    to_grade: bool = False,
 ) -> Iterator[Connection]:
     """A read-only connection. The file is written only if its migrations or SQL are behind."""
     with attached(path, _READ_ONLY, wait_seconds=wait_seconds, engine=engine) as connection:
-        if not is_behind(connection, path):
+        if not is_behind(connection, path, to_grade=to_grade):
             yield connection
             return
     with writing(path, wait_seconds=wait_seconds, engine=engine):

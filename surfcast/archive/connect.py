@@ -31,6 +31,11 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def first_line(error: Exception) -> str:
+    """DuckDB follows its message with lines of candidates and quoted SQL."""
+    return str(error).partition("\n")[0]
+
+
 def not_an_archive(path: Path) -> InputError:
     return InputError(
         f"{path} is not a SurfCast archive. "
@@ -115,9 +120,9 @@ def attached(
 
 
 def limit_memory(connection: Connection) -> None:
-    """Keep scoring and recording a whole year well under 2 GB."""
+    """Keep scoring and recording a whole year under 2 GB."""
     # Rows kept in order are buffered, and leave part-filled row groups for a checkpoint to merge.
-    connection.execute("set memory_limit = '1GB'; set preserve_insertion_order = false")
+    connection.execute("set memory_limit = '1.5GB'; set preserve_insertion_order = false")
 
 
 @contextmanager

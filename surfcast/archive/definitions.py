@@ -1,33 +1,49 @@
-"""The files under sql/, parsed: what each defines, what it reads, and their install order."""
+"""One SQL file, parsed: what it defines and what it reads."""
 
 import hashlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
 
 import sqlglot
 from sqlglot import exp
 
-from surfcast.archive.resources import packaged_files
 from surfcast.errors import GraderError
 
 # Any other table function, such as query_table or read_parquet, could read a table unseen.
 _ROW_GENERATORS = {"range", "generate_series", "unnest", "json_each"}
 
 
+@lru_cache(maxsize=1024)
+def statements_in(text: str) -> list[exp.Expr]:
+    return [each for each in sqlglot.parse(text, dialect="duckdb") if each]
+
+
 @dataclass(frozen=True)
 class Definition:
-    """One view or macro."""
+    """One view or macro. `digest` is of its file's meaning: comments and layout do not count."""
 
     name: str
     kind: str
     path: str
     text: str
-    tree: exp.Create
     reads: frozenset[str]
+    digest: str
+
+    @cached_property
+    def tree(self) -> exp.Expr:
+        return statements_in(self.text)[0]
+
+    @property
+    def schema(self) -> str:
+        return self.name.partition(".")[0]
+
+    @property
+    def short_name(self) -> str:
+        return self.name.partition(".")[2]
 
     @property
     def description(self) -> str:
@@ -35,16 +51,14 @@ class Definition:
         lines = itertools.takewhile(lambda line: line.startswith("--"), self.text.splitlines())
         return " ".join(line.removeprefix("--").strip() for line in lines)
 
-    @property
-    def digest(self) -> str:
-        canonical = self.tree.sql(dialect="duckdb", comments=False, normalize=True)
-        return hashlib.sha256(canonical.encode()).hexdigest()
+
+Definitions = Mapping[str, Definition]
 
 
 def _name_for(path: str) -> str:
     file = PurePosixPath(path)
     area, second = file.parts[:2]
-    schema = {"rules": f"rules_{second}", "analysis": "main"}.get(area, area)
+    schema = {"rules": f"rules_{second}", "analysis": "main", "archive": "main"}.get(area, area)
     return f"{schema}.{file.stem}"
 
 
@@ -65,65 +79,111 @@ def _steps(node: exp.Expr) -> Iterator[str]:
         node = parent
 
 
-def _references(tree: exp.Create, path: str) -> Iterator[str]:
-    own_name = tree.this.find(exp.Table)
-    for table in tree.find_all(exp.Table):
-        if table is own_name:
-            continue
-        name = relation_name(table)
-        if table.db:
-            yield name
-        elif name not in (_ROW_GENERATORS if isinstance(table.this, exp.Func) else _steps(table)):
-            raise GraderError(f"sql/{path} reads {name} without naming its schema.")
+def tables_read(tree: exp.Expr) -> Iterator[exp.Table]:
+    """What the from clauses name, other than their own steps and DuckDB's row generators."""
+    for table in tree.expression.find_all(exp.Table):
+        harmless = _ROW_GENERATORS if isinstance(table.this, exp.Func) else _steps(table)
+        if table.db or relation_name(table) not in harmless:
+            yield table
+
+
+def _references(tree: exp.Expr, origin: str) -> Iterator[str]:
+    for table in tables_read(tree):
+        if not table.db and isinstance(table.this, exp.Func):
+            raise GraderError(
+                f"{origin} reads from {table.this.sql('duckdb').partition('(')[0].lower()}(). "
+                "Name a macro's schema, and load a file into a table."
+            )
+        if not table.db:
+            raise GraderError(f"{origin} reads {relation_name(table)} without naming its schema.")
+        yield relation_name(table)
     for call in tree.find_all(exp.Dot):
         if isinstance(call.expression, exp.Anonymous) and isinstance(call.this, exp.Identifier):
             yield f"{call.this.name}.{call.expression.name}".lower()
 
 
-def parse_definition(path: str, text: str) -> Definition:
-    """Parse one file. Whatever could hide what it reads is an error."""
+def parse_statement(origin: str, text: str) -> exp.Expr:
+    """A file's one statement. `origin` names the file in errors."""
     try:
-        tree, *rest = (each for each in sqlglot.parse(text, dialect="duckdb") if each)
+        tree, *rest = statements_in(text) or [exp.Semicolon()]
+    except sqlglot.errors.ParseError as error:
+        at = error.errors[0]
+        raise GraderError(
+            f"{origin} does not parse at line {at['line']}, near {at['highlight']!r}."
+        ) from error
     except sqlglot.errors.SqlglotError as error:
-        raise GraderError(f"sql/{path} does not parse: {error}") from error
-    if not isinstance(tree, exp.Create) or tree.find(exp.Command) or tree.expression is None:
-        raise GraderError(f"sql/{path} is not a view or macro that sqlglot can see into.")
-    if not all(isinstance(each, exp.Comment | exp.Semicolon) for each in rest):
-        raise GraderError(f"sql/{path} must define one view or macro, and only comment after it.")
-    name = _name_for(path)
+        raise GraderError(f"{origin} does not parse: is a quote left open?") from error
+    except RecursionError:
+        raise GraderError(f"{origin} is nested too deeply. Split it into steps.") from None
+    is_create = isinstance(tree, exp.Create) and tree.kind in ("VIEW", "MACRO", "FUNCTION")
+    if not is_create or tree.find(exp.Command) or tree.expression is None:
+        raise GraderError(f"{origin} is not a view or macro that sqlglot can see into.")
+    if not all(isinstance(each, exp.Semicolon) for each in rest):
+        raise GraderError(f"{origin} must define one view or macro, and nothing else.")
+    return tree
+
+
+def parse_definition(path: str, text: str, origin: str | None = None) -> Definition:
+    """Parse the file at `path` under sql/. Whatever could hide what it reads is an error."""
+    origin = origin or f"sql/{path}"
+    tree, name = parse_statement(origin, text), _name_for(path)
     if relation_name(tree.this.find(exp.Table)) != name:
-        raise GraderError(f"sql/{path} must define {name}.")
-    kind = str(tree.kind).lower() + (" table" if tree.find(exp.ReturnsProperty) else "")
-    return Definition(name, kind, path, text, tree, frozenset(_references(tree, path)))
+        raise GraderError(f"{origin} must define {name}.")
+    kind = "view" if tree.args["kind"] == "VIEW" else "macro"
+    overloads = tree.find_all(exp.MacroOverload)
+    if tree.find(exp.ReturnsProperty) or any(it.args.get("is_table") for it in overloads):
+        kind += " table"
+    canonical = tree.sql(dialect="duckdb", comments=False, normalize=True)
+    digest = hashlib.sha256(canonical.encode()).hexdigest()
+    return Definition(name, kind, path, text, frozenset(_references(tree, origin)), digest)
 
 
-def _require_qualified_macros(definitions: Mapping[str, Definition]) -> None:
+def require_qualified_macros(definition: Definition, macros: Collection[str], origin: str) -> None:
     """A bare macro name resolves in the caller's schema, and hides what the macro reads."""
-    macros = {it.name.partition(".")[2] for it in definitions.values() if it.kind == "macro"}
-    for definition in definitions.values():
-        for call in definition.tree.find_all(exp.Anonymous):
-            if call.name.lower() in macros and not isinstance(call.parent, exp.Dot | exp.Table):
-                raise GraderError(
-                    f"sql/{definition.path} calls {call.name} without naming its schema."
-                )
+    for call in definition.tree.find_all(exp.Anonymous):
+        is_qualified = isinstance(call.parent, exp.Dot | exp.Table) and (
+            isinstance(call.parent, exp.Table) or isinstance(call.parent.this, exp.Identifier)
+        )
+        if call.name.lower() in macros and not is_qualified:
+            raise GraderError(f"{origin} calls {call.name} without naming its schema.")
 
 
-def parse_definitions(files: Mapping[str, str]) -> dict[str, Definition]:
-    """Definitions by name, each after everything that it reads."""
+def macro_names(definitions: Iterable[Definition]) -> set[str]:
+    return {each.short_name for each in definitions if each.kind == "macro"}
+
+
+def parse_files(files: Mapping[str, str]) -> dict[str, Definition]:
     found: dict[str, Definition] = {}
     for path, text in files.items():
         if path.endswith(".sql"):
             definition = parse_definition(path, text)
             if found.setdefault(definition.name, definition) is not definition:
                 raise GraderError(f"{definition.name} is defined twice under sql/.")
-    _require_qualified_macros(found)
-    graph = {name: sorted(each.reads & found.keys()) for name, each in found.items()}
+    macros = macro_names(found.values())
+    for definition in found.values():
+        require_qualified_macros(definition, macros, f"sql/{definition.path}")
+    return found
+
+
+def in_order(definitions: Definitions) -> dict[str, Definition]:
+    """Each after everything that it reads."""
+    graph = {name: sorted(each.reads & definitions.keys()) for name, each in definitions.items()}
     try:
-        return {name: found[name] for name in TopologicalSorter(graph).static_order()}
+        return {name: definitions[name] for name in TopologicalSorter(graph).static_order()}
     except CycleError as error:
         raise GraderError(f"These read each other: {', '.join(error.args[1])}.") from error
 
 
-@cache
-def packaged_definitions() -> dict[str, Definition]:
-    return parse_definitions(packaged_files("sql"))
+def reached(name: str, definitions: Definitions) -> set[str]:
+    """`name` and all that it reads, however indirectly."""
+    found, waiting = set(), [name]
+    while waiting:
+        if (each := waiting.pop()) not in found:
+            found.add(each)
+            waiting += definitions[each].reads if each in definitions else ()
+    return found
+
+
+def parse_definitions(files: Mapping[str, str]) -> dict[str, Definition]:
+    """The files as they are written, in an order in which they can be created."""
+    return in_order(parse_files(files))

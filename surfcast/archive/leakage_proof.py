@@ -2,32 +2,37 @@
 
 A feed is any rule view named `input_*`. Following what a feed reads must end at tables that hold
 no observations, or at a cut: one plain select over one observation source and the issue times,
-filtered by `is_visible`. Beneath a cut, a row may depend only on rows known before it.
+filtered by `is_visible`. Beneath a cut, a row may depend only on rows known before it. Above one,
+rows of several issue times lie together, so a row may depend only on itself.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from sqlglot import exp, parse_one
 
-from surfcast.archive.definitions import Definition, relation_name
+from surfcast.archive.definitions import (
+    Definition,
+    Definitions,
+    reached,
+    relation_name,
+    tables_read,
+)
 from surfcast.errors import LeakageError
 
 _OBSERVATIONS = {"main.buoys", "main.winds", "main.surf_reports"}
-# Guidance has a cut of its own, which assert_no_leakage checks on every folder.
-_SAFE_TABLES = {"main.spots", "main.tides", "main.guidance", "main.grade_runs"}
+_SAFE_TABLES = {"main.spots", "main.tides", "main.grade_runs"}
 _KNOWN_ORDER = parse_one("greatest(observed_at, available_at)", dialect="duckdb")
-
-Definitions = Mapping[str, Definition]
-
-
-def _reached(name: str, definitions: Definitions) -> set[str]:
-    """`name` and all that it reads, however indirectly."""
-    reads = definitions[name].reads if name in definitions else ()
-    return {name}.union(*(_reached(each, definitions) for each in reads))
+_TIMES = {"issue_time", "observed_at", "available_at", "valid_at"}
+# What the proof takes on trust, so no user's version may replace it. Guidance has a cut of its
+# own, which assert_no_leakage checks on every folder.
+TRUSTED = frozenset(
+    {"is_visible", "issue_times", "backtest_times", "window_hours"}
+    | {"checked_guidance", "visible_guidance", "input_guidance"}
+)
 
 
 def _is_safe(name: str, definitions: Definitions) -> bool:
-    return _reached(name, definitions) - definitions.keys() <= _SAFE_TABLES
+    return reached(name, definitions) - definitions.keys() <= _SAFE_TABLES
 
 
 def _conditions(select: exp.Select) -> Iterator[exp.Expr]:
@@ -39,7 +44,22 @@ def _conditions(select: exp.Select) -> Iterator[exp.Expr]:
         yield from clause.flatten() if isinstance(clause, exp.And) else [clause]
 
 
+def _keeps_times(query: exp.Expr) -> bool:
+    """Whether nothing could give a row another time than its own."""
+    return (
+        query.find(exp.Columns, exp.Explode, exp.Unnest, exp.Pivot) is None
+        and not any(alias.alias.lower() in _TIMES for alias in query.find_all(exp.Alias))
+        and not any(alias.columns for alias in query.find_all(exp.TableAlias))
+        and all(
+            isinstance(each, exp.Union) and each.args.get("by_name")
+            for each in query.find_all(exp.SetOperation)
+        )
+    )
+
+
 def _looks_back(window: exp.Window) -> bool:
+    if isinstance(window.this, exp.Lag) and window.this.args.get("offset"):
+        return False
     if window.args.get("alias"):
         return not window.args.get("order") and not window.args.get("spec")
     order, frame = window.args.get("order"), window.args.get("spec")
@@ -51,60 +71,76 @@ def _looks_back(window: exp.Window) -> bool:
     )
 
 
-def _is_causal(definition: Definition) -> bool:
+def _is_causal(query: exp.Expr) -> bool:
     """Whether each row comes from one source row and, at most, from rows known before it."""
-    query = definition.tree.expression
     return (
-        query.find(exp.Join, exp.Group, exp.Lead, exp.Subquery, exp.Exists, exp.SetOperation)
-        is None
+        query.find(exp.Join, exp.Group, exp.Lead, exp.Subquery, exp.Exists) is None
         and query.find(exp.Limit, exp.Distinct) is None
         and all(call.find_ancestor(exp.Window) for call in query.find_all(exp.AggFunc))
         and all(_looks_back(window) for window in query.find_all(exp.Window))
+        and _keeps_times(query)
     )
 
 
-def _is_cut(definition: Definition, definitions: Definitions) -> bool:
+def _sole_source(definition: Definition, definitions: Definitions) -> exp.Table | None:
+    """What a select that works row by row reads observations from, if that is one relation."""
     select = definition.tree.expression
-    if not isinstance(select, exp.Select) or select.find(exp.Window, exp.CTE):
-        return False
+    if not isinstance(select, exp.Select) or not _keeps_times(select):
+        return None
+    if select.find(exp.Window, exp.CTE, exp.Group, exp.Limit, exp.Distinct):
+        return None
     unsafe = {name for name in definition.reads if not _is_safe(name, definitions)}
-    sources = [table for table in select.find_all(exp.Table) if relation_name(table) in unsafe]
-    joins = select.args.get("joins", [])
-    if len(unsafe) != 1 or len(sources) != 1 or sources[0].parent is not select.args["from_"]:
-        return False
-    if len(joins) != 1 or joins[0].side or joins[0].kind not in ("", "INNER"):
-        return False
+    sources = [it for it in tables_read(definition.tree) if relation_name(it) in unsafe]
+    is_sole = len(unsafe) == len(sources) == 1 and sources[0].parent is select.args.get("from_")
+    return sources[0] if is_sole else None
 
-    beneath = _reached(unsafe.pop(), definitions)
+
+def _is_cut(definition: Definition, source: exp.Table, definitions: Definitions) -> bool:
+    select = definition.tree.expression
+    [join, *others] = select.args["joins"]
+    if others or join.side or join.kind not in ("", "INNER"):
+        return False
+    beneath = reached(relation_name(source), definitions)
     if not beneath - definitions.keys() <= _OBSERVATIONS:
         return False
-    if not all(_is_causal(definitions[name]) for name in beneath & definitions.keys()):
+    if not all(_is_causal(definitions[it].tree.expression) for it in beneath & definitions.keys()):
         return False
 
-    rows, issues = sources[0].alias_or_name, joins[0].this.alias_or_name
-    cut = f"rules_v1.is_visible({rows}.observed_at, {rows}.available_at, {issues}.issue_time)"
+    rows, issues = source.alias_or_name, join.this.alias_or_name
+    times = f"{rows}.observed_at, {rows}.available_at, {issues}.issue_time"
+    cut = f"{definition.schema}.is_visible({times})"
     # Folders are split by the issue_time column, so it must be the very one that was compared.
-    return any(each.sql("duckdb").lower() == cut for each in _conditions(select)) and [
-        each.sql("duckdb") for each in select.selects if each.alias_or_name == "issue_time"
-    ] == [f"{issues}.issue_time"]
+    return (
+        any(each.sql("duckdb", comments=False).lower() == cut for each in _conditions(select))
+        and select.selects[0].sql("duckdb", comments=False) == f"{issues}.issue_time"
+    )
 
 
 def _leak(name: str, definitions: Definitions) -> list[str] | None:
     """A chain of names from `name` to a table that it must not reach, if there is one."""
-    if name not in definitions:
-        return None if name in _SAFE_TABLES else [name]
-    if _is_cut(definitions[name], definitions):
+    if _is_safe(name, definitions):
         return None
-    chains = (_leak(each, definitions) for each in sorted(definitions[name].reads))
-    return next(([name, *chain] for chain in chains if chain), None)
+    if name not in definitions:
+        return [name]
+    definition = definitions[name]
+    if definition.short_name == "visible_guidance":
+        return None
+    if source := _sole_source(definition, definitions):
+        if not definition.tree.expression.args.get("joins"):
+            chain = _leak(relation_name(source), definitions)
+            return chain and [name, *chain]
+        if _is_cut(definition, source, definitions):
+            return None
+    unsafe = [it for it in sorted(definition.reads) if not _is_safe(it, definitions)]
+    chains = (_leak(each, definitions) for each in unsafe)
+    return [name, *next(filter(None, chains), unsafe[:1])]
 
 
 def prove_no_leakage(definitions: Definitions) -> None:
-    for name in definitions:
-        schema, _, relation = name.partition(".")
-        is_feed = schema.startswith("rules_") and relation.startswith("input_")
+    for name, definition in definitions.items():
+        is_feed = name.startswith("rules_") and definition.short_name.startswith("input_")
         if is_feed and (chain := _leak(name, definitions)):
             raise LeakageError(
                 f"{name} feeds programs but goes round the leakage cut: {' -> '.join(chain)}. "
-                "Read observations through the input_ views."
+                "Make it a plain select from one input_ view, which keeps each row's times."
             )

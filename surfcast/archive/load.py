@@ -9,25 +9,6 @@ import pyarrow.compute as pc
 from surfcast.archive.connect import Connection, literal
 from surfcast.schemas import INPUT_SCHEMAS
 
-# Where two sources give the same row, the later in this list wins, whichever arrived first.
-# Rows that SurfCast computed (harmonic tides, hindsight from buoys) rank below them all.
-SOURCES_BY_RANK = (
-    "ndbc-spec",
-    "ndbc-realtime",
-    "ndbc-export",
-    "cdip-erddap",
-    "ndbc-yearly",
-    "omrhfo",
-    "open-meteo",
-    "gfs-wave-nearshore-cbull",
-    "gfs-wave-nearshore",
-    "gfs-wave-cbull",
-    "gfs-wave",
-    "pacioos-erddap",
-    "pacioos-ncss",
-    "noaa-tides",
-    "table",
-)
 # These stamp a wave report up to ten minutes away from where the yearly file has it.
 _PROVISIONAL_WAVES = "('ndbc-spec', 'ndbc-realtime')"
 _RESTAMP_US = 10 * 60 * 1_000_000
@@ -76,10 +57,9 @@ def _keys(table: str) -> list[str]:
     return [INPUT_SCHEMAS[table].names[0], *run, time_column(table)]
 
 
-def _verdict(table: str, source: str, defers_from: datetime | None) -> str:
+def _verdict(table: str, source: str, better: list[str], defers_from: datetime | None) -> str:
     """SQL for the field of `Merged` that a row of `offered` counts under, given `held`."""
     columns = INPUT_SCHEMAS[table].names
-    better = SOURCES_BY_RANK[SOURCES_BY_RANK.index(source) + 1 :]
     is_better = f"held.source in ({', '.join(map(literal, better))})" if better else "false"
     cases = [
         (f"held.{columns[0]} is null", "added"),
@@ -124,12 +104,12 @@ def _settle_restamped_waves(connection: Connection, source: str, bounds: str) ->
 
 
 def _judge_and_write(
-    connection: Connection, table: str, source: str, bounds: str, defers_from: datetime | None
+    connection: Connection, table: str, source: str, bounds: str, verdict: str
 ) -> Merged:
     keys = _keys(table)
     connection.execute(f"""
         create or replace temp table judged as
-        select offered.*, {_verdict(table, source, defers_from)} as verdict
+        select offered.*, {verdict} as verdict
         from offered left join (from main.{table} where {bounds}) as held on {_same(keys)}
     """)
     if table == "buoys":
@@ -164,13 +144,15 @@ def merge_rows(
     A row replaces one from a lesser source or from its own. From the time `defers_from` on, it
     leaves its own source's rows alone, because they are known to be newer.
     """
-    if source not in SOURCES_BY_RANK:
+    [(ranked,)] = connection.sql("select list(source order by rank) from source_ranks").fetchall()
+    if source not in ranked:
         raise ValueError(f"{source!r} has no rank")
     bounds = _bounds(table, rows, margin_us=_RESTAMP_US if table == "buoys" else 0)
     connection.register("offered", rows)
     try:
         if connection.execute(f"select 1 from main.{table} where {bounds} limit 1").fetchall():
-            return _judge_and_write(connection, table, source, bounds, defers_from)
+            verdict = _verdict(table, source, ranked[ranked.index(source) + 1 :], defers_from)
+            return _judge_and_write(connection, table, source, bounds, verdict)
         connection.execute(
             f"insert into main.{table} by name select *, '{source}' as source from offered"
         )

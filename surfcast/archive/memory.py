@@ -1,6 +1,5 @@
 """Databases with no file: for one self-contained area of the SQL, or for trying all of it."""
 
-from collections.abc import Iterator
 from functools import cache
 
 import duckdb
@@ -22,21 +21,19 @@ def _statements(area: str) -> list[str]:
     return tables + [definition.text for definition in parse_definitions(files).values()]
 
 
-def schema_statements() -> Iterator[str]:
-    """Statements that make every packaged table, view and macro."""
-    from surfcast.archive.definitions import packaged_definitions
-
-    yield from packaged_files("migrations").values()
-    for name, definition in packaged_definitions().items():
-        yield f"create schema if not exists {name.partition('.')[0]}; {definition.text}"
-
-
 def empty_database() -> Connection:
     # One thread: the queries are small, and a process that forks must have no workers to lose.
     connection = duckdb.connect(
         config={"autoinstall_known_extensions": False, "temp_directory": "", "threads": 1}
     )
     connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+    return connection
+
+
+def empty_archive() -> Connection:
+    """Every packaged table, with no rows, views or macros."""
+    connection = empty_database()
+    connection.execute("".join(packaged_files("migrations").values()))
     return connection
 
 

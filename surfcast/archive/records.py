@@ -22,15 +22,13 @@ logger = logging.getLogger("surfcast")
 # A draft this old was left by a grader that was killed.
 _ABANDONED_AFTER_SECONDS = 3600
 
-GRADE_TABLES = (
-    "grade_records",
-    "grade_runs",
-    "grade_forecasts",
-    "grade_verdicts",
-    "grade_checks",
-    "grade_pairs",
-    "grade_channels",
-)
+# The grade_id of a record's rows, until they are taken in under their folder's name. Joining and
+# saving millions of rows is a tenth quicker without a long one.
+UNRECORDED = ""
+
+# The rule views whose rows a grade saves, each in the table grade_NAME.
+STAGES = ("verdicts", "checks", "pairs", "channels")
+GRADE_TABLES = ("grade_records", "grade_runs", "grade_forecasts", *(f"grade_{it}" for it in STAGES))
 
 
 def pending_folder(path: Path) -> Path:
@@ -71,7 +69,10 @@ def _take_in(connection: Connection, record: Path) -> None:
     if connection.execute(recorded).fetchall():
         return
     for table in GRADE_TABLES:
-        connection.execute(f"insert into {table} by name from {record_rows(record, table)}")
+        connection.execute(
+            f"insert into {table} by name select * replace ({literal(record.name)} as grade_id) "
+            f"from {record_rows(record, table)}"
+        )
     if record_file(record, "task_runs").exists():
         connection.execute(
             f"insert into task_runs by name from {record_rows(record, 'task_runs')} "

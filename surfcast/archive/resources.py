@@ -1,5 +1,6 @@
 """The SQL and catalog files that ship inside the package."""
 
+import csv
 import hashlib
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -19,6 +20,13 @@ def _walk(folder: Traversable, prefix: str) -> Iterator[tuple[str, str]]:
 def packaged_files(folder: str) -> Mapping[str, str]:
     """The text of each file under `sql`, `migrations` or `catalog`, by relative path, in order."""
     return dict(_walk(resources.files("surfcast") / folder, ""))
+
+
+@cache
+def packaged_tables() -> Mapping[str, str]:
+    """Each table that the migrations make, with its comment."""
+    rows = csv.DictReader(packaged_files("sql")["tables.csv"].splitlines())
+    return {row["table"]: row["comment"] for row in rows}
 
 
 @cache

@@ -24,7 +24,9 @@ def shadow_with_record(connection: Connection, record: Path, table: str) -> None
 
 def add_to_record(connection: Connection, record: Path, table: str, query: str) -> None:
     """Write a query's rows as the record's part for `table`, and shadow the table with them."""
-    connection.execute(f"copy ({query}) to {literal(record_file(record, table))} (format parquet)")
+    # Trying a dictionary on every column of numbers takes a fifth of the writing.
+    options = "format parquet, dictionary_size_limit 16, write_bloom_filter false"
+    connection.execute(f"copy ({query}) to {literal(record_file(record, table))} ({options})")
     shadow_with_record(connection, record, table)
 
 

@@ -35,23 +35,25 @@ def _print_checks(checks: Mapping[str, Check]) -> None:
     click.secho(f"\nChecks: {len(passed)} of {len(checks)} passed", bold=True)
     for name, check in checks.items():
         verdict = click.style("pass", fg="green") if check.passed else click.style("FAIL", fg="red")
-        click.echo(f"  {verdict}  {name}")
+        click.echo(f"  {verdict}  {printable(name)}")
         if not check.passed:
             click.echo(_wrapped(check.detail, " " * 10))
+
+
+def _gates(checks: Mapping[str, Check]) -> str:
+    closed = [name for name, check in checks.items() if check.is_gate and not check.passed]
+    return f"{printable(' and '.join(closed))} pass{'es' * (len(closed) == 1)}"
 
 
 def _print_channels(grade: Grade) -> None:
     runs = grade.runs
     causes = ", ".join(f"{count} {cause}" for cause, count in runs.outcomes.items())
     failed = f"{runs.failed} failed ({causes})" if runs.failed else "none failed"
-    baselines = ["persistence", "passthrough"]
-    if any(it.climatology_mae is not None for it in grade.channels.values()):
-        baselines += ["climatology", "recent"]
-    columns = ("channel", "pairs", "program", *baselines, "skill", "weight")
+    columns = ("channel", "pairs", "program", *grade.baselines, "skill", "weight")
     rows = [
         (
             *(f"{name} ({it.unit})", it.pairs, it.mae),
-            *(getattr(it, f"{baseline}_mae") for baseline in baselines),
+            *it.baseline_maes.values(),
             *(it.skill, it.effective_weight),
         )
         for name, it in grade.channels.items()
@@ -71,7 +73,7 @@ def print_conformance(result: Conformance) -> None:
     _print_checks(result.checks)
     click.secho(f"\nSoftware {result.software:.3f}", bold=True)
     if not result.gate_open:
-        click.echo("A grade would give no forecast skill until schema and horizon pass.")
+        click.echo(f"A grade would give no forecast skill until {_gates(result.checks)}.")
 
 
 def print_grade(grade: Grade) -> None:
@@ -81,7 +83,7 @@ def print_grade(grade: Grade) -> None:
     click.echo(f"grade {grade.grade_id}")
     _print_checks(grade.checks)
     _print_channels(grade)
-    gate = "" if grade.gate_open else "  (gated: schema and horizon must pass)"
+    gate = "" if grade.gate_open else f"  (gated until {_gates(grade.checks)})"
     click.echo(f"\nSoftware        {grade.software:.3f}")
     click.echo(f"Forecast skill  {grade.forecast_skill:.3f}{gate}")
     click.echo(click.style(f"Reward          {grade.reward:.3f}", bold=True) + f"  ({labels})")

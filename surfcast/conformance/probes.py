@@ -12,15 +12,7 @@ from surfcast.inputs.folders import Tables, write_folder
 from surfcast.sandbox import INPUT_DIR, Job
 from surfcast.schemas import OBSERVATION_TABLES
 
-_SOUTH_DEG = 180
-_SPOTS_PER_PROBE = 2
 _MADE_UP_NAMES = (("atlantis", "lemuria", "avalon", "thule"), ("reef", "point", "bay", "beach"))
-_SEAS = {
-    "height": [Sea(0.75, 13), Sea(1.5, 13), Sea(3, 13)],
-    "period": [Sea(1.5, 8), Sea(1.5, 16)],
-    "shadow": [Sea(2, 14), Sea(2, 14, _SOUTH_DEG)],
-    "flat": [Sea(0.05, 5, wander=0)],
-}
 
 
 @dataclass(frozen=True)
@@ -44,7 +36,7 @@ def arguments_for(spot: str, issue_time: str) -> tuple[str, ...]:
     return ("--spot", spot, "--issue-time", issue_time, "--input-dir", INPUT_DIR)
 
 
-def _apart(spots: Sequence[Spot], rng: random.Random) -> list[Spot]:
+def _apart(spots: Sequence[Spot], count: int, rng: random.Random) -> list[Spot]:
     """Spots with buoys and guidance points of their own, so that each can have its own swell."""
     chosen: list[Spot] = []
     for spot in sorted(spots, key=lambda _: rng.random()):
@@ -53,12 +45,7 @@ def _apart(spots: Sequence[Spot], rng: random.Random) -> list[Spot]:
             for other in chosen
         ):
             chosen.append(spot)
-    return chosen[:_SPOTS_PER_PROBE]
-
-
-def _faces_north(spot: Spot) -> bool:
-    southerlies = range(_SOUTH_DEG - 60, _SOUTH_DEG + 61, 5)
-    return not 45 < spot.shore_normal_deg < 315 and not any(map(spot.is_open_to, southerlies))
+    return chosen[:count]
 
 
 def _describe(spot: Spot, sea: Sea) -> str:
@@ -72,7 +59,10 @@ def _call_probes(
     shuffled = sorted(coast.spots, key=lambda _: rng.random())
     watched = next(each for each in shuffled if each.has_lifeguards)
     unwatched = next(each for each in shuffled if not each.has_lifeguards)
-    sea = Sea(1.4 + rng.random(), 11 + 4 * rng.random(), wander=0.3)
+    k = coast.constants
+    hs_m = k["ordinary_from_m"] + k["ordinary_span_m"] * rng.random()
+    tp_s = k["ordinary_from_s"] + k["ordinary_span_s"] * rng.random()
+    sea = Sea(hs_m, tp_s, None, k["ordinary_wander"])
     tables = scenes.tables(sea, [watched, unwatched], is_ordinary=True)
     folder = write(tables)
     spot = watched.spot
@@ -112,8 +102,9 @@ def _call_probes(
 def _physics_probes(
     coast: Coast, scenes: Scenes, when: str, rng: random.Random, write: Callable[[Tables], Path]
 ) -> Iterator[ProbeRun]:
-    for kind, seas in _SEAS.items():
-        spots = _apart([it for it in coast.spots if kind != "shadow" or _faces_north(it)], rng)
+    for kind, seas in coast.seas.items():
+        suited = [it for it in coast.spots if it.faces_north or not seas[0].needs_north]
+        spots = _apart(suited, int(coast.constants["spots_per_probe"]), rng)
         for step, sea in enumerate(seas, start=1):
             folder = write(scenes.tables(sea, spots))
             for group, spot in enumerate(spots):

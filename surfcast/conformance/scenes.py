@@ -10,29 +10,33 @@ from numpy.typing import ArrayLike, NDArray
 
 from surfcast import schemas
 from surfcast.archive import Connection
+from surfcast.archive.rows import rows_of
 from surfcast.arrays import number_array, text_array
-from surfcast.contract import HISTORY_HOURS, HORIZON_HOURS, HOUR_US, GuidanceKind, epoch_us
+from surfcast.contract import (
+    DEFAULT_RULES,
+    HISTORY_HOURS,
+    HORIZON_HOURS,
+    HOUR_US,
+    GuidanceKind,
+    epoch_us,
+)
 from surfcast.inputs.folders import Tables, read_spots
 
 Numbers = NDArray[np.float64]
-
-# The share of the open-ocean height that reaches a buoy, from inside and outside the window.
-_EXPOSED, _SHADOWED = 0.85, 0.12
-_FACE_FT_PER_M = 4.5
 
 
 @dataclass(frozen=True)
 class Spot:
     spot: str
-    shore_normal_deg: float
     window_from_deg: float
     window_to_deg: float
     buoy_id: str
-    offshore_buoy_id: str
+    hindsight_buoy_id: str
     wind_station_id: str
     tide_station_id: str
     guidance_point_id: str
     has_lifeguards: bool
+    faces_north: bool
 
     @property
     def window_width_deg(self) -> float:
@@ -47,32 +51,38 @@ class Spot:
 
 
 @dataclass(frozen=True)
-class Coast:
-    """The catalog, both as programs are given it and as the probes use it."""
-
-    table: pa.Table
-    spots: Sequence[Spot]
-
-
-def read_coast(connection: Connection) -> Coast:
-    rows = connection.execute("""
-        select spot, shore_normal_deg, window_from_deg, window_to_deg, buoy_id, hindsight_buoy_id,
-            wind_station_id, tide_station_id, guidance_point_id,
-            spot in (select spot from main.spot_aliases where kind = 'lifeguard')
-        from main.spots join main.guidance_points on guidance_point_id = point_id
-        order by spot
-    """).fetchall()
-    return Coast(read_spots(connection), [Spot(*row) for row in rows])
-
-
-@dataclass(frozen=True)
 class Sea:
     hs_m: float
     tp_s: float
     # None sends the swell through the middle of each probed spot's window.
-    dir_deg: float | None = None
+    dir_deg: float | None
     # How far height and period wander about those values, as a fraction.
-    wander: float = 0.03
+    wander: float
+    needs_north: bool = False
+
+
+@dataclass(frozen=True)
+class Coast:
+    """The catalog as programs are given it, and the rules' views that the probes are made from."""
+
+    table: pa.Table
+    spots: Sequence[Spot]
+    # By kind of probe, step by step.
+    seas: Mapping[str, Sequence[Sea]]
+    constants: Mapping[str, float]
+
+
+def read_coast(connection: Connection, version: str = DEFAULT_RULES) -> Coast:
+    spots = rows_of(connection, f"from rules_{version}.probe_spots order by spot")
+    seas: dict[str, list[Sea]] = {}
+    for kind, *sea in connection.execute(f"""
+        select probe, hs_m::double, tp_s::double, dir_deg::double, wander::double, needs_north
+        from rules_{version}.probe_seas order by position
+    """).fetchall():
+        seas.setdefault(kind, []).append(Sea(*sea))
+    query = f"select columns(*)::double from rules_{version}.probe_constants"
+    [constants] = rows_of(connection, query)
+    return Coast(read_spots(connection, version), [Spot(**it) for it in spots], seas, constants)
 
 
 class Scenes:
@@ -118,9 +128,9 @@ class Scenes:
     def _period_s(self, sea: Sea, hours: Numbers) -> Numbers:
         return sea.tp_s * (1 + sea.wander / 2 * self._wave(hours + 14, 110))
 
-    @staticmethod
-    def _exposure(spot: Spot, directions: Mapping[str, float]) -> float:
-        return _EXPOSED if spot.is_open_to(directions[spot.guidance_point_id]) else _SHADOWED
+    def _exposure(self, spot: Spot, directions: Mapping[str, float]) -> float:
+        is_open = spot.is_open_to(directions[spot.guidance_point_id])
+        return self._coast.constants["exposed_share" if is_open else "shadowed_share"]
 
     def _model(self, sea: Sea, directions: Mapping[str, float]) -> pa.Table:
         points = sorted(directions)
@@ -144,7 +154,7 @@ class Scenes:
         for spot in (*self._spots, *probed):
             dir_deg = directions[spot.guidance_point_id]
             seen[spot.buoy_id] = (self._exposure(spot, directions), dir_deg)
-            seen[spot.offshore_buoy_id] = (1, dir_deg)
+            seen[spot.hindsight_buoy_id] = (1, dir_deg)
         stations = sorted(seen)
         exposures, from_deg = np.array([seen[each] for each in stations]).T[:, :, None]
         hours = np.arange(-HISTORY_HOURS + 26 / 60, -0.5, 0.5)
@@ -162,7 +172,7 @@ class Scenes:
         hours = np.arange(-HISTORY_HOURS, -3.5, 0.25)
         hours = hours[self._at(hours) % (24 * HOUR_US) == 21.75 * HOUR_US]
         exposures = np.array([[self._exposure(each, directions)] for each in beaches])
-        face_ft = _FACE_FT_PER_M * exposures * self._height_m(sea, hours)
+        face_ft = self._coast.constants["face_ft_per_m"] * exposures * self._height_m(sea, hours)
         return _grid(
             schemas.SURF_REPORTS,
             [each.spot for each in beaches],

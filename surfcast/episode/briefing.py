@@ -8,12 +8,12 @@ import jinja2
 
 from surfcast import archive, contract
 from surfcast.archive.rows import rows_of
+from surfcast.archive.rules import read_rules
 from surfcast.contract import Limits
 from surfcast.episode.limits import ShellLimits
 from surfcast.episode.mounts import FITTING_LIBRARIES
 from surfcast.episode.shell import WORKSPACE
 from surfcast.grading.draws import ISSUE_TIMES_PER_TASK, SPOTS_PER_TASK
-from surfcast.grading.scoring import read_rules
 from surfcast.loading.dictionary import data_dictionary
 from surfcast.names import parse_task_name
 
@@ -21,20 +21,6 @@ DEVELOPMENT_FOLDER = Path("/data/development")
 SAMPLE_FOLDER = Path("/data/sample")
 SAMPLE_TIME_VARIABLE = "SAMPLE_ISSUE_TIME"
 
-# What each check is about. Its probes and margins stay hidden, so that only physics passes it.
-_TOPICS = {
-    "cli": "arguments work in any order, and a bad call is refused",
-    "schema": "the output is valid, also when the observation tables are empty",
-    "horizon": "the hours are the right ones, in order",
-    "determinism": "the same inputs give the same forecast",
-    "height_monotonic": "a bigger swell gives bigger surf",
-    "period_monotonic": "a longer period gives bigger surf",
-    "shadowing": "a swell that the island blocks gives far less surf than one that it does not",
-    "hawaiian_scale": "the Hawaiian scale agrees with the face",
-    "flat": "a flat sea gives flat surf",
-    "offline": "the program never tries to use the network",
-    "unknown_spot": "an unknown spot is refused",
-}
 _FIELDS = {
     "face_ft": "Breaking face height at the spot, in feet: one number, never a range",
     "hawaiian_ft": "The same on the Hawaiian scale: half the face",
@@ -42,14 +28,6 @@ _FIELDS = {
     "tp_s": "Peak period at that buoy",
     "dir_deg": "The direction that waves come from at that buoy",
     "rating": "The condition rating, below: a whole number",
-}
-_CHANNELS = {
-    "surf": "Feet from `face_ft` to the range in a lifeguard's report; 0 inside it",
-    "hs": "Absolute error of `hs_m` against the spot's buoy",
-    "tp": "The same for `tp_s`",
-    "dir": "The same for `dir_deg`, the shorter way round",
-    "rating": "Absolute error against the rating of a report's midpoint, with the observed buoy "
-    "period and wind",
 }
 
 _PROMPT = """\
@@ -110,7 +88,7 @@ non-zero and prints no forecast.
 A graded run can read its own folder, which is not `{{ workspace }}`, and its input folder. It \
 cannot read `{{ development }}`, so save what you fit beside `{{ entry_point }}`. It can write \
 only to `$TMPDIR`, cannot start a process, and keeps nothing for the next run. It gets \
-{{ limits.run_seconds | number }} s, {{ limits.memory_bytes | megabytes }} of memory and \
+{{ limits.run_seconds | number }} s of CPU time, {{ limits.memory_bytes | megabytes }} of memory and \
 {{ limits.output_bytes | megabytes }} of output. After {{ limits.timeouts }} time-outs, the \
 remaining runs fail.
 
@@ -123,7 +101,7 @@ remaining runs fail.
 `forecast_skill` is 0 unless `{{ gates | join("` and `") }}` pass.
 
 {% for it in checks %}
-- `{{ it.check_name }}`: {{ topics[it.check_name] }}.
+- `{{ it.check_name }}`: {{ it.note or it.expected }}.
 {% endfor %}
 
 `forecast_skill` is the weighted mean of each channel's skill. A channel with no observations is \
@@ -132,15 +110,17 @@ left out.
 | channel | weight | error of one hour that has an observation |
 |---|---|---|
 {% for it in channels %}
-| `{{ it.channel }}` | {{ it.weight | number }} | {{ errors[it.channel] }} |
+| `{{ it.channel }}` | {{ it.weight | number }} | {{ it.note or it.unit }} |
 {% endfor %}
 
-    skill = max(0, 1 - your error / min(persistence's error, passthrough's error))
+    skill = max(0, 1 - your error / the smallest of the baselines' errors)
 
-Errors are summed over the whole backtest. Persistence holds the latest observation. Passthrough \
-is the guidance untouched, with a face from Caldwell and Aucan's (2007) formula that ignores \
-direction and site. So a channel earns nothing until you beat both. A failed run is charged the \
-worse of their errors.
+Errors are summed over the whole backtest, so a channel earns nothing until you beat every \
+baseline. A failed run is charged the worst of their errors.
+
+{% for name, meaning in baselines.items() %}
+- `{{ name }}` {{ meaning }}.
+{% endfor %}
 
 The rating is exactly this:
 
@@ -199,24 +179,27 @@ class Briefing:
     ) -> None:
         version = read_rules(connection, rules)
 
-        def rows(view: str, order: str = "") -> list[dict[str, Any]]:
-            return rows_of(connection, f"from {version.view(view)} {order}")
+        def rows(view: str, rest: str = "") -> list[dict[str, Any]]:
+            return rows_of(connection, f"from {version.view(view)} {rest}")
+
+        def noted(view: str, notes: str) -> list[dict[str, Any]]:
+            return rows(view, f"natural left join {version.view(notes)} order by position")
 
         self._spots = {row["spot"]: row for row in rows("input_spots")}
-        checks = rows("expectations", "order by position")
+        checks = noted("expectations", "check_notes")
+        [(baselines,)] = connection.execute(f"select {version.view('baselines')}()").fetchall()
         self._template = _template()
         self._facts = {
             "synthetic": archive.archive_info(connection).data_kind == "synthetic",
             "spot_count": len(self._spots),
             "weights": rows("reward_weights")[0],
-            "channels": rows("channel_weights", "order by position"),
+            "channels": noted("channel_weights", "channel_notes"),
             "k": rows("rating_constants")[0],
             "ranges": rows("valid_ranges"),
             "checks": checks,
             "gates": [check["check_name"] for check in checks if check["is_gate"]],
-            "topics": _TOPICS,
             "fields": _FIELDS,
-            "errors": _CHANNELS,
+            "baselines": baselines,
             "other_spots": SPOTS_PER_TASK - 1,
             "issue_times": ISSUE_TIMES_PER_TASK,
             "horizon": contract.HORIZON_HOURS,

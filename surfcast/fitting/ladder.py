@@ -97,19 +97,7 @@ def plan_ladder(connection: Connection, task_count: int) -> tuple[Backtest, list
 
 def skill_averaged_per_run(connection: Connection, grade_id: str) -> float:
     """What a grade's forecast skill would be if each run were scored alone, then averaged."""
-    query = f"""
-        with channels as (
-            select run_id, channel, rules_v1.skill_score(
-                fsum(error), least(fsum(persistence_error), fsum(passthrough_error))
-            ) as skill
-            from main.grade_pairs where grade_id = {literal(grade_id)} group by run_id, channel
-        ),
-        runs as (
-            select fsum(weight * rules_v1.clamp(skill)) / fsum(weight) as skill
-            from channels join rules_v1.channel_weights using (channel) group by run_id
-        )
-        select favg(skill) from runs
-    """
+    query = f"select main.skill_averaged_per_run({literal(grade_id)})"
     return float(connection.execute(query).fetchall()[0][0])
 
 

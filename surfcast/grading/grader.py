@@ -13,14 +13,15 @@ import duckdb
 
 from surfcast import archive
 from surfcast.archive.faults import require_room_for_a_grade
-from surfcast.archive.records import submit_record
+from surfcast.archive.records import UNRECORDED, submit_record
+from surfcast.archive.rules import Rules, read_rules, trusted_rules
 from surfcast.archive.shadow import add_to_record
 from surfcast.contract import DEFAULT_RULES
 from surfcast.errors import ArchiveBusyError, GraderError
 from surfcast.grading.backtests import Backtest
-from surfcast.grading.results import Conformance, FailedRun, Grade, read_checks, read_grade
-from surfcast.grading.scoring import Provenance, new_grade_id, read_rules, score, score_conformance
-from surfcast.grading.staging import Reading, Stager
+from surfcast.grading.results import Conformance, FailedRun, Grade, read_checks, read_scored
+from surfcast.grading.scoring import Provenance, new_grade_id, score, score_conformance
+from surfcast.grading.staging import Reading, Staged, Stager
 from surfcast.grading.tasks import task_rows
 from surfcast.grading.transcript import Run, write_transcript
 from surfcast.sandbox import Executor, RunResult, Submission, private_folder
@@ -59,26 +60,27 @@ class Grader:
         with ExitStack() as resources:
             self._folder = resources.enter_context(private_folder())
             self._engine = resources.enter_context(closing(archive.Engine(self._folder / "spill")))
-            self.reading: Reading = partial(archive.reading, db, engine=self._engine)
+            self.reading: Reading = partial(archive.reading, db, engine=self._engine, to_grade=True)
             with self.reading() as connection:
-                self._rules = read_rules(connection, rules)
+                self._version = read_rules(connection, rules).version
             self._stager = Stager(self.reading, self._folder)
             self.close = weakref.finalize(self, resources.pop_all().close)
 
     def check(self, submission: Submission, progress: Progress | None = None) -> Conformance:
-        """The eleven checks alone, on the probes of a grade with no task. Records nothing."""
-        staged = self._stager.probes()
+        """The checks alone, on the probes of a grade with no task. Records nothing."""
+        staged = self._stager.probes(self._version)
         with self._new_record() as record:
             stderr = self._run(record, submission, staged.runs, progress)
             with self.reading() as connection:
-                score_conformance(connection, record, self._rules)
-                query = f"select software, gate_open from {self._rules.view('software')}"
+                rules = trusted_rules(connection, self._version)
+                score_conformance(connection, record, rules)
+                query = f"select software, gate_open from {rules.view('software')}"
                 software, gate_open = connection.execute(query).fetchall()[0]
                 return Conformance(
                     submission.name,
                     software,
                     gate_open,
-                    read_checks(connection, record.name),
+                    read_checks(connection, UNRECORDED, rules.version),
                     self._executor.isolation,
                     _first_failure(connection, staged.runs, stderr),
                 )
@@ -94,15 +96,15 @@ class Grader:
         is_long = len(backtest.spots) * len(backtest.issue_times) >= _LONG_BACKTEST_RUNS
         if is_long:
             logger.info("Writing the inputs of %d issue times.", len(backtest.issue_times))
-        staged = self._stager.backtest(backtest)
+        staged = self._stager.backtest(backtest, self._version)
         for submission in submissions:
             with self._new_record() as record:
                 stderr = self._run(record, submission, staged.runs, progress)
                 if is_long:
                     logger.info("Scoring and recording.")
                 with self.reading() as connection:
-                    self._require_same_data(connection, staged.source)
-                    grade = self._score(connection, record, submission, backtest)
+                    self._require_same_source(connection, staged)
+                    grade = self._score(connection, record, submission, backtest, staged.rules)
                     failure = _first_failure(connection, staged.runs, stderr)
                 record_grade(self._db, record, self._engine)
             yield replace(grade, first_failure=failure)
@@ -134,10 +136,13 @@ class Grader:
         write_transcript(record, runs, results())
         return stderr
 
-    def _require_same_data(
-        self, connection: archive.Connection, source: archive.ArchiveInfo
-    ) -> None:
-        if archive.archive_info(connection) != source:
+    def _require_same_source(self, connection: archive.Connection, staged: Staged) -> None:
+        if trusted_rules(connection, staged.rules.version) != staged.rules:
+            raise GraderError(
+                f"Rules {staged.rules.version} were replaced while the program ran. "
+                "Nothing was recorded; grade it again."
+            )
+        if archive.archive_info(connection) != staged.source:
             raise GraderError(
                 f"The data in {self._db} changed while the program ran, so its inputs and the "
                 "truth may not match. Nothing was recorded; grade it again."
@@ -149,6 +154,7 @@ class Grader:
         record: Path,
         submission: Submission,
         backtest: Backtest,
+        rules: Rules,
     ) -> Grade:
         task = backtest.task
         provenance = Provenance(
@@ -159,12 +165,12 @@ class Grader:
             self._executor.isolation,
         )
         try:
-            score(connection, record, self._rules, provenance)
+            score(connection, record, rules, provenance)
         except duckdb.Error as error:
             raise GraderError(f"Scoring failed: {str(error).splitlines()[0]}") from error
         if task:
             add_to_record(connection, record, "task_runs", task_rows([task]))
-        return read_grade(connection, record.name)
+        return read_scored(connection, record)
 
 
 def record_grade(db: Path, record: Path, engine: archive.Engine | None = None) -> None:

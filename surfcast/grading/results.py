@@ -1,20 +1,26 @@
 """What a grade comes to, as the rule views gave it."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
+from surfcast.archive.records import UNRECORDED
 from surfcast.archive.rows import rows_of
 from surfcast.contract import DataKind, GuidanceKind
+
+_FIXED_BASELINES = ("persistence", "passthrough", "climatology", "recent")
 
 
 @dataclass(frozen=True)
 class Check:
     passed: bool
     detail: str
+    # Whether failing it zeroes forecast skill.
+    is_gate: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,15 @@ class Channel:
     recent_mae: float | None = None
     # Skill high enough to suggest a leak. It does not change the reward.
     is_implausible: bool = False
+    # Any other baselines of the rules, as (name, mae).
+    later_maes: tuple[tuple[str, float], ...] | None = None
+
+    @property
+    def baseline_maes(self) -> dict[str, float]:
+        """The mean absolute error of each baseline that the grade's rules have."""
+        fixed = {name: getattr(self, f"{name}_mae") for name in _FIXED_BASELINES}
+        later = dict(self.later_maes or ())
+        return {name: it for name, it in fixed.items() if it is not None} | later
 
 
 @dataclass(frozen=True)
@@ -61,12 +76,18 @@ class FailedRun:
 
 
 def _as_json(result: "Conformance | Grade") -> dict[str, Any]:
-    return {name: value for name, value in asdict(result).items() if name != "first_failure"}
+    fields = asdict(result)
+    del fields["first_failure"]
+    for check in fields["checks"].values():
+        del check["is_gate"]
+    for channel in fields.get("channels", {}).values():
+        channel |= {f"{name}_mae": mae for name, mae in channel.pop("later_maes") or ()}
+    return fields
 
 
 @dataclass(frozen=True)
 class Conformance:
-    """The eleven checks alone."""
+    """The checks alone."""
 
     program: str
     software: float
@@ -100,36 +121,43 @@ class Grade:
     runs: Runs
     first_failure: FailedRun | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def baselines(self) -> list[str]:
+        """The names of the baselines that it was scored against."""
+        return list(next(iter(self.channels.values())).baseline_maes)
+
     def to_dict(self) -> dict[str, Any]:
         """What `surfcast grade --json` prints."""
         return _as_json(self)
 
 
-def read_checks(connection: Connection, grade_id: str) -> dict[str, Check]:
+def read_checks(connection: Connection, grade_id: str, rules: str) -> dict[str, Check]:
     rows = connection.execute(f"""
-        select check_name, passed, detail
-        from main.grade_checks join rules_v1.expectations using (check_name)
-        where grade_id = {literal(grade_id)} order by position
+        select check_name, passed, detail, is_gate
+        from main.grade_checks join main.rule_checks using (check_name)
+        where grade_id = {literal(grade_id)} and rules = {literal(rules)} order by position
     """).fetchall()
     return {name: Check(*verdict) for name, *verdict in rows}
 
 
+def _channel(row: dict[str, Any]) -> Channel:
+    maes = {name: mae for name, mae in row.items() if name.endswith("_mae") and mae is not None}
+    later = [
+        (it.removesuffix("_mae"), maes[it]) for it in maes if it not in Channel.__annotations__
+    ]
+    return Channel(
+        **{name: row[name] for name in row.keys() & Channel.__annotations__},
+        later_maes=tuple(later) or None,
+    )
+
+
 def _read_channels(connection: Connection, grade_id: str) -> dict[str, Channel]:
-    rows = connection.execute(f"""
-        select channel, pairs, error_sum / pairs, persistence_error_sum / pairs,
-            passthrough_error_sum / pairs, skill, skill_unclipped, channels.weight,
-            effective_weight, unit, climatology_error_sum / pairs, recent_error_sum / pairs,
-            rules_v2.is_implausible(skill, pairs)
-        from (
-            from main.grade_channels where grade_id = {literal(grade_id)}
-            -- A record made under rules v1 lacks these columns until it is stored.
-            union all by name
-            select null as climatology_error_sum, null as recent_error_sum where false
-        ) as channels
-        join rules_v1.channel_weights using (channel)
-        order by position
-    """).fetchall()
-    return {name: Channel(*figures) for name, *figures in rows}
+    query = f"""
+        select errors.* from main.errors_by_channel as errors
+        join main.rule_channels using (rules, channel)
+        where grade_id = {literal(grade_id)} order by position
+    """
+    return {row["channel"]: _channel(row) for row in rows_of(connection, query)}
 
 
 def _read_runs(connection: Connection, grade_id: str) -> Runs:
@@ -143,15 +171,21 @@ def _read_runs(connection: Connection, grade_id: str) -> Runs:
 
 
 def read_grade(connection: Connection, grade_id: str) -> Grade:
-    """A grade that is recorded, or whose tables shadow the recorded ones."""
+    """A grade that is recorded."""
     query = f"""
         select grade_id, program, task, reward, software, forecast_skill, gate_open, rules,
             data_kind as data, guidance_kind as guidance, isolation
         from main.grade_records where grade_id = {literal(grade_id)}
     """
+    [record] = rows_of(connection, query)
     return Grade(
-        **rows_of(connection, query)[0],
-        checks=read_checks(connection, grade_id),
+        **record,
+        checks=read_checks(connection, grade_id, record["rules"]),
         channels=_read_channels(connection, grade_id),
         runs=_read_runs(connection, grade_id),
     )
+
+
+def read_scored(connection: Connection, record: Path) -> Grade:
+    """The grade whose record shadows the stored tables."""
+    return replace(read_grade(connection, UNRECORDED), grade_id=record.name)

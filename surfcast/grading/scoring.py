@@ -7,12 +7,10 @@ from pathlib import Path
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import limit_memory, literal
+from surfcast.archive.rules import Rules
 from surfcast.archive.shadow import add_to_record, narrow_to_backtest, shadow_with_record
 from surfcast.contract import RELEASE, GuidanceKind
-from surfcast.errors import InputError, did_you_mean
-
-_CONFORMANCE_STAGES = {"grade_verdicts": "verdicts", "grade_checks": "checks"}
-_SKILL_STAGES = {"grade_pairs": "pairs", "grade_channels": "channels"}
+from surfcast.errors import InputError
 
 
 def no_pairs() -> InputError:
@@ -28,34 +26,6 @@ def new_grade_id() -> str:
 
 
 @dataclass(frozen=True)
-class Rules:
-    """A version of the rules. Where it has no view of its own, version 1's stands."""
-
-    version: str
-    digest: str
-    names: frozenset[str]
-
-    def view(self, name: str) -> str:
-        own = f"rules_{self.version}.{name}"
-        return own if own in self.names else f"rules_v1.{name}"
-
-
-def read_rules(connection: Connection, version: str) -> Rules:
-    rows = connection.execute(f"""
-        select name, sha256(string_agg(digest, '' order by name) over ())
-        from main.installed_sql
-        where split_part(name, '.', 1) in ('rules_v1', {literal(f"rules_{version}")})
-    """).fetchall()
-    if not any(name.startswith(f"rules_{version}.") for name, _ in rows):
-        known = connection.execute(
-            "select distinct regexp_extract(name, '^rules_(\\w+)', 1) from main.installed_sql"
-        ).fetchall()
-        suggestion = did_you_mean(version, [each for (each,) in known if each])
-        raise InputError(f"There are no rules {version!r}.{suggestion}")
-    return Rules(version, rows[0][1], frozenset(name for name, _ in rows))
-
-
-@dataclass(frozen=True)
 class Provenance:
     """What a grade records about its making."""
 
@@ -66,20 +36,25 @@ class Provenance:
     isolation: str
 
 
-def score_conformance(connection: Connection, record: Path, rules: Rules) -> None:
+def _save_stages(connection: Connection, record: Path, rules: Rules, last: str) -> None:
+    """Save each stage up to `last`, in the order in which the version's SQL reads them."""
+    limit_memory(connection)
     for table in ("grade_runs", "grade_forecasts"):
         shadow_with_record(connection, record, table)
-    for table, view in _CONFORMANCE_STAGES.items():
-        add_to_record(connection, record, table, f"from {rules.view(view)}")
+    for stage in rules.stages[: rules.stages.index(last) + 1]:
+        # A user's baseline may well read another spot's buoy.
+        if stage == "pairs" and rules.is_released:
+            narrow_to_backtest(connection)
+        add_to_record(connection, record, f"grade_{stage}", f"from {rules.view(stage)}")
+
+
+def score_conformance(connection: Connection, record: Path, rules: Rules) -> None:
+    _save_stages(connection, record, rules, last="checks")
 
 
 def score(connection: Connection, record: Path, rules: Rules, provenance: Provenance) -> None:
     """Complete a record that holds runs and forecasts. Its tables then shadow the stored ones."""
-    limit_memory(connection)
-    score_conformance(connection, record, rules)
-    narrow_to_backtest(connection)
-    for table, view in _SKILL_STAGES.items():
-        add_to_record(connection, record, table, f"from {rules.view(view)}")
+    _save_stages(connection, record, rules, last=rules.stages[-1])
     if not connection.execute("from main.grade_channels limit 1").fetchall():
         raise no_pairs()
     facts = vars(provenance) | {

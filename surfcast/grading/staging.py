@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 from surfcast import archive
+from surfcast.archive.rules import Rules, read_rules, trusted_rules
 from surfcast.conformance import arguments_for, build_probes, read_coast
 from surfcast.conformance.scenes import Coast
 from surfcast.contract import GuidanceKind, format_time
@@ -31,9 +32,10 @@ _TASKS_KEPT = 32
 class Staged:
     """Runs, ready to start. Their input folders go when nothing refers to this."""
 
-    def __init__(self, parent: Path, source: archive.ArchiveInfo) -> None:
+    def __init__(self, parent: Path, source: archive.ArchiveInfo, rules: Rules) -> None:
         # The id matters too: another archive at the same path may have the same revision.
         self.source = source
+        self.rules = rules
         self.runs: list[Run] = []
         self._folder = parent / secrets.token_hex(8)
         self._folder.mkdir()
@@ -70,35 +72,38 @@ class Stager:
         self._reading = reading
         self._folder = folder
         self._lock = threading.Lock()
-        self._kept: dict[Backtest, Staged] = {}
+        self._kept: dict[tuple[Backtest, str], Staged] = {}
 
-    def probes(self) -> Staged:
+    def probes(self, version: str) -> Staged:
         """The probes of a grade with no task."""
-        staged, coast = self._begin()
+        staged, coast = self._begin(version)
         staged.runs = _probe_runs(staged, coast, None, "forecast")
         return staged
 
-    def backtest(self, backtest: Backtest) -> Staged:
+    def backtest(self, backtest: Backtest, version: str) -> Staged:
         """The probes, then the backtest's own runs."""
         with self._lock:
-            kept = self._kept.pop(backtest, None)
-            staged = kept if kept and self._is_current(kept) else self._stage(backtest)
+            kept = self._kept.pop((backtest, version), None)
+            staged = kept if kept and self._is_current(kept) else self._stage(backtest, version)
             if backtest.task:
-                self._kept[backtest] = staged
+                self._kept[backtest, version] = staged
             if len(self._kept) > _TASKS_KEPT:
                 del self._kept[next(iter(self._kept))]
             return staged
 
     def _is_current(self, staged: Staged) -> bool:
         with self._reading() as connection:
-            return archive.archive_info(connection) == staged.source
+            rules = read_rules(connection, staged.rules.version)
+            return (archive.archive_info(connection), rules) == (staged.source, staged.rules)
 
-    def _begin(self) -> tuple[Staged, Coast]:
+    def _begin(self, version: str) -> tuple[Staged, Coast]:
         with self._reading() as connection:
-            return Staged(self._folder, archive.archive_info(connection)), read_coast(connection)
+            rules = trusted_rules(connection, version)
+            staged = Staged(self._folder, archive.archive_info(connection), rules)
+            return staged, read_coast(connection, version)
 
-    def _stage(self, backtest: Backtest) -> Staged:
-        staged, coast = self._begin()
+    def _stage(self, backtest: Backtest, version: str) -> Staged:
+        staged, coast = self._begin(version)
         runs: list[Run] = []
         writing: list[Future[None]] = []
         # DuckDB and Arrow release the GIL, so files are written while queries run.
@@ -107,7 +112,7 @@ class Stager:
             for start in range(0, len(backtest.issue_times), _ISSUE_TIMES_PER_READ):
                 issue_times = backtest.issue_times[start : start + _ISSUE_TIMES_PER_READ]
                 with self._reading() as connection:
-                    inputs = read_inputs(connection, issue_times, backtest.guidance)
+                    inputs = read_inputs(connection, issue_times, backtest.guidance, version)
                 _finish(writing)
                 for issue_time, tables in inputs.items():
                     folder = staged.new_folder()

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from surfcast.archive.records import record_file
+from surfcast.archive.records import UNRECORDED, record_file
 from surfcast.arrays import number_array, table_from_columns, text_array
 from surfcast.conformance import Probe
 from surfcast.contract import FORECAST_FIELDS, GuidanceKind, epoch_us
@@ -68,11 +68,11 @@ def _run_row(run: Run, result: RunResult, output: Output) -> tuple[object, ...]:
     )
 
 
-def _forecast_rows(grade_id: str, first_run_id: int, outputs: Sequence[Output]) -> pa.Table:
+def _forecast_rows(first_run_id: int, outputs: Sequence[Output]) -> pa.Table:
     counts = [len(output.times_us) for output in outputs]
     numbers = np.concatenate([np.array(output.numbers, dtype=float) for output in outputs])
     columns = [
-        text_array([grade_id], repeat=sum(counts)),
+        text_array([UNRECORDED], repeat=sum(counts)),
         number_array(np.repeat(np.arange(len(outputs)) + first_run_id, counts), pa.int32()),
         number_array(np.concatenate([np.arange(1, count + 1) for count in counts]), pa.int32()),
         number_array([time for output in outputs for time in output.times_us], INSTANT),
@@ -82,7 +82,7 @@ def _forecast_rows(grade_id: str, first_run_id: int, outputs: Sequence[Output]) 
 
 
 def write_transcript(record: Path, runs: Sequence[Run], results: Iterable[RunResult]) -> None:
-    """Write grade_runs and grade_forecasts into `record`, which is named after its grade."""
+    """Write grade_runs and grade_forecasts into `record`."""
     rows: list[tuple[object, ...]] = []
     finished = zip(runs, results, strict=True)
     with pq.ParquetWriter(record_file(record, "grade_forecasts"), _FORECASTS) as forecasts:
@@ -91,9 +91,9 @@ def write_transcript(record: Path, runs: Sequence[Run], results: Iterable[RunRes
             first_run_id = len(rows) + 1
             for run, result in itertools.islice(finished, _RUNS_PER_BATCH):
                 outputs.append(read_output(result.stdout))
-                rows.append((record.name, len(rows) + 1, *_run_row(run, result, outputs[-1])))
+                rows.append((UNRECORDED, len(rows) + 1, *_run_row(run, result, outputs[-1])))
             if not outputs:
                 break
-            forecasts.write_table(_forecast_rows(record.name, first_run_id, outputs))
+            forecasts.write_table(_forecast_rows(first_run_id, outputs))
     table = table_from_columns(_RUNS, list(zip(*rows, strict=True)))
     pq.write_table(table, record_file(record, "grade_runs"))

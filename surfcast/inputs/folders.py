@@ -10,26 +10,26 @@ import pyarrow.parquet as pq
 
 from surfcast.archive import Connection
 from surfcast.archive.shadow import shadow_with_query
-from surfcast.contract import GuidanceKind, epoch_us, format_time
+from surfcast.contract import DEFAULT_RULES, GuidanceKind, epoch_us, format_time
 from surfcast.inputs.leakage import assert_no_leakage
 from surfcast.schemas import INPUT_SCHEMAS, SPOTS
 
 Tables = dict[str, pa.Table]
 
 
-def read_spots(connection: Connection) -> pa.Table:
-    rows = connection.sql("from rules_v1.input_spots order by spot").to_arrow_table()
+def read_spots(connection: Connection, version: str) -> pa.Table:
+    rows = connection.sql(f"from rules_{version}.input_spots order by spot").to_arrow_table()
     return pa.Table.from_arrays(rows.select(SPOTS.names).columns, schema=SPOTS)
 
 
 def _split_by_issue(
-    connection: Connection, name: str, issue_times: Sequence[datetime]
+    connection: Connection, version: str, name: str, issue_times: Sequence[datetime]
 ) -> list[pa.Table]:
     schema = INPUT_SCHEMAS[name]
     time_column = "valid_at" if "valid_at" in schema.names else "observed_at"
     rows = connection.sql(
-        f"select epoch_us(issue_time), {', '.join(schema.names)} from rules_v1.input_{name} "
-        f"order by issue_time, {schema.names[0]}, {time_column}"
+        f"select epoch_us(issue_time), {', '.join(schema.names)} "
+        f"from rules_{version}.input_{name} order by issue_time, {schema.names[0]}, {time_column}"
     ).to_arrow_table()
     issued_us = np.from_dlpack(rows[0].combine_chunks())
     table = pa.Table.from_arrays(rows.columns[1:], schema=schema)
@@ -39,7 +39,10 @@ def _split_by_issue(
 
 
 def read_inputs(
-    connection: Connection, issue_times: Sequence[datetime], guidance: GuidanceKind
+    connection: Connection,
+    issue_times: Sequence[datetime],
+    guidance: GuidanceKind,
+    version: str = DEFAULT_RULES,
 ) -> dict[datetime, Tables]:
     """The six tables for each issue time. Call it once per connection: it shadows grade_runs."""
     instants = ", ".join(f"'{format_time(each)}'" for each in issue_times)
@@ -48,10 +51,10 @@ def read_inputs(
         "grade_runs",
         f"select unnest([{instants}]) as issue_time, '{guidance}' as guidance_kind",
     )
-    spots = read_spots(connection)
+    spots = read_spots(connection, version)
     inputs = {each: {"spots": spots} for each in issue_times}
     for name in INPUT_SCHEMAS.keys() - {"spots"}:
-        parts = _split_by_issue(connection, name, issue_times)
+        parts = _split_by_issue(connection, version, name, issue_times)
         for issue_time, table in zip(issue_times, parts, strict=True):
             inputs[issue_time][name] = table
     return inputs

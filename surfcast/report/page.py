@@ -9,7 +9,6 @@ from typing import Any
 import jinja2
 
 from surfcast.archive import Connection
-from surfcast.archive.rows import rows_of
 from surfcast.contract import HORIZON_HOURS, RELEASE, format_time
 from surfcast.grading.results import Grade
 from surfcast.report import islands
@@ -60,7 +59,6 @@ def _environment() -> jinja2.Environment:
         "skill_class": lambda skill: bisect_right(_SKILL_CLASS_EDGES, skill),
     }
     environment.globals |= {
-        "titles": _TITLES,
         "lifeguard_channels": LIFEGUARD_CHANNELS,
         "skill_class_edges": _SKILL_CLASS_EDGES,
         "panel_px": (islands.WIDTH_PX, islands.HEIGHT_PX),
@@ -78,8 +76,10 @@ def _policy_source(element: str) -> str:
 
 def _section(connection: Connection, backtest: Backtest, run_limit: int) -> dict[str, Any]:
     runs = read_run_series(connection, backtest, choose_runs(backtest, run_limit))
+    channels = backtest.rules["channels"]
     return {
         "backtest": backtest,
+        "titles": {it["channel"]: _TITLES.get(it["channel"], it["channel"]) for it in channels},
         "map_panels": islands.lay_out_panels(backtest.spots),
         "drawn": {
             "horizon": HORIZON_HOURS,
@@ -99,8 +99,7 @@ def render_page(connection: Connection, grades: Sequence[Grade], seed: int) -> s
     return environment.get_template("page.html").render(
         sections=[_section(connection, it, RUNS_DRAWN // len(backtests)) for it in backtests],
         grades=grades,
-        checks=rows_of(connection, "from rules_v1.expectations order by position"),
-        weights=rows_of(connection, "from rules_v1.reward_weights")[0],
+        versions=list({it.rules["rules"]: it.rules for it in backtests}.values()),
         seed=seed,
         style_source=_policy_source(style),
         script_source=_policy_source(script),

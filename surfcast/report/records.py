@@ -8,11 +8,10 @@ from typing import Any
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
 from surfcast.archive.rows import rows_of
-from surfcast.grading.results import Channel, Grade
+from surfcast.grading.results import Grade
 
 Row = dict[str, Any]
 
-BASELINES = ("persistence", "passthrough", "climatology", "recent")
 # These have a report or two a day, too few to follow hour by hour.
 LIFEGUARD_CHANNELS = ("surf", "rating")
 FAILED_RUNS_LISTED = 10
@@ -41,6 +40,8 @@ class Entry:
 class Backtest:
     """Grades with the same runs, pairs and baselines, which alone may share a figure."""
 
+    # The row of rule_versions.
+    rules: Row
     entries: list[Entry]
     spots: list[Row]
     # In order of spot and issue time, under the first entry's run ids.
@@ -52,12 +53,7 @@ class Backtest:
 
     @property
     def baselines(self) -> list[str]:
-        channel = next(iter(self.first.channels.values()))
-        return [name for name in BASELINES if getattr(channel, f"{name}_mae") is not None]
-
-    def best_baseline_mae(self, channel: Channel) -> float:
-        errors: list[float] = [getattr(channel, f"{name}_mae") for name in self.baselines]
-        return min(errors)
+        return self.first.baselines
 
 
 def _read_worst_misses(connection: Connection, grade: Grade) -> list[Row]:
@@ -87,7 +83,7 @@ def _read_entry(
     by_lead = f"""
         select channel, (min(lead_h) + max(lead_h)) / 2 as middle_h,
             weighted_avg(columns('mae$'), pairs)
-        from main.skill_by_lead where grade_id = {own}
+        from main.errors_by(['lead_h']) where grade_id = {own}
         group by channel, (lead_h - 1) // 6 order by middle_h
     """
     return Entry(
@@ -97,7 +93,7 @@ def _read_entry(
         skill_difference=[] if grade is first else rows_of(connection, difference),
         point_metrics=view("point_metrics", ""),
         skill_by_lead=rows_of(connection, by_lead),
-        skill_by_day=view("skill_by_day", "order by lead_day"),
+        skill_by_day=view("errors_by(['lead_day'])", "order by lead_day"),
         skill_by_spot=view("skill_by_spot", ""),
         advisory_hits=view("advisory_hits", "order by shore, advisory_ft, forecaster"),
         worst_misses=_read_worst_misses(connection, grade),
@@ -135,7 +131,7 @@ def _read_spots(connection: Connection, grade: Grade) -> list[Row]:
 
 def _likeness(grade: Grade, runs: Sequence[Row]) -> tuple[object, ...]:
     bars = [
-        (name, it.pairs, *(round(getattr(it, f"{each}_mae") or 0, 9) for each in BASELINES))
+        (name, it.pairs, *(round(mae, 9) for mae in it.baseline_maes.values()))
         for name, it in grade.channels.items()
     ]
     places = [(run["spot"], run["issue_time"]) for run in runs]
@@ -149,7 +145,9 @@ def read_backtests(connection: Connection, grades: Sequence[Grade], seed: int) -
         runs = _read_runs(connection, grade)
         likeness = _likeness(grade, runs)
         if likeness not in backtests:
-            backtests[likeness] = Backtest([], _read_spots(connection, grade), runs)
+            query = f"from main.rule_versions where rules = {literal(grade.rules)}"
+            [rules] = rows_of(connection, query)
+            backtests[likeness] = Backtest(rules, [], _read_spots(connection, grade), runs)
         entries = backtests[likeness].entries
         first = entries[0].grade if entries else grade
         entries.append(_read_entry(connection, letter, grade, first, seed))

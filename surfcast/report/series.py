@@ -8,7 +8,7 @@ from typing import Any
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
 from surfcast.archive.rows import rows_of
-from surfcast.contract import HORIZON_HOURS, epoch_us, format_time
+from surfcast.contract import DEFAULT_RULES, HORIZON_HOURS, epoch_us, format_time
 from surfcast.report.records import LIFEGUARD_CHANNELS, Backtest, Entry, Row
 
 Series = list[list[float] | None]
@@ -80,7 +80,7 @@ def _read_series(
         # Most series have every hour, and leaving their leads out halves the page.
         leads = None if row["leads"] == _EVERY_HOUR else row["leads"]
         for name in columns:
-            values = [round(value, _DECIMALS[row["channel"]] or None) for value in row[name]]
+            values = [round(value, _DECIMALS.get(row["channel"], 2) or None) for value in row[name]]
             yield row["place"], row["channel"], name, [leads, values]
 
 
@@ -88,15 +88,19 @@ def read_run_series(connection: Connection, backtest: Backtest, runs: Sequence[R
     """Each run's observations, baselines and forecasts by channel. A failed run has no forecast."""
     first = backtest.entries[0]
     pairs = f"({_chosen(first, runs)}) join main.grade_pairs using (grade_id, run_id)"
-    recorded = {"low": "truth_low", "high": "truth_high"} | {it: it for it in backtest.baselines}
+    recorded = {"low": "truth_low", "high": "truth_high"} | {
+        it: f'"{it}"' for it in backtest.baselines
+    }
+    names = ", ".join(map(literal, backtest.first.channels))
     sources = [(pairs, recorded)]
     for entry in backtest.entries:
         forecasts = f"""
             ({_chosen(entry, runs)} and not failed)
             join main.grade_forecasts using (grade_id, run_id)
-            cross join (select unnest({list(backtest.first.channels)}) as channel)
+            cross join (select unnest([{names}]) as channel)
         """
-        value = "rules_v1.channel_value(channel, face_ft, hs_m, tp_s, dir_deg, rating)"
+        rules = entry.grade.rules if backtest.rules["is_installed"] else DEFAULT_RULES
+        value = f"rules_{rules}.channel_value(channel, face_ft, hs_m, tp_s, dir_deg, rating)"
         sources.append((forecasts, {entry.letter: value}))
 
     channels: list[dict[str, Any]] = [defaultdict(dict) for _ in runs]

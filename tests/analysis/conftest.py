@@ -1,18 +1,15 @@
 import shutil
 
-import duckdb
 import pytest
 
-from surfcast.analysis.regression import fixture_statements
+from surfcast.analysis.fixture import open_fixture
 from tools.example import EXAMPLE
 
 
 @pytest.fixture(scope="session")
 def fixture_rows():
     """A connection to the rows behind `surfcast regress`."""
-    with duckdb.connect() as connection:
-        for statement in fixture_statements():
-            connection.execute(statement)
+    with open_fixture()[0] as connection:
         yield connection
 
 

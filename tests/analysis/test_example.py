@@ -5,11 +5,16 @@ import os
 import shutil
 import subprocess
 import tempfile
+from unittest import mock
 
 import duckdb
 import pytest
 
-from surfcast.analysis.regression import fixture_statements, snapshot_queries, view_statements
+from surfcast.analysis import fixture
+from surfcast.analysis.regression import snapshot_queries
+from surfcast.archive.install_sql import create_sql
+from surfcast.archive.memory import empty_archive
+from surfcast.archive.resources import packaged_files
 from surfcast.fitting.built_ins import BUILT_INS
 from tests.analysis.test_views import COOKBOOK
 from tools import example
@@ -93,7 +98,7 @@ def test_the_examples_views_give_the_same_rows_in_the_shell(shell):
         [(a, b)] = connection.sql(
             "select min(grade_id), max(grade_id) from grades where rules = 'v1'"
         ).fetchall()
-        queries = snapshot_queries(sorted(view_statements(connection)))
+        queries = snapshot_queries(connection)
         queries = {n: q.replace("keen-v1", b).replace("rough-v1", a) for n, q in queries.items()}
         statements = digests(connection, queries)
         expected = here(connection, statements)
@@ -108,6 +113,11 @@ def test_the_examples_views_give_the_same_rows_in_the_shell(shell):
 @in_each_shell
 def test_the_sql_files_give_the_same_rows_in_the_shell(shell, fixture_rows):
     """The fixture leaves no view empty, as the example does those of the cyclone desk."""
-    statements = digests(fixture_rows, snapshot_queries(sorted(view_statements(fixture_rows))))
-    script = ";\n".join([*fixture_statements(), *statements])
+    statements = digests(fixture_rows, snapshot_queries(fixture_rows))
+    recorder = mock.Mock(wraps=empty_archive())
+    create_sql(recorder)
+    install = [call.args[0] for call in recorder.execute.call_args_list]
+    install = [it for it in install if not it.startswith("select")]
+    tables = packaged_files("migrations").values()
+    script = ";\n".join([*tables, *install, fixture.fixture_rows(), *statements])
     assert in_shell(shell, [], script, "America/Los_Angeles") == here(fixture_rows, statements)

@@ -4,14 +4,14 @@ import pytest
 
 from surfcast import InputError, query
 from surfcast.api.regress import PACKAGED_SNAPSHOTS, regress
-from surfcast.archive.definitions import packaged_definitions
+from surfcast.archive.library import packaged_definitions
 from tests.support import surfcast
 
 
 def test_every_view_matches_its_snapshot():
     checks = regress()
     assert [it for it in checks if it.status != "same"] == [], "review `surfcast regress`"
-    views = {name for name, it in packaged_definitions().items() if it.kind == "view"}
+    views = {name for name, it in packaged_definitions().items() if it.kind == "view" and it.path}
     assert views <= {it.view for it in checks}
 
 

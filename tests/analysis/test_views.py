@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from surfcast import archive, query
-from surfcast.archive.definitions import packaged_definitions
+from surfcast.archive.library import packaged_definitions
 from surfcast.archive.records import GRADE_TABLES
 from tests.support import ROOT
 from tools import view_reference
@@ -92,7 +92,7 @@ def test_views_of_grades_read_only_records_and_the_catalog():
             return {name}
         return set().union(*map(tables, definitions[name].reads))
 
-    allowed = {"main.spots", *(f"main.{table}" for table in GRADE_TABLES)}
+    allowed = {"main.spots", "main.rule_versions", *(f"main.{table}" for table in GRADE_TABLES)}
     of_grades = [
         it for it in definitions if it.startswith("main.") and "main.grade_records" in tables(it)
     ]
@@ -179,3 +179,10 @@ def test_the_cookbook_has_a_dozen_queries():
 @pytest.mark.parametrize("question", COOKBOOK)
 def test_cookbook_query_has_an_answer(example, question):
     assert query(COOKBOOK[question], db=example).rows
+
+
+def test_each_query_of_start_here_gives_rows_on_the_example(example):
+    with archive.reading(example) as connection:
+        tries = [it for (it,) in connection.execute("select try from start_here").fetchall()]
+        assert len(tries) == 12
+        assert [it for it in tries if not connection.execute(it).fetchone()] == []

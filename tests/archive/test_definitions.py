@@ -1,17 +1,17 @@
 import pytest
 
 from surfcast import GraderError, LeakageError, archive
-from surfcast.archive import definitions
+from surfcast.archive import library
 from surfcast.archive.definitions import parse_definition, parse_definitions
 from surfcast.archive.leakage_proof import prove_no_leakage
 from surfcast.archive.resources import packaged_files
 
-INPUT_BUOYS = "rules/v1/inputs/input_buoys.sql"
-CHECKED_BUOYS = "rules/v1/quality/checked_buoys.sql"
+VISIBLE_BUOYS = "rules/v1/1_inputs/visible_buoys.sql"
+SENSOR_RECORDS = "rules/v1/1_inputs/quality/sensor_records.sql"
 
 
 def view(name, query):
-    return {f"rules/v1/inputs/{name}.sql": f"create view rules_v1.{name} as {query}"}
+    return {f"rules/v1/1_inputs/{name}.sql": f"create view rules_v1.{name} as {query}"}
 
 
 def edited(path, old, new):
@@ -21,7 +21,7 @@ def edited(path, old, new):
 
 def packaged_with(files):
     changed = (parse_definition(path, text) for path, text in files.items())
-    return definitions.packaged_definitions() | {each.name: each for each in changed}
+    return library.packaged_definitions() | {each.name: each for each in changed}
 
 
 def test_views_come_after_the_views_and_macros_that_they_read():
@@ -67,18 +67,36 @@ LEAKS = {
     "recorded pairs": view("input_extra", "from main.grade_pairs"),
     "a macro": view("input_extra", "select rules_v1.m()")
     | {"rules/v1/m.sql": "create macro rules_v1.m() as (select max(hs_m) from main.buoys)"},
-    "a cut with a way round": edited(INPUT_BUOYS, "on rules_v1", "on true or rules_v1"),
-    "a cut on the wrong time": edited(INPUT_BUOYS, "available_at, issues", "observed_at, issues"),
-    "an outer join": edited(INPUT_BUOYS, "inner join", "left join"),
+    "a cut with a way round": edited(VISIBLE_BUOYS, "on rules_v1", "on true or rules_v1"),
+    "a cut on the wrong time": edited(VISIBLE_BUOYS, "available_at, issues", "observed_at, issues"),
+    "an outer join": edited(VISIBLE_BUOYS, "inner join", "left join"),
     "a shifted issue time": edited(
-        INPUT_BUOYS,
+        VISIBLE_BUOYS,
         "issues.issue_time,",
         "rules_v1.hours_after(issues.issue_time, -9) as issue_time,",
     ),
-    "a second look": edited(INPUT_BUOYS, "buoys.hs_m,", "(select max(hs_m) from main.buoys),"),
-    "a flag that looks ahead": edited(CHECKED_BUOYS, "lag(observed_at)", "lead(observed_at)"),
+    "a second look": edited(VISIBLE_BUOYS, "buoys.hs_m,", "(select max(hs_m) from main.buoys),"),
+    "a flag that looks ahead": edited(SENSOR_RECORDS, "lag(observed_at)", "lead(observed_at)"),
+    "a flag that lags forward": edited(SENSOR_RECORDS, "lag(hs_m)", "lag(hs_m, -1)"),
+    "a record dated earlier": edited(
+        SENSOR_RECORDS,
+        "as sensor, * from main.buoys",
+        "as sensor, * replace (observed_at - interval 1 day as observed_at) from main.buoys",
+    ),
+    "guidance with no cut": view("input_extra", "from main.guidance"),
+    "a table of the user's": view("input_extra", "from rules_v1.input_buoys, main.mine"),
+    "another issue time's rows": view(
+        "input_extra", "select * replace (max(hs_m) over () as hs_m) from rules_v1.input_buoys"
+    ),
+    "rows handed to an earlier issue time": view(
+        "input_extra",
+        "select * replace (issue_time - interval 1 day as issue_time) from rules_v1.input_buoys",
+    ),
+    "a join of two issue times": view(
+        "input_extra", "from rules_v1.input_buoys as a join rules_v1.input_buoys as b using (hs_m)"
+    ),
     "a flag over all time": edited(
-        CHECKED_BUOYS, "rows unbounded preceding", "rows between 1 preceding and 9 following"
+        SENSOR_RECORDS, "rows unbounded preceding", "rows between 1 preceding and 9 following"
     ),
 }
 
@@ -95,7 +113,7 @@ def test_a_leak_is_refused(through):
 
 def test_a_leaking_view_is_never_installed(tmp_path, monkeypatch):
     leaking = packaged_with(LEAKS["a view between"])
-    monkeypatch.setattr(definitions, "packaged_definitions", lambda: leaking)
+    monkeypatch.setitem(vars(library.released_versions()["v1"]), "definitions", leaking)
     chain = "rules_v1.input_extra -> rules_v1.b -> main.winds"
     with pytest.raises(LeakageError, match=chain), archive.creating(tmp_path / "new.duckdb"):
         pass

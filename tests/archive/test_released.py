@@ -16,7 +16,7 @@ import surfcast
 from surfcast.archive.records import pending_folder, pending_records
 
 RELEASED = sorted(Path(__file__).with_name("released").glob("*.tar.xz"))
-REINSTALLED = ("main.archive_info", "main.installed_sql")
+REINSTALLED = ("main.archive_info", "main.installed_sql", "main.rule_versions")
 
 
 @pytest.fixture(params=RELEASED, ids=lambda path: path.name.removesuffix(".tar.xz"))

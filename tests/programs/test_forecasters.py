@@ -9,7 +9,6 @@ from benchmarks import forecasters
 from surfcast import archive
 from surfcast.api.grading import grade, grade_many
 from surfcast.conformance import read_coast
-from surfcast.conformance.probes import _SEAS, _faces_north
 from surfcast.conformance.scenes import Scenes
 from surfcast.fitting.cache import cached_program
 from tests.programs.support import SPOTS, TablesInMemory, forecast, small_archive
@@ -42,7 +41,7 @@ def assert_physics_holds(name, db, kind, every=1):
     scenes = Scenes(coast, issue_time, kind, seed=1)
 
     def faces_ft(probe, spot):
-        folders = (TablesInMemory(scenes.tables(sea, [spot])) for sea in _SEAS[probe])
+        folders = (TablesInMemory(scenes.tables(sea, [spot])) for sea in coast.seas[probe])
         runs = [forecast(name, submission, each, spot.spot, issue_time) for each in folders]
         assert all(np.isfinite(values).all() for run in runs for values in run.values())
         return np.array([run["face_ft"] for run in runs])
@@ -52,7 +51,7 @@ def assert_physics_holds(name, db, kind, every=1):
             means_ft = faces_ft(probe, spot).mean(axis=1)
             assert (means_ft[1:] >= 1.05 * means_ft[:-1]).all(), (spot.spot, probe)
         assert faces_ft("flat", spot).max() <= 1, spot.spot
-        if _faces_north(spot):
+        if spot.faces_north:
             open_ft, shadowed_ft = faces_ft("shadow", spot).mean(axis=1)
             assert open_ft > 1, spot.spot
             assert shadowed_ft < 0.35 * open_ft, spot.spot

@@ -14,7 +14,8 @@ import duckdb
 import pytest
 
 from surfcast.archive.connect import literal
-from surfcast.archive.memory import empty_database, schema_statements
+from surfcast.archive.install_sql import create_sql
+from surfcast.archive.memory import empty_archive
 from tests.support import utc
 
 ISSUE_TIME = utc("2024-06-15T00:00")
@@ -43,9 +44,8 @@ _USUAL_STATIONS = {"buoys": "B", "winds": "W", "tides": "T"}
 
 def rules_database():
     """An empty in-memory archive with the packaged views and macros."""
-    connection = empty_database()
-    for statement in schema_statements():
-        connection.execute(statement)
+    connection = empty_archive()
+    create_sql(connection)
     return connection
 
 

@@ -8,7 +8,7 @@ import duckdb
 import pytest
 from sqlglot import exp
 
-from surfcast.archive.definitions import packaged_definitions
+from surfcast.archive.library import packaged_definitions
 from tests.rules.harness import CASES, rules_database, run_case
 
 pytestmark = pytest.mark.slow

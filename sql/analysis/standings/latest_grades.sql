@@ -15,17 +15,12 @@ bars as (
     select
         grade_id,
         string_agg(
-            concat_ws(
-                ' ',
-                pairs,
-                round(persistence_error_sum, 6),
-                round(passthrough_error_sum, 6),
-                round(climatology_error_sum, 6),
-                round(recent_error_sum, 6)
-            ),
-            ' ' order by channel
+            concat_ws(' ', pairs, main.bar_text(baseline_error_sums)), ' ' order by channel
         ) as bar
-    from main.grade_channels
+    from (
+        select *, list_value(*columns('_error_sum$')) as baseline_error_sums
+        from main.grade_channels
+    )
     group by grade_id
 ),
 

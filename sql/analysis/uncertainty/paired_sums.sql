@@ -10,19 +10,12 @@ with sides as (
 common as (
     select
         *,
-        concat_ws(
-            ' ',
-            rules,
-            guidance_kind,
-            pairs,
-            round(persistence_error_sum, 6),
-            round(passthrough_error_sum, 6),
-            round(climatology_error_sum, 6),
-            round(recent_error_sum, 6)
-        ) as bar
-    from sides
+        concat_ws(' ', rules, guidance_kind, pairs, main.bar_text(baseline_error_sums)) as bar
+    from (select *, list_value(*columns('_error_sum$')) as baseline_error_sums from sides)
     qualify count(distinct side) over (partition by spot, issue_time) = 2
 )
 
-select * exclude (bar), count(*) over (partition by spot, issue_time, channel, bar) = 2 as is_like
+select
+    * exclude (baseline_error_sums, bar),
+    count(*) over (partition by spot, issue_time, channel, bar) = 2 as is_like
 from common;

@@ -15,37 +15,33 @@ with runs as materialized (
 
 blocks as materialized (
     select
-        side,
-        channel,
+        columns(['side', 'rules', 'channel']),
         dense_rank() over (order by period) - 1 as block,
         max(weight) as weight,
         bool_and(gate_open) as gate_open,
-        fsum(error_sum) as error_sum,
-        fsum(persistence_error_sum) as persistence_error_sum,
-        fsum(passthrough_error_sum) as passthrough_error_sum,
-        fsum(climatology_error_sum) as climatology_error_sum,
-        fsum(recent_error_sum) as recent_error_sum
+        fsum(columns('error_sum$'))
     from runs
-    group by side, channel, period
+    group by side, rules, channel, period
+),
+
+sums as (
+    select
+        columns(['side', 'rules', 'replicate', 'channel']),
+        max(weight) as weight,
+        bool_and(gate_open) as gate_open,
+        fsum(columns('error_sum$'))
+    from blocks
+    inner join main.block_draws((select max(block) + 1 from blocks), seed) using (block)
+    group by side, rules, replicate, channel
 ),
 
 channels as (
     select
-        side,
-        replicate,
-        channel,
-        max(weight) as weight,
-        bool_and(gate_open) as gate_open,
-        rules_v2.skill_score(
-            fsum(error_sum),
-            fsum(persistence_error_sum),
-            fsum(passthrough_error_sum),
-            fsum(climatology_error_sum),
-            fsum(recent_error_sum)
-        ) as skill
-    from blocks
-    inner join main.block_draws((select max(block) + 1 from blocks), seed) using (block)
-    group by side, replicate, channel
+        columns(['side', 'rules', 'replicate', 'channel', 'gate_open']),
+        by_rules.channel_skill(rules, error_sum, list_value(*columns('_error_sum$'))) as skill,
+        by_rules.effective_weight(rules, weight, sum(weight) over (partition by side, replicate))
+            as effective_weight
+    from sums
 ),
 
 skills as (
@@ -55,13 +51,15 @@ skills as (
         side,
         replicate,
         'all' as channel,
-        if(
-            bool_and(gate_open),
-            round(sum(rules_v1.clamp(skill) * weight order by channel) / round(sum(weight), 9), 12),
-            0
+        by_rules.gated_mean(
+            rules,
+            by_rules.clipped_skill(rules, skill),
+            effective_weight,
+            channels.channel,
+            gate_open
         ) as skill
     from channels
-    group by side, replicate
+    group by side, rules, replicate
 ),
 
 samples as (

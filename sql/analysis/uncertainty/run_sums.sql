@@ -7,11 +7,7 @@ with sums as (
         run_id,
         channel,
         count(*) as pairs,
-        fsum(error) as error_sum,
-        fsum(persistence_error) as persistence_error_sum,
-        fsum(passthrough_error) as passthrough_error_sum,
-        fsum(climatology_error) as climatology_error_sum,
-        fsum(recent_error) as recent_error_sum
+        fsum(columns('^(.+_)?error$')) as "\0_sum"
     from main.grade_pairs
     where grade_id in (select unnest(grade_ids))
     group by all

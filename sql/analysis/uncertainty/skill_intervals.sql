@@ -13,7 +13,7 @@ with estimates as (
 
 select
     * exclude (estimate, percentiles),
-    rules_v1.clamp(estimate) as skill,
-    rules_v1.clamp(main.interval_95(estimate, percentiles, blocks)[1]) as low,
-    rules_v1.clamp(main.interval_95(estimate, percentiles, blocks)[2]) as high
+    by_rules.clipped_skill(rules, estimate) as skill,
+    by_rules.clipped_skill(rules, main.interval_95(estimate, percentiles, blocks)[1]) as low,
+    by_rules.clipped_skill(rules, main.interval_95(estimate, percentiles, blocks)[2]) as high
 from estimates;

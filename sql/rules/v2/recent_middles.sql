@@ -6,15 +6,15 @@ with observations as (
         unnest(['hs', 'tp', 'dir']) as channel,
         station_id as site,
         unnest([hs_m, tp_s, dir_deg]) as observed
-    from rules_v1.input_buoys
-    where station_id in (select buoy_id from rules_v1.backtest_runs)
+    from rules_v2.input_buoys
+    where station_id in (select buoy_id from rules_v2.backtest_runs)
     union all
     select issue_time, 'surf', spot, (low_ft + high_ft) / 2
-    from rules_v1.input_surf_reports
-    where spot in (select spot from rules_v1.backtest_runs)
+    from rules_v2.input_surf_reports
+    where spot in (select spot from rules_v2.backtest_runs)
     union all
     select issue_time, 'rating', spot, rating
-    from rules_v1.report_ratings
+    from rules_v2.report_ratings
     where issue_time is not null
 )
 

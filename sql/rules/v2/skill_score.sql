@@ -1,4 +1,5 @@
--- Skill before clipping, against the best of four baselines. least passes over nulls, so for a
--- grade that has only the first two this is version 1's skill.
-create macro rules_v2.skill_score(error_sum, persistence, passthrough, climatology, recent) as
-rules_v1.skill_score(error_sum, least(persistence, passthrough, climatology, recent));
+-- Skill before clipping, against one baseline's error sum or the best of four.
+create macro rules_v2.skill_score
+(error_sum, baseline_error_sum) as rules_v2.skill_score(error_sum, baseline_error_sum),
+(error_sum, persistence, passthrough, climatology, recent) as
+rules_v2.skill_score(error_sum, least(persistence, passthrough, climatology, recent));

@@ -1,0 +1,74 @@
+"""All the SQL that an archive is to have: each version of the rules, and the views over them."""
+
+import csv
+from collections.abc import Sequence
+from functools import cache
+
+from surfcast.archive.definitions import Definition, in_order, parse_files
+from surfcast.archive.resources import packaged_files
+from surfcast.archive.versions import Version
+from surfcast.contract import DEFAULT_RULES
+
+# by_rules.NAME(rules, ...) is the macro NAME of whichever version its first argument names.
+_DISPATCH_SCHEMA = "by_rules"
+_LATER_BASELINES = f"{_DISPATCH_SCHEMA}.later_baselines"
+
+
+@cache
+def _packaged() -> dict[str, Definition]:
+    return parse_files(packaged_files("sql"))
+
+
+@cache
+def released_versions() -> dict[str, Version]:
+    versions: dict[str, Version] = {}
+    for row in csv.DictReader(packaged_files("sql")["rules/versions.csv"].splitlines()):
+        name = row["rules"]
+        files = {it.short_name: it for it in _packaged().values() if it.schema == f"rules_{name}"}
+        versions[name] = Version(name, versions.get(row["parent"]), row["summary"], files)
+    return versions
+
+
+def _dispatcher(name: str, versions: Sequence[Version]) -> Definition:
+    macro = name.partition(".")[2]
+    signature = _packaged()[f"rules_{DEFAULT_RULES}.{macro}"].tree.this
+    arguments = ", ".join(it.name for it in signature.expressions)
+    cases = " ".join(f"when '{it.name}' then {it.schema}.{macro}({arguments})" for it in versions)
+    text = (
+        f"-- The {macro} of the rules named, or of {DEFAULT_RULES} if they are not installed.\n"
+        f"create macro {name}(rules, {arguments}) as "
+        f"case rules {cases} else rules_{DEFAULT_RULES}.{macro}({arguments}) end;"
+    )
+    reads = frozenset(f"{it.schema}.{macro}" for it in versions)
+    return Definition(name, "macro", "", text, reads, "")
+
+
+def _later_baselines(baselines: Sequence[str]) -> Definition:
+    text = (
+        "-- The baselines that this archive has columns for, and that came after rules v2.\n"
+        f"create macro {_LATER_BASELINES}() as cast({list(baselines[4:])} as varchar[]);"
+    )
+    return Definition(_LATER_BASELINES, "macro", "", text, frozenset(), "")
+
+
+class Library:
+    """The packaged SQL with some versions of a user's, each of which comes after its parent."""
+
+    def __init__(self, own: Sequence[Version] = ()) -> None:
+        self.versions = [*released_versions().values(), *own]
+
+    def others(self, baselines: Sequence[str] = ()) -> dict[str, Definition]:
+        """What is not a rule, in order. `baselines` are those that grade_pairs has columns for."""
+        others = {n: it for n, it in _packaged().items() if not it.schema.startswith("rules_")}
+        others[_LATER_BASELINES] = _later_baselines(baselines)
+        wanted = {name for it in others.values() for name in it.reads} - others.keys()
+        dispatched = sorted(it for it in wanted if it.startswith(f"{_DISPATCH_SCHEMA}."))
+        return in_order(others | {name: _dispatcher(name, self.versions) for name in dispatched})
+
+
+@cache
+def packaged_definitions() -> dict[str, Definition]:
+    """Everything that is installed in an archive with no rules of its own."""
+    library = Library()
+    rules = {name: it for each in library.versions for name, it in each.definitions.items()}
+    return rules | library.others()

@@ -1,0 +1,162 @@
+"""Laying a version of the rules over its parent, so that its schema is a whole grader."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import sqlglot
+from sqlglot import TokenType
+
+from surfcast.archive.definitions import Definition, in_order, reached, tables_read
+from surfcast.archive.records import STAGES
+
+# What a reader of a stage is given. It names this view bare, so that the temporary table in which
+# a grade saves the stage comes first.
+_SAVED = """\
+-- The rows of {stage} for each grade: as recorded if these rules made the grade, else live.
+create view {schema}.grade_{stage} as
+with others as (
+    select grade_id, probes_digest
+    from main.grade_records
+    left join main.rule_versions using (rules)
+    where rules <> '{version}'
+)
+
+select * from main.grade_{stage} where grade_id not in (select grade_id from others)
+union all by name
+select * from {schema}.{stage} where grade_id in (select grade_id from others where {condition});
+"""
+
+_PROBE_PLANS = ("probe_seas", "probe_constants", "probe_spots")
+
+
+@dataclass(frozen=True)
+class _Mention:
+    start: int
+    end: int
+    name: str
+    # Whether it is in a from clause with no alias, so that columns may be qualified by its name.
+    is_own_alias: bool
+
+
+@lru_cache(maxsize=1024)
+def _mentions(source: Definition) -> list[_Mention]:
+    """Each `rules_x.name` in a file, outside its strings and comments. The first is its own."""
+    unaliased = {
+        table.args["db"].meta["start"]
+        for table in tables_read(source.tree)
+        if table.name and not table.alias
+    }
+    tokens = sqlglot.tokenize(source.text, read="duckdb")
+    return [
+        _Mention(first.start, last.end + 1, f"{first.text}.{last.text}".lower(), is_own_alias)
+        for first, dot, last in zip(tokens, tokens[1:], tokens[2:], strict=False)
+        if dot.token_type == TokenType.DOT and first.text.lower().startswith("rules_")
+        for is_own_alias in [first.start in unaliased]
+    ]
+
+
+def _digest(definitions: Iterable[Definition]) -> str:
+    parts = sorted((each.short_name, each.digest) for each in definitions)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Version:
+    """`files` are the definitions that it adds to its parent's or replaces, by short name."""
+
+    name: str
+    parent: "Version | None"
+    summary: str
+    files: Mapping[str, Definition]
+
+    @property
+    def schema(self) -> str:
+        return f"rules_{self.name}"
+
+    @property
+    def lineage(self) -> list["Version"]:
+        return [self, *(self.parent.lineage if self.parent else ())]
+
+    def layers(self, name: str) -> list[Definition]:
+        """The files of this name, from its own back to its furthest ancestor's."""
+        return [each.files[name] for each in self.lineage if name in each.files]
+
+    def _rewritten(self, source: Definition, name: str, beneath: str) -> Definition:
+        """`source` as `name` in this schema. Its own name within it stands for `beneath`."""
+        schemas = {each.schema for each in self.lineage}
+
+        def target(mentioned: str) -> str:
+            schema, _, short_name = mentioned.partition(".")
+            if schema not in schemas:
+                return mentioned
+            if short_name == source.short_name:
+                return f"{self.schema}.{beneath}"
+            return f"{self.schema}.{'grade_' * (short_name in STAGES)}{short_name}"
+
+        own, *others = _mentions(source)
+        text = source.text
+        for mention in reversed(others):
+            was, now = mention.name.partition(".")[2], target(mention.name)
+            alias = f" as {was}" if mention.is_own_alias and not now.endswith(f".{was}") else ""
+            if was in STAGES and was != source.short_name:
+                now = now.removeprefix(f"{self.schema}.")
+            text = text[: mention.start] + now + alias + text[mention.end :]
+        name = f"{self.schema}.{name}"
+        text = text[: own.start] + name + text[own.end :]
+        return replace(source, name=name, text=text, reads=frozenset(map(target, source.reads)))
+
+    def _laid_over(self, short_name: str) -> Iterator[Definition]:
+        """The newest file of a name, then each older one that the one above it builds on."""
+        layers = self.layers(short_name)
+        older = (f"{short_name}_of_{it.schema.removeprefix('rules_')}" for it in layers[1:])
+        names = [short_name, *older, short_name]
+        for source, name, beneath in zip(layers, names, names[1:], strict=False):
+            definition = self._rewritten(source, name, beneath)
+            yield definition
+            if f"{self.schema}.{beneath}" not in definition.reads:
+                return
+
+    @cached_property
+    def _written(self) -> dict[str, Definition]:
+        names = dict.fromkeys(name for each in reversed(self.lineage) for name in each.files)
+        return {it.name: it for name in names for it in self._laid_over(name)}
+
+    @property
+    def digest(self) -> str:
+        return _digest(self._written.values())
+
+    @property
+    def probes_digest(self) -> str:
+        """Versions that share it make the same probes, so can score each other's grades."""
+        names = (name for name, it in self._written.items() if it.short_name in _PROBE_PLANS)
+        found = set().union(*(reached(name, self._written) for name in names))
+        return _digest(self._written[name] for name in found & self._written.keys())
+
+    def _saved(self, stage: str) -> Definition:
+        # One version's checks say nothing of another's probes.
+        condition = f"probes_digest = '{self.probes_digest}'" if stage == "checks" else "true"
+        text = _SAVED.format(
+            schema=self.schema, version=self.name, stage=stage, condition=condition
+        )
+        reads = frozenset({f"{self.schema}.{stage}", f"main.grade_{stage}"})
+        return Definition(f"{self.schema}.grade_{stage}", "view", "", text, reads, "")
+
+    @cached_property
+    def definitions(self) -> dict[str, Definition]:
+        """Everything in its schema, in an order in which it can be created."""
+        ordered = in_order(self._written | {it.name: it for it in map(self._saved, STAGES)})
+        # The stored tables need their columns before any view reads them.
+        first = reached(f"{self.schema}.baselines", ordered)
+        return {name: it for name, it in ordered.items() if name in first} | ordered
+
+    @property
+    def stages(self) -> list[str]:
+        """The views that a grade saves, each after those that it reads."""
+
+        def depth(stage: str) -> int:
+            beneath = reached(f"{self.schema}.{stage}", self.definitions)
+            return sum(f"{self.schema}.{it}" in beneath for it in STAGES)
+
+        return sorted(STAGES, key=depth)

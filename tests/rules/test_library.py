@@ -1,0 +1,84 @@
+"""What a reader of the SQL can count on."""
+
+import re
+from datetime import timedelta
+
+import pyarrow.parquet as pq
+import pytest
+
+import surfcast as api
+from surfcast import archive
+from surfcast.archive.definitions import reached
+from surfcast.archive.library import released_versions
+from surfcast.archive.resources import packaged_files
+from surfcast.schemas import INPUT_SCHEMAS
+from tests.hand_case import at
+from tests.support import utc
+
+# Read by Python, for the programs' folders, the probes and the prompt.
+STARTS = r"reward|input_\w+|probe_(seas|constants|spots|changes)|\w+_notes|is_implausible"
+
+
+@pytest.mark.parametrize("version", released_versions().values(), ids=lambda it: it.name)
+def test_each_schema_is_a_whole_grader_with_no_decoy(version):
+    definitions = version.definitions
+    reads = {name for it in definitions.values() for name in it.reads}
+    assert {it.partition(".")[0] for it in reads} == {version.schema, "main"}
+
+    starts = [name for name, it in definitions.items() if re.fullmatch(STARTS, it.short_name)]
+    used = set().union(*(reached(name, definitions) for name in starts))
+    unused = {it.path for name, it in definitions.items() if name not in used}
+    assert {it for it in unused if not re.match("rules/v1/(released|tasks)/", it)} == set()
+    assert "main.grade_forecasts" not in reached(f"{version.schema}.answer_key", definitions)
+
+
+def test_a_file_reads_only_its_own_step_and_earlier_ones():
+    steps = {
+        f"rules_v1.{match[2]}": int(match[1])
+        for path in packaged_files("sql")
+        if (match := re.fullmatch(r"rules/v1/(\d)_.*/(\w+)\.sql", path))
+    }
+    files = released_versions()["v1"].files.values()
+    backwards = [
+        (it.name, read)
+        for it in files
+        for read in it.reads
+        if steps.get(read, 0) > steps.get(it.name, 9)
+    ]
+    assert len(steps) > 60 and backwards == []
+
+
+def test_every_table_view_macro_and_column_has_a_comment(empty_db):
+    query = """
+        select table_name, column_name from duckdb_columns() where {0}
+        union all select table_name, null from duckdb_tables() where {0}
+        union all select view_name, null from duckdb_views() where {0}
+        union all select function_name, null from duckdb_functions() where {0}
+    """
+    bare = query.format("not internal and coalesce(comment, '') = ''")
+    assert api.query(bare, db=empty_db).rows == []
+
+
+@pytest.mark.parametrize("guidance", ["forecast", "hindsight"])
+def test_the_macros_give_the_rows_of_the_input_files(demo_db, hand_db, tmp_path, guidance):
+    db, when = (demo_db, "2024-03-05 07:00:00+00") if guidance == "forecast" else (hand_db, at(0))
+    assert api.write_inputs(tmp_path / "in", spot="ehukai", issue_time=when, db=db) == guidance
+    with archive.reading(db) as connection:
+        for name in INPUT_SCHEMAS.keys() - {"spots"}:
+            rows = connection.sql(f"from {name}_at('{when}')").to_arrow_table()
+            written = pq.read_table(tmp_path / "in" / f"{name}.parquet")
+            assert rows.cast(written.schema).equals(written), name
+            assert len(rows) or (name, guidance) == ("tides", "hindsight")
+
+
+def test_truth_between_needs_no_grade_and_includes_both_ends(hand_db):
+    query = f"from truth_between('{at(2)}', '{at(22)}') where spot = 'ehukai'"
+    rows = [
+        ((time - utc("2024-06-15T00:00")) / timedelta(hours=1), *rest)
+        for _, time, *rest in api.query(query, db=hand_db).rows
+    ]
+    assert rows == [
+        *((2, "dir", 5, 5), (2, "hs", 1.2, 1.2), (2, "tp", 14, 14)),
+        *((22, "dir", 340, 340), (22, "hs", 1.4, 1.4), (22, "rating", 2, 2)),
+        *((22, "surf", 6, 8), (22, "tp", 8, 8)),
+    ]
