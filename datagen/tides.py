@@ -7,9 +7,12 @@ once a UTC day and advanced at the constituent's speed, which is fast, and makes
 the same in whatever span it is asked for.
 """
 
+import importlib.util
+import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from importlib.abc import Loader
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -72,11 +75,22 @@ def _by_station(table: str) -> dict[str, _Row]:
     return {row["station_id"]: row for row in catalog_table(table).to_pylist()}
 
 
+def _put_off_scipy_signal() -> None:
+    """It takes a second to import, and UTide uses it only to analyse records, not to predict."""
+    import scipy
+
+    if "scipy.signal" not in sys.modules and (spec := importlib.util.find_spec("scipy.signal")):
+        loader = spec.loader = importlib.util.LazyLoader(cast("Loader", spec.loader))
+        scipy.signal = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        loader.exec_module(scipy.signal)
+
+
 class _Sky:
     """Each constituent's f, u and V at the start of consecutive days since 1970."""
 
     def __init__(self, days: NDArray[np.int64]) -> None:
         # UTide brings in SciPy, which is slow to import.
+        _put_off_scipy_signal()
         from utide import constit_index_dict, ut_constants
         from utide.harmonics import FUV
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -25,10 +26,10 @@ def hour_of(instant: datetime) -> float:
     return (instant - EPOCH).total_seconds() / 3600
 
 
-def instants(hours: Floats) -> pa.Array:
-    """Timestamps, to the minute."""
+def instants(hours: Floats, repeat: int = 1) -> pa.Array:
+    """Timestamps, to the minute, each `repeat` times over."""
     minutes = np.rint(hours * 60).astype(np.int64) + int(EPOCH.timestamp()) // 60
-    return pa.array(minutes * 60_000_000, INSTANT)
+    return pa.array(np.repeat(minutes * 60_000_000, repeat), INSTANT)
 
 
 def season(hours: Floats, peak_day: int) -> Floats:
@@ -42,10 +43,14 @@ def sample(hourly: Floats, hours: Floats) -> Floats:
     return np.interp(hours, HOURS, hourly)
 
 
+@cache
+def _response(memory_hours: float) -> Floats:
+    return np.asarray(1 / (1 + (2 * np.pi * np.fft.rfftfreq(HOURS.size) * memory_hours) ** 2))
+
+
 def wander(rng: np.random.Generator, memory_hours: float) -> Floats:
     """Smooth noise of unit variance for each of HOURS, which forgets itself in a few memories."""
-    response = 1 / (1 + (2 * np.pi * np.fft.rfftfreq(HOURS.size) * memory_hours) ** 2)
-    series = np.fft.irfft(np.fft.rfft(rng.standard_normal(HOURS.size)) * response)
+    series = np.fft.irfft(np.fft.rfft(rng.standard_normal(HOURS.size)) * _response(memory_hours))
     return series / float(series.std())
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -21,6 +22,8 @@ _PUBLISHED_HOUR = 6
 _LEADS: Floats = np.arange(_PUBLISHED_HOUR + 24 + HORIZON_HOURS + 1, dtype=np.float64)
 _RUN_STARTS = HOURS[::24]
 _RUNS_PER_BATCH = 256
+# Few enough that their arrays stay in the processor's cache.
+_RUNS_IN_CACHE = 8
 
 # Positions in _RUN_STARTS.
 Runs: TypeAlias = NDArray[np.intp]
@@ -119,16 +122,20 @@ def guidance_runs(
     swell_model = _Partition(chance, seas, is_swell=True)
     wind_sea_model = _Partition(chance, seas, is_swell=False)
     del seas
-    point_ids = pa.array([point.name for point in points])
+    run_point_ids = pa.array([point.name for point in points] * _LEADS.size)
     for runs in batches:
-        swell, wind_sea = swell_model.forecast(runs), wind_sea_model.forecast(runs)
+        values = np.empty((9, runs.size, _LEADS.size * len(points)))
+        for first in range(0, runs.size, _RUNS_IN_CACHE):
+            some = slice(first, first + _RUNS_IN_CACHE)
+            swell, wind_sea = swell_model.forecast(runs[some]), wind_sea_model.forecast(runs[some])
+            trains = (combined([swell, wind_sea]), swell, wind_sea)
+            for column, part in zip(values, chain(*map(_published, trains)), strict=True):
+                column[some] = part.reshape(-1, column.shape[1])
         valid_hours = (_RUN_STARTS[runs, None] + _LEADS).ravel()
         columns = [
-            point_ids.take(np.tile(np.arange(len(points)), valid_hours.size)),
-            instants(np.repeat(_RUN_STARTS[runs] + _PUBLISHED_HOUR, _LEADS.size * len(points))),
-            instants(np.repeat(valid_hours, len(points))),
-            *_published(combined([swell, wind_sea])),
-            *_published(swell),
-            *_published(wind_sea),
+            pa.concat_arrays([run_point_ids] * runs.size),
+            instants(_RUN_STARTS[runs] + _PUBLISHED_HOUR, repeat=_LEADS.size * len(points)),
+            instants(valid_hours, repeat=len(points)),
+            *values.reshape(9, -1),
         ]
         yield pa.table(columns, schema=schemas.GUIDANCE)

@@ -89,20 +89,27 @@ class Swells:
         onset_hour = np.maximum.accumulate(self.onset_hour + beyond_oahu_km / group_kmh)
         # Swell thins as it fans out.
         peak_hs_m = self.peak_hs_m * np.exp(-beyond_oahu_km / self.distance_km)
-        which = np.searchsorted(onset_hour[1:-1], hours)
-        age_hours = np.maximum(hours - onset_hour[which], 0)
-        age = age_hours / self.rise_hours[which]
+        # `hours` ascend, so each swell has a stretch of them.
+        ends = np.searchsorted(hours, onset_hour[1:-1], "right")
+        hour_counts = np.diff(ends, prepend=0, append=hours.size)
+
+        def hourly(by_swell: Floats) -> Floats:
+            return np.repeat(by_swell[: hour_counts.size], hour_counts)
+
+        age_hours = np.maximum(hours - hourly(onset_hour), 0)
+        age = age_hours / hourly(self.rise_hours)
+        squared = age**2
         # A quick rise to about 1 at age 1 and a slow fall, cut short if the next swell is due.
-        envelope = 2 * age**2 / (1 + age**2 * age) * np.exp(0.18 * (1 - age))
-        envelope *= np.clip((onset_hour[which + 1] - hours) / 24, 0, 1)
+        envelope = 2 * squared / (1 + squared * age) * np.exp(0.18 * (1 - age))
+        envelope *= np.clip((hourly(onset_hour[1:]) - hours) / 24, 0, 1)
         # Long waves outrun short ones, so frequency climbs at g / (4 pi distance). The climb
         # slows because a storm blows for days.
-        hz_per_hour = 3.6 * GRAVITY / (4 * np.pi * self.distance_km[which])
-        frequency_hz = 1 / self.first_period_s[which] + hz_per_hour * age_hours / (1 + age / 5)
+        hz_per_hour = hourly(3.6 * GRAVITY / (4 * np.pi * self.distance_km))
+        frequency_hz = hourly(1 / self.first_period_s) + hz_per_hour * age_hours / (1 + age / 5)
         return Train(
-            hs_m=peak_hs_m[which] * envelope,
+            hs_m=hourly(peak_hs_m) * envelope,
             tp_s=1 / frequency_hz,
-            dir_deg=self.dir_deg[which] + self.veer_deg[which] * age / (age + 2),
+            dir_deg=hourly(self.dir_deg) + hourly(self.veer_deg) * age / (age + 2),
             is_swell=True,
         )
 

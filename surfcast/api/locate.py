@@ -3,8 +3,11 @@
 import logging
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
+
+from surfcast.progress import log_progress
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -36,5 +39,5 @@ def archive_to_use(db: PathLike | None) -> Path:
 
         logger.info("No archive is named or here. Building a synthetic one, %s.", DEMO_ARCHIVE)
         with suppress(FileExistsError):
-            build_demo(DEMO_ARCHIVE)
+            build_demo(DEMO_ARCHIVE, progress=partial(log_progress, "Simulating the ocean"))
     return DEMO_ARCHIVE

@@ -14,6 +14,7 @@ from typing import NoReturn
 import click
 
 from surfcast.cli import commands
+from surfcast.cli.terminal import showing_progress
 from surfcast.contract import RELEASE
 from surfcast.errors import SurfCastError, host_fault
 from surfcast.text import printable
@@ -45,7 +46,8 @@ class _Commands(click.Group):
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(prefix + printable(record.getMessage()), err=True)
+        # Not click.echo, which would write past a progress bar's stand-in for the stream.
+        print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -75,7 +77,8 @@ def main() -> None:
     # So that `kill` cleans up after runs just as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        sys.exit(cli.main(prog_name="surfcast", standalone_mode=False))
+        with showing_progress():
+            sys.exit(cli.main(prog_name="surfcast", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(error.exit_code)

@@ -4,7 +4,6 @@ import csv
 import json
 import math
 import sys
-import unicodedata
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -15,6 +14,7 @@ import click
 from surfcast.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_GAP = 2
 
 
 def _plain(value: Any) -> Any:
@@ -46,32 +46,30 @@ def _csv_cell(value: Any) -> str:
     return "'" + value if is_formula else _text(value)
 
 
-def _width(text: str) -> int:
-    return sum(
-        0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF")
-        for char in text
-    )
-
-
 def table_lines(
     columns: Sequence[str], rows: Sequence[Sequence[Any]], decimals: int | None = None
 ) -> list[str]:
     """Aligned lines with numbers to the right. Nothing is cut, so they can be piped."""
-    text_columns, aligns_right = [], []
+    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table, texts = Table.grid(padding=(0, _GAP)), []
     for name, *values in zip(columns, *rows, strict=True):
         needed = (_decimals(each) for each in values if isinstance(each, float))
         places = max(needed, default=0) if decimals is None else decimals
         cells = [f"{it:.{places}f}" if isinstance(it, float) else _text(it) for it in values]
-        text_columns.append([printable(cell) for cell in (name, *cells)])
-        aligns_right.append(any(type(each) in (int, float) for each in values))
-    padded = []
-    for cells, to_right in zip(text_columns, aligns_right, strict=True):
-        width = max(map(_width, cells))
-        cells.insert(1, "-" * width)
-        gaps = [" " * (width - _width(cell)) for cell in cells]
-        pairs = zip(gaps, cells, strict=True)
-        padded.append([gap + cell if to_right else cell + gap for gap, cell in pairs])
-    return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
+        heading, *cells = map(printable, (name, *cells))
+        width = max(map(cell_len, (heading, *cells)))
+        is_numeric = any(type(each) in (int, float) for each in values)
+        table.add_column(justify="right" if is_numeric else "left", width=width, no_wrap=True)
+        # Text is never markup. A column in one piece is laid out many times faster than its cells.
+        texts.append(Text("\n".join([heading, "-" * width, *cells])))
+    table.add_row(*texts)
+    console = Console(width=sys.maxsize, height=sys.maxsize)
+    lines = console.render_lines(table, pad=False)
+    return ["".join(part.text for part in line).rstrip() for line in lines]
 
 
 def _decimals(number: float) -> int:

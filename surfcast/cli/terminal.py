@@ -1,39 +1,95 @@
-"""Progress on standard error."""
+"""Progress on standard error: bars on a terminal, and elsewhere a line now and then."""
 
+import logging
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, cast
+
+from surfcast.progress import PROGRESS_LOG, log_progress
+from surfcast.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
 
 _LOG_EVERY_SECONDS = 5.0
-_BAR_WIDTH = 30
-_ERASE_LINE = "\r\x1b[K"
 
 
-def _draw_bar(label: str, done: int, total: int) -> None:
-    # A finished bar is erased at once, so that results can be printed between bars.
-    bar = "━" * (_BAR_WIDTH * done // max(total, 1))
-    line = f"{label} {bar:·<{_BAR_WIDTH}} {done}/{total}" if done < total else ""
-    print(_ERASE_LINE + line, end="\r", file=sys.stderr, flush=True)
+class _Display(logging.Handler):
+    """One for the process, as a terminal has room for one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tasks: dict[str, TaskID] = {}
+        self._next_line_at: dict[str, float] = {}
+
+    @cached_property
+    def _bars(self) -> "Progress":
+        from rich import progress
+        from rich.console import Console
+
+        return progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            # Notices pass through this console while a bar is up.
+            console=Console(
+                stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True
+            ),
+            transient=True,
+            redirect_stdout=False,
+        )
+
+    def emit(self, record: logging.LogRecord) -> None:
+        label, done, total = cast("tuple[str, int, int]", record.args)
+        if sys.stderr.isatty():
+            self._draw(label, done, total)
+        elif done == total or time.monotonic() >= self._next_line_at.get(label, -math.inf):
+            self._next_line_at[label] = time.monotonic() + _LOG_EVERY_SECONDS
+            print(printable(record.getMessage()), file=sys.stderr, flush=True)
+
+    def _draw(self, label: str, done: int, total: int) -> None:
+        if done >= total:
+            # At once, so that results can be printed between bars.
+            self.erase(label)
+        elif label in self._tasks:
+            self._bars.update(self._tasks[label], completed=done, total=total)
+        else:
+            self._tasks[label] = self._bars.add_task(printable(label), completed=done, total=total)
+            self._bars.start()
+
+    def erase(self, *labels: str) -> None:
+        for label in self._tasks.keys() & labels:
+            self._bars.remove_task(self._tasks.pop(label))
+            if not self._tasks:
+                self._bars.stop()
+
+    def close(self) -> None:
+        self.erase(*self._tasks)
+        self._next_line_at.clear()
+
+
+_display = _Display()
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Show what is given to `log_progress`, and leave no bar behind."""
+    PROGRESS_LOG.setLevel(logging.DEBUG)
+    PROGRESS_LOG.propagate = False
+    PROGRESS_LOG.handlers = [_display]
+    with closing(_display):
+        yield
 
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A callback for (done, total) that draws a bar on standard error, or logs now and then."""
-    if sys.stderr.isatty():
-        try:
-            yield partial(_draw_bar, label)
-        finally:
-            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
-        return
-
-    logged_at = -_LOG_EVERY_SECONDS
-
-    def log(done: int, total: int) -> None:
-        nonlocal logged_at
-        if done == total or time.monotonic() - logged_at >= _LOG_EVERY_SECONDS:
-            logged_at = time.monotonic()
-            print(f"{label} {done}/{total}", file=sys.stderr, flush=True)
-
-    yield log
+    """A callback for (done, total)."""
+    try:
+        yield partial(log_progress, label)
+    finally:
+        _display.erase(label)

@@ -3,9 +3,11 @@
 import importlib
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from surfcast.fitting.assemble import write_sources
+from surfcast.progress import log_progress
 
 # From least informed to most, as `surfcast calibrate` lists them.
 BUILT_INS = (
@@ -30,8 +32,13 @@ def write_program(name: str, db: Path, folder: Path, years: Sequence[int] = ()) 
         from surfcast.loading.export import fullest_years, write_export
         from surfcast.programs.inputs import Folder
 
+        report = partial(log_progress, f"Fitting {name}")
+        report(0, 3)
         if name in _YEARS_PER_SITE and not years:
             years = fullest_years(db, _YEARS_PER_SITE[name])
         with tempfile.TemporaryDirectory(prefix="surfcast-export-") as export:
-            write_export(db, Path(export), years)
+            report(1, 3)
+            write_export(db, Path(export), years, partitions=name != "reference")
+            report(2, 3)
             importlib.import_module(f"surfcast.fitting.{name}").fit(Folder(Path(export)), folder)
+        report(3, 3)

@@ -1,7 +1,9 @@
 """Fitting `reference`: a table of gains per site and field, and a decay per field."""
 
 from collections import defaultdict
-from itertools import product
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby, product
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,6 +18,8 @@ from surfcast.programs.inputs import SEA_FIELDS, Array, Folder, Rows, Spot
 from surfcast.programs.known import Guidance, Series
 from surfcast.programs.reference import TABLE_FIELDS, blend, site_of
 from surfcast.programs.wind import USUAL_CLEANNESS, cleanness_series, usual_at_that_hour
+
+_Tables = dict[str, dict[str, Table]]
 
 _CASES_PER_SITE = 3000
 _DECAYS = [
@@ -53,10 +57,10 @@ def _rating_trial(spot: Spot, guidance: Guidance, face: Table, period: Table) ->
     return _trial("rating", rows, cases, modelled)
 
 
-def _fit_kind(development: Folder, kind: str) -> dict[str, Any]:
-    tables: dict[str, dict[str, Table]] = {field: {} for field in TABLE_FIELDS}
+def _fit_point(spots: list[Spot], guidance: Guidance) -> tuple[_Tables, dict[str, list[Array]]]:
+    tables: _Tables = {field: {} for field in TABLE_FIELDS}
     trials = defaultdict(list)
-    for spot, guidance in guided_spots(development, kind):
+    for spot in spots:
         for field in TABLE_FIELDS:
             if site_of(spot, field) in tables[field]:
                 continue
@@ -70,6 +74,23 @@ def _fit_kind(development: Folder, kind: str) -> dict[str, Any]:
         face, period = (tables[it].get(site_of(spot, it)) for it in ("face_ft", "tp_s"))
         if face and period and (trial := _rating_trial(spot, guidance, face, period)).size:
             trials["rating"].append(trial)
+    return tables, trials
+
+
+def _fit_kind(development: Folder, kind: str) -> dict[str, Any]:
+    tables: _Tables = {field: {} for field in TABLE_FIELDS}
+    trials = defaultdict(list)
+    # No site has two points, so points can be fitted side by side.
+    with ThreadPoolExecutor(2) as fitter:
+        fits = [
+            fitter.submit(_fit_point, [spot for spot, _ in guided], guidance)
+            for guidance, guided in groupby(guided_spots(development, kind), itemgetter(1))
+        ]
+    for point_tables, point_trials in (each.result() for each in fits):
+        for field, by_site in point_tables.items():
+            tables[field] |= by_site
+        for field, found in point_trials.items():
+            trials[field] += found
     decays = {field: best_decay(field, each) for field, each in trials.items()}
     return {"tables": tables, "decays": decays}
 

@@ -1,9 +1,11 @@
 """Making an archive of the demo ocean, and replacing one."""
 
 import shutil
+from collections import deque
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -19,6 +21,8 @@ from surfcast.loading.tides import fill_tides
 
 DEFAULT_SEED = 0
 _ROW_GROUP_ROWS = 122_880
+# Simulated while the empty archive is made. Each takes 45 MB.
+_BATCHES_AHEAD = 4
 
 Progress: TypeAlias = Callable[[int, int], None]
 
@@ -52,26 +56,32 @@ def build_demo(
     if path.exists():
         raise FileExistsError(path)
     ocean = Ocean(seed, start=start, end=end, spots=spots)
+    steps = ocean.guidance_batches + 2
     report = progress or (lambda done, total: None)
-    with (
-        archive.creating(path, block_bytes=block_bytes) as connection,
-        ThreadPoolExecutor(1) as pool,
-    ):
-        archive.note_data_change(connection, "synthetic")
-        connection.execute("update main.archive_info set demo_seed = ?", [str(seed)])
-        # NumPy and DuckDB both release the interpreter's lock, so this uses a second core.
-        buoys, winds = pool.submit(ocean.buoys), pool.submit(ocean.winds)
-        steps = ocean.guidance_batches + 2
-        for done, batch in enumerate(ocean.guidance(), start=1):
-            _insert(connection, "guidance", batch)
-            report(done, steps)
-        _insert(connection, "buoys", buoys.result())
-        _insert(connection, "winds", winds.result())
-        report(steps - 1, steps)
-        # The surf depends on the very tides that a forecaster is given.
-        fill_tides(connection)
-        tides = connection.sql("from main.tides").to_arrow_table()
-        _insert(connection, "surf_reports", ocean.surf_reports(tides))
+    report(0, steps)
+    batches = ocean.guidance()
+    # NumPy and DuckDB both release the interpreter's lock, so simulating overlaps storing.
+    with ThreadPoolExecutor(1) as sensors, ThreadPoolExecutor(1) as model:
+        buoys, winds = sensors.submit(ocean.buoys), sensors.submit(ocean.winds)
+        simulate = partial(model.submit, batches.__next__)
+        coming = deque(simulate() for _ in range(min(_BATCHES_AHEAD, ocean.guidance_batches)))
+        with archive.creating(path, block_bytes=block_bytes) as connection:
+            archive.note_data_change(connection, "synthetic")
+            connection.execute("update main.archive_info set demo_seed = ?", [str(seed)])
+            for done in range(1, ocean.guidance_batches + 1):
+                if done + _BATCHES_AHEAD <= ocean.guidance_batches:
+                    coming.append(simulate())
+                _insert(connection, "guidance", coming.popleft().result())
+                report(done, steps)
+            # Guidance spans every year that has observations, so no later row needs more tides.
+            fill_tides(connection)
+            # The surf depends on the very tides that a forecaster is given.
+            tides = connection.sql("from main.tides").to_arrow_table()
+            surf_reports = model.submit(ocean.surf_reports, tides)
+            report(steps - 1, steps)
+            _insert(connection, "buoys", buoys.result())
+            _insert(connection, "winds", winds.result())
+            _insert(connection, "surf_reports", surf_reports.result())
     report(steps, steps)
 
 

@@ -20,6 +20,7 @@ README = "README.md"
 README_TITLE = "# SurfCast development archive\n"
 
 _END = f"timestamptz '{format_time(DEVELOPMENT_END)}'"
+_PARTITIONS = ("swell_", "wind_sea_")
 _GOOD_ROWS = {
     "spots": "rules_v1.input_spots where true",
     "buoys": "rules_v1.checked_buoys({start}, {end}) where flag is null",
@@ -60,8 +61,8 @@ def _time_columns(table: str) -> list[str]:
     return sorted(names, key=lambda name: name == "available_at")
 
 
-def _query(table: str, years: Sequence[int], condition: str) -> str:
-    columns, times = INPUT_SCHEMAS[table].names, _time_columns(table)
+def _query(table: str, columns: Sequence[str], years: Sequence[int], condition: str) -> str:
+    times = _time_columns(table)
     start = f"timestamptz '{max(min(years, default=1), 1):04}-01-01T00:00:00Z'"
     conditions = [_GOOD_ROWS[table].format(start=start, end=_END), condition]
     conditions += [f"({time} < {_END} or {time} is null)" for time in times]
@@ -73,8 +74,13 @@ def _query(table: str, years: Sequence[int], condition: str) -> str:
     )
 
 
-def _write(connection: archive.Connection, path: Path, years: Sequence[int]) -> None:
-    table, schema = path.stem, INPUT_SCHEMAS[path.stem]
+def _write(
+    connection: archive.Connection, path: Path, years: Sequence[int], partitions: bool
+) -> None:
+    table = path.stem
+    schema = pa.schema(
+        it for it in INPUT_SCHEMAS[table] if partitions or not it.name.startswith(_PARTITIONS)
+    )
     parts = ["true"]
     if table == "guidance":
         # Millions of rows. Sorting a point at a time is faster, and bounds the memory.
@@ -84,7 +90,7 @@ def _write(connection: archive.Connection, path: Path, years: Sequence[int]) -> 
     mark = {"surfcast.data": archive.archive_info(connection).data_kind or "real"}
     with pq.ParquetWriter(path, schema.with_metadata(mark)) as writer:
         for part in parts:
-            rows = connection.sql(_query(table, years, part)).to_arrow_table()
+            rows = connection.sql(_query(table, schema.names, years, part)).to_arrow_table()
             writer.write_table(pa.Table.from_arrays(rows.columns, schema=schema))
 
 
@@ -136,14 +142,19 @@ def require_development_years(years: Sequence[int]) -> None:
         )
 
 
-def write_export(db: Path, folder: Path, years: Sequence[int] = ()) -> Export:
-    """Fill an empty folder, and check what is on disk. With no `years`, all of them are written."""
+def write_export(
+    db: Path, folder: Path, years: Sequence[int] = (), *, partitions: bool = True
+) -> Export:
+    """Fill an empty folder, and check what is on disk. With no `years`, all of them are written.
+
+    Without `partitions`, guidance lacks its swell and wind sea, which are half of its size.
+    """
     require_development_years(years)
     paths = [folder / f"{table}.parquet" for table in INPUT_SCHEMAS]
     with archive.reading(db) as connection:
         data_kind = archive.archive_info(connection).data_kind
         for path in paths:
-            _write(connection, path, years)
+            _write(connection, path, years, partitions)
     files = [_read_back(path) for path in paths]
     export = Export(data_kind, _has_hindsight(folder), files)
     (folder / README).write_text(_readme(export), encoding="utf-8")
