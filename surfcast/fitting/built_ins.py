@@ -38,7 +38,7 @@ def write_program(name: str, db: Path, folder: Path, years: Sequence[int] = ()) 
             years = fullest_years(db, _YEARS_PER_SITE[name])
         with tempfile.TemporaryDirectory(prefix="surfcast-export-") as export:
             report(1, 3)
-            write_export(db, Path(export), years, partitions=name != "reference")
+            write_export(db, Path(export), years, lean=name == "reference")
             report(2, 3)
             importlib.import_module(f"surfcast.fitting.{name}").fit(Folder(Path(export)), folder)
         report(3, 3)

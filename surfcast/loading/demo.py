@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from surfcast import archive
@@ -23,6 +24,9 @@ DEFAULT_SEED = 0
 _ROW_GROUP_ROWS = 122_880
 # Simulated while the empty archive is made. Each takes 45 MB.
 _BATCHES_AHEAD = 4
+# Once it has freed a block this large, glibc reuses the memory of smaller arrays. Until then it
+# asks the kernel for fresh pages for each.
+_LARGE_BLOCK_BYTES = 31 * 1024**2
 
 Progress: TypeAlias = Callable[[int, int], None]
 
@@ -55,6 +59,7 @@ def build_demo(
     """
     if path.exists():
         raise FileExistsError(path)
+    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
     ocean = Ocean(seed, start=start, end=end, spots=spots)
     steps = ocean.guidance_batches + 2
     report = progress or (lambda done, total: None)
@@ -68,6 +73,8 @@ def build_demo(
         with archive.creating(path, block_bytes=block_bytes) as connection:
             archive.note_data_change(connection, "synthetic")
             connection.execute("update main.archive_info set demo_seed = ?", [str(seed)])
+            # What DuckDB chooses for rounded numbers anyway, after trying the others.
+            connection.execute("set force_compression = 'alp'")
             for done in range(1, ocean.guidance_batches + 1):
                 if done + _BATCHES_AHEAD <= ocean.guidance_batches:
                     coming.append(simulate())

@@ -74,21 +74,20 @@ def _query(table: str, columns: Sequence[str], years: Sequence[int], condition: 
     )
 
 
-def _write(
-    connection: archive.Connection, path: Path, years: Sequence[int], partitions: bool
-) -> None:
+def _write(connection: archive.Connection, path: Path, years: Sequence[int], lean: bool) -> None:
     table = path.stem
     schema = pa.schema(
-        it for it in INPUT_SCHEMAS[table] if partitions or not it.name.startswith(_PARTITIONS)
+        it for it in INPUT_SCHEMAS[table] if not (lean and it.name.startswith(_PARTITIONS))
     )
     parts = ["true"]
-    if table == "guidance":
+    if table == "guidance" and not lean:
         # Millions of rows. Sorting a point at a time is faster, and bounds the memory.
         points = connection.execute("select distinct point_id from main.guidance").fetchall()
         parts = [f"point_id = {literal(point)}" for (point,) in sorted(points)]
     # Ingest reads this mark, so that an export of the demo never becomes real data.
     mark = {"surfcast.data": archive.archive_info(connection).data_kind or "real"}
-    with pq.ParquetWriter(path, schema.with_metadata(mark)) as writer:
+    packing = {"compression": "none", "use_dictionary": schema.names[:1]} if lean else {}
+    with pq.ParquetWriter(path, schema.with_metadata(mark), **packing) as writer:
         for part in parts:
             rows = connection.sql(_query(table, schema.names, years, part)).to_arrow_table()
             writer.write_table(pa.Table.from_arrays(rows.columns, schema=schema))
@@ -143,18 +142,18 @@ def require_development_years(years: Sequence[int]) -> None:
 
 
 def write_export(
-    db: Path, folder: Path, years: Sequence[int] = (), *, partitions: bool = True
+    db: Path, folder: Path, years: Sequence[int] = (), *, lean: bool = False
 ) -> Export:
     """Fill an empty folder, and check what is on disk. With no `years`, all of them are written.
 
-    Without `partitions`, guidance lacks its swell and wind sea, which are half of its size.
+    A `lean` export is for one quick fit: uncompressed, and without guidance's swell and wind sea.
     """
     require_development_years(years)
     paths = [folder / f"{table}.parquet" for table in INPUT_SCHEMAS]
     with archive.reading(db) as connection:
         data_kind = archive.archive_info(connection).data_kind
         for path in paths:
-            _write(connection, path, years, partitions)
+            _write(connection, path, years, lean)
     files = [_read_back(path) for path in paths]
     export = Export(data_kind, _has_hindsight(folder), files)
     (folder / README).write_text(_readme(export), encoding="utf-8")
