@@ -1,12 +1,14 @@
-"""The first `surfcast grade reference` in an empty folder, beside another release's.
+"""The first `surfcast grade reference` in an empty folder, beside an earlier commit's.
 
-    python -m benchmarks.first_grade FOLDER_OF_THE_OTHER_RELEASE
+    python -m benchmarks.first_grade [COMMIT]
 
 It fails unless both give the same rows in the same order, the same fit and the same scores.
 """
 
+import compileall
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from contextlib import chdir
@@ -16,11 +18,15 @@ from unittest import mock
 
 import duckdb
 
-from benchmarks.measure import Cost, run_surfcast
+from benchmarks.measure import Cost, median_run, run_surfcast
 from surfcast.cli.tables import print_rows
 
+_ROOT = Path(__file__).resolve().parent.parent
+_RELEASE_0_2_0 = "ae886ff"
+_GRADE = ("grade", "reference", "--rules", "v1", "--json")
 _REPEATS = 3
 _TABLES = ("guidance", "buoys", "winds", "surf_reports", "tides")
+_SCORES = ("task", "reward", "software", "forecast_skill")
 
 
 def _made(folder: Path, cost: Cost) -> dict[str, object]:
@@ -31,11 +37,15 @@ def _made(folder: Path, cost: Cost) -> dict[str, object]:
         }
     [fit] = folder.glob("*.programs/reference-*/*.json")
     grade = json.loads(cost.stdout)
-    return made | {"fit": fit.read_text(), "reward": grade["reward"], "task": grade["task"]}
+    return made | {"fit": fit.read_text()} | {key: grade[key] for key in _SCORES}
 
 
-def main(other_release: Path) -> None:
-    sources = {"other": other_release.resolve(), "this": Path(__file__).resolve().parent.parent}
+def _compare(earlier: Path) -> None:
+    sources = {"earlier": earlier, "this": _ROOT}
+    # As an install does, so that neither pays for it in its first grade.
+    for source in sources.values():
+        for package in ("surfcast", "datagen"):
+            compileall.compile_dir(source / package, quiet=1)
     costs: dict[str, list[Cost]] = {name: [] for name in sources}
     made = {}
     for _ in range(_REPEATS):
@@ -45,18 +55,26 @@ def main(other_release: Path) -> None:
                 chdir(folder),
                 mock.patch.dict(os.environ, PYTHONPATH=str(source), SURFCAST_DB=""),
             ):
-                costs[name].append(cost := run_surfcast("grade", "reference", "--json"))
+                costs[name].append(cost := run_surfcast(*_GRADE))
                 made[name] = made.get(name) or _made(Path(folder), cost)
-    if different := [key for key, value in made["this"].items() if made["other"][key] != value]:
-        raise SystemExit(f"The releases differ in: {', '.join(different)}.")
+    if different := [key for key, value in made["this"].items() if made["earlier"][key] != value]:
+        raise SystemExit(f"The two differ in: {', '.join(different)}.")
     measures = ("seconds", "cpu_seconds", "peak_mb")
     rows = [
         (name, *(round(median(getattr(it, measure) for it in runs), 1) for measure in measures))
         for name, runs in costs.items()
     ]
-    print_rows(("release", *measures), rows)
+    print_rows(("source", *measures), rows)
     print(f"Both gave the same rows, the same fit and a reward of {made['this']['reward']}.")
+    print(f"`surfcast --help` took {median_run(11, '--help').seconds:.3f} s.")
+
+
+def main(commit: str = _RELEASE_0_2_0) -> None:
+    with tempfile.TemporaryDirectory() as earlier:
+        tree = subprocess.check_output(["git", "archive", commit], cwd=_ROOT)
+        subprocess.run(["tar", "-x", "-C", earlier], input=tree, check=True)
+        _compare(Path(earlier))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*sys.argv[1:])

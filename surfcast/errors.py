@@ -3,7 +3,8 @@
 import difflib
 import errno
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class SurfCastError(Exception):
@@ -88,6 +89,17 @@ def host_fault(error: BaseException, place: object = None) -> HostError | None:
         return None
     place = place or getattr(error, "filename", None)
     return HostError(_HOST_FAULTS[number].format(of=f" that holds {place}" if place else ""))
+
+
+@contextmanager
+def explaining_shortages(place: object) -> Iterator[None]:
+    """A failed write seldom names its file, and the user must know which disk to clear."""
+    try:
+        yield
+    except OSError as error:
+        if fault := host_fault(error, place):
+            raise fault from error
+        raise
 
 
 def did_you_mean(given: str, known: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from surfcast.api.grading import RunOptions, started
 from surfcast.api.locate import PathLike, archive_to_use
 from surfcast.api.programs import require_program
 from surfcast.contract import ENTRY_POINT, GuidanceKind, parse_issue_time
-from surfcast.errors import InputError
+from surfcast.errors import InputError, explaining_shortages, host_fault
 from surfcast.names import require_spots
 
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ def _make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+        unmade = InputError(f"Cannot make the folder {folder}: {error.strerror}.")
+        raise host_fault(error, folder) or unmade from error
 
 
 def new(folder: PathLike) -> Path:
@@ -33,7 +34,8 @@ def new(folder: PathLike) -> Path:
     if path.exists():
         raise InputError(f"{path} already exists. Name another folder.")
     _make_folder(path.parent)
-    path.write_bytes((resources.files("surfcast") / "programs" / "starter.py").read_bytes())
+    with explaining_shortages(folder):
+        path.write_bytes((resources.files("surfcast") / "programs" / "starter.py").read_bytes())
     return path
 
 

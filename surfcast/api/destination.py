@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from surfcast.errors import InputError
+from surfcast.errors import InputError, explaining_shortages, host_fault
 
 IsReplaceable = Callable[[Path], bool]
 
@@ -32,8 +32,9 @@ def drafting(folder: Path, is_replaceable: IsReplaceable | None = None) -> Itera
         target.parent.mkdir(parents=True, exist_ok=True)
         work = tempfile.TemporaryDirectory(prefix=".surfcast-", dir=target.parent)
     except OSError as error:
-        raise InputError(f"Cannot write {folder}: {error.strerror}.") from error
-    with work:
+        unwritable = InputError(f"Cannot write {folder}: {error.strerror}.")
+        raise host_fault(error, folder) or unwritable from error
+    with work, explaining_shortages(folder):
         draft = Path(work.name, "draft")
         draft.mkdir()
         yield draft

@@ -14,7 +14,6 @@ import click
 from surfcast.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_GAP = 2
 
 
 def _plain(value: Any) -> Any:
@@ -50,26 +49,20 @@ def table_lines(
     columns: Sequence[str], rows: Sequence[Sequence[Any]], decimals: int | None = None
 ) -> list[str]:
     """Aligned lines with numbers to the right. Nothing is cut, so they can be piped."""
+    # Not rich.table, which takes five times as long, and `surfcast sql` may print a million cells.
     from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
 
-    table, texts = Table.grid(padding=(0, _GAP)), []
+    padded = []
     for name, *values in zip(columns, *rows, strict=True):
         needed = (_decimals(each) for each in values if isinstance(each, float))
         places = max(needed, default=0) if decimals is None else decimals
-        cells = [f"{it:.{places}f}" if isinstance(it, float) else _text(it) for it in values]
-        heading, *cells = map(printable, (name, *cells))
-        width = max(map(cell_len, (heading, *cells)))
-        is_numeric = any(type(each) in (int, float) for each in values)
-        table.add_column(justify="right" if is_numeric else "left", width=width, no_wrap=True)
-        # Text is never markup. A column in one piece is laid out many times faster than its cells.
-        texts.append(Text("\n".join([heading, "-" * width, *cells])))
-    table.add_row(*texts)
-    console = Console(width=sys.maxsize, height=sys.maxsize)
-    lines = console.render_lines(table, pad=False)
-    return ["".join(part.text for part in line).rstrip() for line in lines]
+        texts = [f"{it:.{places}f}" if isinstance(it, float) else _text(it) for it in values]
+        cells = [printable(text) for text in (name, *texts)]
+        width = max(map(cell_len, cells))
+        cells.insert(1, "-" * width)
+        pad = str.rjust if any(type(each) in (int, float) for each in values) else str.ljust
+        padded.append([pad(cell, width + len(cell) - cell_len(cell)) for cell in cells])
+    return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
 
 
 def _decimals(number: float) -> int:

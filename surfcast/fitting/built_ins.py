@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from surfcast.errors import explaining_shortages
 from surfcast.fitting.assemble import write_sources
 from surfcast.progress import log_progress
 
@@ -38,7 +39,8 @@ def write_program(name: str, db: Path, folder: Path, years: Sequence[int] = ()) 
             years = fullest_years(db, _YEARS_PER_SITE[name])
         with tempfile.TemporaryDirectory(prefix="surfcast-export-") as export:
             report(1, 3)
-            write_export(db, Path(export), years, lean=name == "reference")
+            with explaining_shortages(tempfile.gettempdir()):
+                write_export(db, Path(export), years, lean=name == "reference")
             report(2, 3)
             importlib.import_module(f"surfcast.fitting.{name}").fit(Folder(Path(export)), folder)
         report(3, 3)

@@ -84,7 +84,8 @@ class _Run:
         }
         self.printed_bytes = 0
         self.clock = self.looked_at = time.monotonic()
-        self.asleep_seconds = 0.0
+        self.asleep_seconds = self.cpu_seconds = 0.0
+        self.is_queued = False
 
     def watch(self, abandoned: Callable[[], bool]) -> Breach | None:
         """Read until the child has gone. Return the limit that it was killed for, if any."""
@@ -136,7 +137,11 @@ class _Run:
         if not self.report or len(self.ticket) != STARTED.size:
             return None
         (pid,) = STARTED.unpack(self.ticket)
-        now = usage.of_process(pid, self.scratch, self.limits.scratch_bytes, thorough=seconds > 1)
+        # Reading the maps of runs that only wait for a core would take that core from them.
+        thorough = seconds > 1 and not self.is_queued
+        now = usage.of_process(pid, self.scratch, self.limits.scratch_bytes, thorough)
+        self.is_queued = "R" in now.states and now.cpu_seconds == self.cpu_seconds
+        self.cpu_seconds = now.cpu_seconds
         if now.threads > MAX_THREADS:
             return Outcome.memory, f"started over {MAX_THREADS} threads"
         self._count_sleep(now.states)

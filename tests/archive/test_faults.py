@@ -104,6 +104,20 @@ def test_a_disk_that_fills_while_an_archive_is_made(tmp_path, command):
     assert done.stdout == ""
 
 
+@needs_mounts
+@pytest.mark.parametrize("disk", ["read-only", "full"])
+@pytest.mark.parametrize("command", ["new", "export"])
+def test_a_folder_that_cannot_be_written_is_named(empty_db, tmp_path, command, disk):
+    folder = tmp_path / "disk" / "mine"
+    folder.parent.mkdir()
+    mounts = ["--size", 4096, "--tmpfs", folder.parent, "--setenv", "SURFCAST_DB", empty_db]
+    if disk == "read-only":
+        mounts += ["--remount-ro", folder.parent]
+    fill = f'(echo > {folder.parent}/other) 2> /dev/null; exec "$@"'
+    done = with_mounts(mounts, ["sh", "-c", fill, "sh", *SURFCAST, command, folder])
+    assert the_line(done).startswith(f"error: The disk that holds {folder} is {disk}. ")
+
+
 def test_a_writer_that_a_reader_blocks_is_not_told_to_use_a_reader(empty_db):
     source = "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=True); print(); input()"
     command = [sys.executable, "-u", "-c", source, empty_db]

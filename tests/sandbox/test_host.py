@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -180,6 +181,22 @@ def test_a_ulimit_under_the_contracts_is_refused_before_any_run(kind, limit, opt
         text=True,
     )
     assert done.stderr.endswith(f"Raise `ulimit {option}`.\n")
+
+
+def test_runs_take_turns_when_the_template_is_short_of_descriptors(open_bare, run, run_all):
+    def leave_room(spare):
+        held = len([*Path(f"/proc/{pid}/fd").iterdir()])
+        hard = resource.prlimit(pid, resource.RLIMIT_NOFILE)[1]
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (held + spare, hard))
+
+    with open_bare(jobs=24) as executor:
+        pid = int(run(executor, "import os; print(os.getppid())").stdout)
+        leave_room(26)
+        results = run_all(executor, "import time; time.sleep(0.1)", range(24))
+        assert [result.outcome for result in results] == ["ok"] * 24
+        leave_room(8)
+        with pytest.raises(HostError, match="ulimit -n"):
+            run(executor, "")
 
 
 # A program runs three times. Something else takes some of the disk after the start.

@@ -4,6 +4,7 @@ It sees descriptors, pids and exit codes. No argument, input or output passes th
 child inherits nothing of an earlier run.
 """
 
+import errno
 import gc
 import json
 import os
@@ -21,6 +22,8 @@ from .messages import ENDED, HIGHEST_FD, READY, REPORT_FD, STARTED, Order, Polic
 from .program import lock_between_threads_only, run_program
 
 _MAXRSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
+# A child needs these to confine itself, and the template to take the next request.
+_SPARE_DESCRIPTORS = 16
 
 
 def main() -> NoReturn:
@@ -65,6 +68,8 @@ def _serve(control: socket.socket) -> list[int]:
         if control.fileno() in readable:
             ticket, *descriptors = _next_request(control) or _shut_down(tickets)
             try:
+                if max(descriptors) + _SPARE_DESCRIPTORS >= os.sysconf("SC_OPEN_MAX"):
+                    raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
                 pid = os.fork()
             except OSError as error:
                 _tell(ticket, STARTED.pack(-(error.errno or 1)))
