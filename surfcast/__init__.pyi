@@ -43,6 +43,7 @@ from .api.tasks import tasks as tasks
 from .contract import Limits as Limits
 from .errors import ArchiveBusyError as ArchiveBusyError
 from .errors import GraderError as GraderError
+from .errors import HostError as HostError
 from .errors import InputError as InputError
 from .errors import LeakageError as LeakageError
 from .errors import ProgramError as ProgramError

@@ -79,7 +79,7 @@ def _fit_point(spots: list[Spot], guidance: Guidance) -> tuple[_Tables, dict[str
 
 def _fit_kind(development: Folder, kind: str) -> dict[str, Any]:
     tables: _Tables = {field: {} for field in TABLE_FIELDS}
-    trials = defaultdict(list)
+    trials: dict[str, list[Array]] = defaultdict(list)
     # No site has two points, so points can be fitted side by side.
     with ThreadPoolExecutor(2) as fitter:
         fits = [

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -68,8 +67,8 @@ def build_demo(
     # NumPy and DuckDB both release the interpreter's lock, so simulating overlaps storing.
     with ThreadPoolExecutor(1) as sensors, ThreadPoolExecutor(1) as model:
         buoys, winds = sensors.submit(ocean.buoys), sensors.submit(ocean.winds)
-        simulate = partial(model.submit, batches.__next__)
-        coming = deque(simulate() for _ in range(min(_BATCHES_AHEAD, ocean.guidance_batches)))
+        ahead = min(_BATCHES_AHEAD, ocean.guidance_batches)
+        coming = deque(model.submit(batches.__next__) for _ in range(ahead))
         with archive.creating(path, block_bytes=block_bytes) as connection:
             archive.note_data_change(connection, "synthetic")
             connection.execute("update main.archive_info set demo_seed = ?", [str(seed)])
@@ -77,7 +76,7 @@ def build_demo(
             connection.execute("set force_compression = 'alp'")
             for done in range(1, ocean.guidance_batches + 1):
                 if done + _BATCHES_AHEAD <= ocean.guidance_batches:
-                    coming.append(simulate())
+                    coming.append(model.submit(batches.__next__))
                 _insert(connection, "guidance", coming.popleft().result())
                 report(done, steps)
             # Guidance spans every year that has observations, so no later row needs more tides.

@@ -39,7 +39,7 @@ def test_on_a_terminal_bars_stay_out_of_the_results_and_give_the_cursor_back():
         os.close(terminal)
         drawn = b""
         # Linux ends a terminal with an error.
-        with suppress(OSError), open(screen, "rb", buffering=0) as file:
+        with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as file:
             while block := file.read(4096):
                 drawn += block
         assert process.stdout.read() == b"result\n"

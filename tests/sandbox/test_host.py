@@ -183,6 +183,7 @@ def test_a_ulimit_under_the_contracts_is_refused_before_any_run(kind, limit, opt
     assert done.stderr.endswith(f"Raise `ulimit {option}`.\n")
 
 
+@pytest.mark.slow
 def test_runs_take_turns_when_the_template_is_short_of_descriptors(open_bare, run, run_all):
     def leave_room(spare):
         held = len([*Path(f"/proc/{pid}/fd").iterdir()])
