@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
-from sklearn.linear_model import Ridge  # type: ignore[import-untyped]
+from sklearn.linear_model import Ridge
 
 SECTORS = 24
 
