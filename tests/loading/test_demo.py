@@ -191,7 +191,7 @@ def test_another_seed_is_another_ocean(cut_db, tmp_path):
     assert (
         np.abs(np.subtract(rows(cut_db, query), rows(tmp_path / "other.duckdb", query))).max() > 1
     )
-    assert steps == [(1, 3), (2, 3), (3, 3)]
+    assert steps == [(0, 3), (1, 3), (2, 3), (3, 3)]
 
 
 def test_a_taken_path_is_left_alone(tmp_path):
