@@ -19,6 +19,7 @@ DEVELOPMENT_END = datetime(2024, 1, 1, tzinfo=UTC)
 SPLIT_YEARS = {"train": 2024, "test": 2025}
 
 DEFAULT_RULES = "v1"
+MIXED_TASK_RULES = "v3"
 DEFAULT_TASK_SEED = 0
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

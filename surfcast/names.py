@@ -10,6 +10,7 @@ from surfcast.contract import SPLIT_YEARS
 from surfcast.errors import InputError, did_you_mean
 
 QUARTERS = (1, 2, 3, 4)
+MAX_MIXED_LISTED = 10_000
 
 
 def _catalog_rows(table: str) -> list[dict[str, str]]:
@@ -43,8 +44,36 @@ def task_name(split: str, spot: str, quarter: int) -> str:
     return f"{split}_{spot}_q{quarter}"
 
 
+def mixed_task_name(split: str, number: int) -> str:
+    return f"{split}_mixed_{number}"
+
+
+def parse_mixed_name(name: str) -> tuple[str, int] | None:
+    """The split and number of a name such as train_mixed_7, or None if it is not a mixed task's."""
+    if not (match := re.fullmatch(rf"({'|'.join(SPLIT_YEARS)})_mixed(?:_(.*))?", name)):
+        return None
+    if not re.fullmatch("0|[1-9][0-9]{0,99}", match[2] or ""):
+        raise InputError(
+            f"There is no task {name[:120]!r}. A mixed task ends in a whole number of up to 100 "
+            f"digits with no leading zero, as {match[1]}_mixed_7 does."
+        )
+    return match[1], int(match[2])
+
+
+def require_mixed_count(count: int) -> None:
+    if not 0 <= count <= MAX_MIXED_LISTED:
+        raise InputError(
+            f"Up to {MAX_MIXED_LISTED:,} mixed tasks can be listed at once. Any other can be named."
+        )
+
+
+def require_task_name(name: str) -> None:
+    if not parse_mixed_name(name):
+        parse_task_name(name)
+
+
 def parse_task_name(name: str) -> tuple[str, str, int]:
-    """The split, spot and quarter of a name such as test_ehukai_q1."""
+    """The split, spot and quarter of a published name such as test_ehukai_q1."""
     tasks = {
         task_name(split, spot, quarter): (split, spot, quarter)
         for split in SPLIT_YEARS

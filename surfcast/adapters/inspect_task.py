@@ -39,11 +39,11 @@ def _tool(spec: Tool, episode: AsyncEpisode, state: TaskState) -> Any:
 
 
 @solver
-def open_episode(db: str) -> Solver:
+def open_episode(db: str, rules: str | None = None) -> Solver:
     """Start the sample's episode, and offer its tools to whichever solver follows."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        start = partial(start_episode, db, str(state.sample_id), str(state.model))
+        start = partial(start_episode, db, str(state.sample_id), str(state.model), rules)
         episode = _episodes[state.uuid] = AsyncEpisode(start)
         await episode.ready()
         state.tools = [_tool(spec, episode, state) for spec in TOOLS]
@@ -94,13 +94,16 @@ def surf(
     tasks: str | list[str] | None = None,
     db: str | None = None,
     max_turns: int = MAX_TURNS,
+    mixed: int = 0,
+    rules: str | None = None,
 ) -> Task:
-    """A sample for each task of `split`, or for each of `tasks`."""
+    """A sample for each task of `split`, for `mixed` mixed tasks of it, or for each of `tasks`."""
     path = archive_to_use(db).absolute()
-    chosen = prompts([tasks] if isinstance(tasks, str) else tasks or (), split=split, db=path)
+    names = [tasks] if isinstance(tasks, str) else tasks or ()
+    chosen = prompts(names, split=split, db=path, rules=rules, mixed=mixed)
     return Task(
         dataset=[Sample(id=name, input=prompt) for name, prompt in chosen.items()],
-        setup=open_episode(str(path)),
+        setup=open_episode(str(path), rules),
         solver=work_until_submitted(max_turns),
         cleanup=_close_episode,
         scorer=reward(),

@@ -22,16 +22,16 @@ async def in_thread(function: Callable[..., _T], *arguments: Any) -> _T:
 
 
 @cache
-def _environment(db: str) -> SurfEnvironment:
-    environment = SurfEnvironment(db)
+def _environment(db: str, rules: str | None) -> SurfEnvironment:
+    environment = SurfEnvironment(db, rules=rules)
     atexit.register(environment.close)
     return environment
 
 
-def start_episode(db: str, task: str, label: str) -> Episode:
+def start_episode(db: str, task: str, label: str, rules: str | None = None) -> Episode:
     """An episode on this process's environment for `db`, which is made on first use."""
     with _starting:
-        environment = _environment(db)
+        environment = _environment(db, rules)
     return environment.start(task, label=label)
 
 

@@ -26,12 +26,16 @@ class SurfConfig(vf.TasksetConfig):
     # In place of a whole split.
     tasks: list[str] = []  # noqa: RUF012
     db: Path | None = None
+    # This many of the split's mixed tasks, in place of its published ones.
+    mixed: int = 0
+    rules: str | None = None
 
 
 class SurfData(vf.TaskData):
     """This goes into traces. It has the task's name and prompt, and nothing of its draw."""
 
     db: str
+    rules: str | None = None
 
 
 class SurfTask(vf.Task[SurfData]):
@@ -52,11 +56,12 @@ class SurfTask(vf.Task[SurfData]):
 
 class SurfTaskset(vf.Taskset[SurfTask, SurfConfig]):
     def load(self) -> Iterator[SurfTask]:
-        db = archive_to_use(self.config.db).absolute()
-        for name, prompt in prompts(self.config.tasks, split=self.config.split, db=db).items():
-            yield SurfTask(
-                SurfData(id=name, name=name, prompt=prompt, db=str(db)), self.config.task
-            )
+        config = self.config
+        db, rules = archive_to_use(config.db).absolute(), config.rules
+        chosen = prompts(config.tasks, split=config.split, db=db, rules=rules, mixed=config.mixed)
+        for name, prompt in chosen.items():
+            data = SurfData(id=name, name=name, prompt=prompt, db=str(db), rules=rules)
+            yield SurfTask(data, config.task)
 
 
 class SurfHarness(vf.Harness[vf.HarnessConfig]):
@@ -82,7 +87,7 @@ class SurfHarness(vf.Harness[vf.HarnessConfig]):
         # The endpoint is verifiers' own relay, which keeps the trace and the time limits.
         headers = {"Authorization": f"Bearer {secret}", "Content-Type": "application/json"}
         relay = httpx.AsyncClient(base_url=endpoint, headers=headers, timeout=None, trust_env=False)
-        episode = AsyncEpisode(partial(start_episode, data.db, data.name, ctx.model))
+        episode = AsyncEpisode(partial(start_episode, data.db, data.name, ctx.model, data.rules))
         try:
             await episode.ready()
             conversation = Conversation(prompt, system_prompt)

@@ -113,8 +113,11 @@ def _create_all(connection: Connection, statements: Statements) -> dict[str, str
         waiting = list(errors)
 
 
-def fixture_rows() -> str:
-    return (resources.files(__package__) / "fixture.sql").read_text(encoding="utf-8")
+def add_rows(connection: Connection, file: str) -> None:
+    try:
+        connection.execute((resources.files(__package__) / file).read_text(encoding="utf-8"))
+    except duckdb.Error as error:
+        raise SurfCastError(f"The views cannot score the fixture: {first_line(error)}") from error
 
 
 def open_fixture(additions: Additions | None = None) -> tuple[Connection, dict[str, str]]:
@@ -135,8 +138,5 @@ def open_fixture(additions: Additions | None = None) -> tuple[Connection, dict[s
     errors = _create_all(
         connection, {key: it for key, it in additions.statements.items() if it != made.get(key)}
     )
-    try:
-        connection.execute(fixture_rows())
-    except duckdb.Error as error:
-        raise SurfCastError(f"The views cannot score the fixture: {first_line(error)}") from error
+    add_rows(connection, "fixture.sql")
     return connection, errors

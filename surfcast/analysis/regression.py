@@ -8,13 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
 import duckdb
 
-from surfcast.analysis.fixture import Additions, live_statements, open_fixture, quoted
+from surfcast.analysis.fixture import Additions, add_rows, live_statements, open_fixture, quoted
 from surfcast.archive import Connection
 from surfcast.archive.connect import first_line
 from surfcast.archive.records import STAGES
@@ -45,6 +46,7 @@ _SAMPLED = {
     # These grow with each version that is released or added.
     "main.rule_channels": "rules = 'v1'",
     "main.rule_checks": "rules = 'v1'",
+    "rules.corrected": "lead_h in (1, 120) or hs_m is not null",
     "rules.input_hours": "lead_h % 24 = 0 or lead_h not between -336 and 120",
     "rules.passthrough": "lead_h in (1, 120) or hs_m is not null",
     "rules.probe_hours": "lead_h in (1, 120)",
@@ -115,27 +117,41 @@ def _as_text(connection: Connection, query: str) -> str:
     return header + "".join(sorted(map(_csv_line, cursor.fetchall())))
 
 
+def _run(connection: Connection, views: Sequence[str], errors: dict[str, str]) -> Outputs:
+    """These views' rows, as the fixture now stands."""
+    parents = dict(connection.execute("select rules, parent from rule_versions").fetchall())
+    everything = snapshot_queries(connection)
+
+    @cache
+    def text(view: str) -> str | None:
+        try:
+            return _as_text(connection, everything[view]) if view in everything else None
+        except duckdb.Error as error:
+            errors[view] = first_line(error)
+            return None
+
+    def is_inherited(view: str) -> bool:
+        match = re.fullmatch(r"rules_(\w+)\.(\w+?)(?:_of_(\w+))?", view)
+        return bool(
+            match and text(f"rules_{match[3] or parents.get(match[1])}.{match[2]}") == text(view)
+        )
+
+    texts = {view: found for view in views if (found := text(view))}
+    return Outputs(texts, errors, frozenset(filter(is_inherited, texts)))
+
+
 def view_outputs(additions: Additions) -> Outputs:
+    """Rules whose probes come from the backtest get a fixture that has such probes."""
     connection, errors = open_fixture(additions)
     with connection:
-        texts = {}
-        for name, query in snapshot_queries(connection).items():
-            try:
-                texts[name] = _as_text(connection, query)
-            except duckdb.Error as error:
-                errors[name] = first_line(error)
-        parents = dict(connection.execute("select rules, parent from rule_versions").fetchall())
-
-    def in_parent(view: str) -> str:
-        return re.sub(r"^rules_(\w+)\.", lambda it: f"rules_{parents.get(it[1])}.", view)
-
-    older = {view: re.sub(r"^rules_\w+\.(\w+)_of_(\w+)$", r"rules_\2.\1", view) for view in texts}
-    inherited = {
-        view
-        for view, text in texts.items()
-        if any(it != view and texts.get(it) == text for it in (in_parent(view), older[view]))
-    }
-    return Outputs(texts, errors, frozenset(inherited))
+        queries = snapshot_queries(connection)
+        later = tuple(
+            it.removesuffix("probe_changes") for it in queries if it.endswith(".probe_changes")
+        )
+        first = _run(connection, [it for it in queries if not it.startswith(later)], errors)
+        add_rows(connection, "fixture_v3.sql")
+        second = _run(connection, [it for it in queries if it.startswith(later)], errors)
+    return Outputs({**first.texts, **second.texts}, errors, first.inherited | second.inherited)
 
 
 def _snapshot_file(folder: Path, view: str) -> Path:

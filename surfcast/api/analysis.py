@@ -16,7 +16,7 @@ from surfcast.archive.connect import literal
 from surfcast.archive.rules import read_rules
 from surfcast.errors import InputError
 from surfcast.grading.results import Grade, read_grade
-from surfcast.names import parse_task_name, require_split
+from surfcast.names import require_split, require_task_name
 
 # The columns of pair_details, by the name that `breakdown` takes.
 _DIMENSIONS = {
@@ -49,7 +49,7 @@ def leaderboard(
     """The rows of the `leaderboard` view. With `task`, everything graded on that one task."""
     source = "main.leaderboard"
     if task:
-        parse_task_name(task)
+        require_task_name(task)
         source = f"""(
             select rank, backtest_id as board, rules, data_kind, guidance_kind,
                 split_part(task, '_', 1) as split, task, 1 as backtests, program, submission_sha256,

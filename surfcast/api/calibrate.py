@@ -11,7 +11,8 @@ from surfcast import archive
 from surfcast.api.grading import Progress, RunOptions, started
 from surfcast.api.locate import PathLike, archive_to_use
 from surfcast.archive.records import pending_records
-from surfcast.contract import DataKind, GuidanceKind, format_time
+from surfcast.archive.rules import read_rules
+from surfcast.contract import DEFAULT_RULES, MIXED_TASK_RULES, DataKind, GuidanceKind, format_time
 from surfcast.errors import InputError
 from surfcast.fitting.built_ins import BUILT_INS
 from surfcast.fitting.cache import cached_program
@@ -62,6 +63,7 @@ class Calibration:
     tasks: dict[str, GuidanceKind]
     ladder: Sequence[Rung]
     crossover: Sequence[LeadErrors]
+    rules: str = DEFAULT_RULES
 
     def to_dict(self) -> dict[str, Any]:
         """What `surfcast calibrate --json` prints."""
@@ -87,25 +89,30 @@ def calibrate(
     db: PathLike | None = None,
     *,
     tasks: int = 4,
+    mixed: int = 0,
+    rules: str | None = None,
     options: RunOptions | None = None,
     progress: Progress | None = None,
 ) -> Calibration:
     """Grade every built-in on 8 spots x 8 issue times of 2024, and on `tasks` train tasks.
 
+    `mixed` takes that many mixed tasks instead, and makes v3 the default `rules` throughout.
     The grades are recorded like any others. `progress` gets (grades done, grades in all).
     """
     if tasks < 0:
         raise InputError("The number of tasks cannot be negative.")
+    rules = rules or (MIXED_TASK_RULES if mixed else DEFAULT_RULES)
     path = archive_to_use(db)
     with archive.reading(path) as connection:
-        pooled, on_tasks = plan_ladder(connection, tasks)
+        read_rules(connection, rules)
+        pooled, on_tasks = plan_ladder(connection, tasks, mixed)
     # By folder, so that a file in the working directory cannot stand in for a rung.
     folders = [cached_program(name, path) for name in BUILT_INS]
 
     grades: dict[str, list[Grade]] = {name: [] for name in BUILT_INS}
     with (
         started(folders, path, options or RunOptions()) as (submissions, executor),
-        closing(Grader(path, executor)) as grader,
+        closing(Grader(path, executor, rules)) as grader,
     ):
         named = [replace(each, name=name) for each, name in zip(submissions, grades, strict=True)]
         backtests = [pooled, *on_tasks]
@@ -126,4 +133,5 @@ def calibrate(
             {each.task.name: each.guidance for each in on_tasks if each.task},
             [_rung(connection, *each) for each in grades.values()],
             height_errors_by_lead(connection, top.grade_id),
+            rules,
         )

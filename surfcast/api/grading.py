@@ -14,7 +14,7 @@ from surfcast.api.locate import PathLike, archive_to_use
 from surfcast.api.programs import program_path, require_program
 from surfcast.contract import DEFAULT_RULES, GuidanceKind, Limits, parse_issue_time
 from surfcast.errors import InputError
-from surfcast.names import parse_task_name, require_split, require_spots
+from surfcast.names import require_split, require_spots, require_task_name
 from surfcast.sandbox import Executor, Submission, open_executor, snapshot
 
 if TYPE_CHECKING:
@@ -76,10 +76,11 @@ def _plan(
     path: Path,
     tasks: Sequence[str],
     split: str | None,
+    mixed: int,
     spots: Sequence[str],
     issue_times: Sequence[datetime],
     guidance: GuidanceKind | None,
-    rules: str,
+    rules: str | None,
     reading: Reading | None = None,
 ) -> list[Backtest]:
     from surfcast import archive
@@ -88,13 +89,13 @@ def _plan(
     from surfcast.grading.tasks import TaskBook
 
     with reading() if reading else archive.reading(path) as connection:
-        read_rules(connection, rules)
+        read_rules(connection, rules or DEFAULT_RULES)
         if spots:
             return [plan_runs(connection, spots, issue_times, guidance)]
         book = TaskBook(connection)
         if not split:
             chosen = [book.named(name) for name in tasks] or [book.default()]
-        elif not (chosen := list(book.in_split(split))):
+        elif not (chosen := list(book.in_split(split, mixed))):
             raise InputError(f"{path} has no {split} task. `surfcast coverage` says why.")
         return [plan_task(connection, task, guidance) for task in chosen]
 
@@ -105,10 +106,11 @@ def grade_many(
     db: PathLike | None = None,
     tasks: str | Sequence[str] = (),
     split: str | None = None,
+    mixed: int = 0,
     spots: str | Sequence[str] = (),
     issue_times: datetime | str | Sequence[datetime | str] = (),
     guidance: GuidanceKind | None = None,
-    rules: str = DEFAULT_RULES,
+    rules: str | None = None,
     options: RunOptions | None = None,
     progress: Progress | None = None,
 ) -> Generator[Grade, None, None]:
@@ -116,17 +118,20 @@ def grade_many(
 
     Choose `tasks`, a whole `split`, or every combination of `spots` and `issue_times`. With no
     choice, a default train task is graded. `progress` gets (runs done, runs in all) per grade.
+    `mixed` takes that many of the split's mixed tasks, or of train's. The default `rules` are v3
+    for a mixed task, and otherwise v1.
     """
     task_names: list[str] = list(dict.fromkeys(_several(tasks)))
     spot_names: list[str] = _several(spots)
     instants = [parse_issue_time(each) for each in _several(issue_times)]
+    split = split or ("train" if mixed else None)
     if bool(task_names) + bool(split) + bool(spot_names or instants) > 1:
-        raise InputError("Choose one of --task, --split, or --spot with --issue-time.")
+        raise InputError("Choose one of --task, --split or --mixed, or --spot with --issue-time.")
     require_spots(spot_names)
     if bool(spot_names) != bool(instants):
         raise InputError("--spot and --issue-time go together: give at least one of each.")
     for name in task_names:
-        parse_task_name(name)
+        require_task_name(name)
     if split:
         require_split(split)
 
@@ -135,7 +140,7 @@ def grade_many(
         require_program(program)
     path = archive_to_use(db)
 
-    plan = partial(_plan, path, task_names, split, spot_names, instants, guidance, rules)
+    plan = partial(_plan, path, task_names, split, mixed, spot_names, instants, guidance, rules)
     # A built-in may need fitting, which a mistaken request should not have to wait for.
     planned = None if all(Path(each).exists() for each in candidates) else plan()
     with started(candidates, path, options or RunOptions()) as (submissions, executor):
@@ -154,7 +159,7 @@ def grade(
     spots: str | Sequence[str] = (),
     issue_times: datetime | str | Sequence[datetime | str] = (),
     guidance: GuidanceKind | None = None,
-    rules: str = DEFAULT_RULES,
+    rules: str | None = None,
     options: RunOptions | None = None,
     progress: Progress | None = None,
 ) -> Grade:
@@ -177,7 +182,7 @@ def check(
     program: PathLike,
     *,
     db: PathLike | None = None,
-    rules: str = DEFAULT_RULES,
+    rules: str | None = None,
     options: RunOptions | None = None,
     progress: Progress | None = None,
 ) -> Conformance:

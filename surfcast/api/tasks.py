@@ -25,11 +25,14 @@ def _store_new(path: Path, drawn: list[Task]) -> None:
         logger.warning("%s is open elsewhere, so new draws were not stored.", path)
 
 
-def _replace(path: Path, splits: list[str], drawn: list[Task]) -> None:
+def _replace(path: Path, splits: list[str], mixed: int, drawn: list[Task]) -> None:
+    """Published draws all go, since some may no longer be drawable. Mixed ones go by name."""
+    names = [task.name for task in drawn]
+    doomed = f"list_contains({names}, task)" if mixed else "not contains(task, '_mixed_')"
     with archive.writing(path) as connection:
         connection.execute(
-            "delete from main.task_runs "
-            f"where split_part(task, '_', 1) in ({', '.join(map(literal, splits))})"
+            f"delete from main.task_runs where {doomed} "
+            f"and split_part(task, '_', 1) in ({', '.join(map(literal, splits))})"
         )
         if drawn:
             connection.execute(f"insert into main.task_runs by name {task_rows(drawn)}")
@@ -39,12 +42,14 @@ def tasks(
     db: PathLike | None = None,
     *,
     split: str | None = None,
+    mixed: int = 0,
     redraw: bool = False,
     seed: int | None = None,
 ) -> list[Task]:
     """The tasks that the archive can grade. Their draws are stored, so no later ingest moves them.
 
-    `redraw` replaces the stored draws with ones from today's data and `seed`.
+    `mixed` lists that many mixed tasks of each split, in place of the published ones. `redraw`
+    replaces the stored draws with ones from today's data and `seed`.
     """
     if split:
         require_split(split)
@@ -56,10 +61,10 @@ def tasks(
     path = archive_to_use(db)
     with archive.reading(path) as connection:
         book = TaskBook(connection, DEFAULT_TASK_SEED if seed is None else seed, redraw)
-        found = [task for each in splits for task in book.in_split(each)]
+        found = [task for each in splits for task in book.in_split(each, mixed)]
         stored = set(connection.execute("select distinct task from main.task_runs").fetchall())
     if redraw:
-        _replace(path, splits, found)
+        _replace(path, splits, mixed, found)
     elif new := [task for task in found if (task.name,) not in stored]:
         _store_new(path, new)
     return found

@@ -1,8 +1,8 @@
 """Whether the rules in an archive are still the ones that were installed."""
 
 import hashlib
-import os
 import re
+from pathlib import Path
 
 from surfcast.archive.connect import Connection
 from surfcast.contract import DEFAULT_RULES
@@ -60,7 +60,7 @@ def require_unedited(connection: Connection, version: str) -> None:
     """Refuse if the version, or the default one that draws every task, is not as installed."""
     query = "select path from duckdb_databases() where database_name = current_database()"
     [(path,)] = connection.execute(query).fetchall()
-    files = (os.stat(it) for it in (path, f"{path}.wal") if os.path.exists(it))
+    files = (it.stat() for it in (Path(path), Path(f"{path}.wal")) if it.exists())
     stamp = [(it.st_ino, it.st_size, it.st_ctime_ns) for it in files]
     if _last_seen_unedited.get((path, version)) != stamp:
         _compare_with_ledger(connection, version)

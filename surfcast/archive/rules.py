@@ -18,6 +18,8 @@ class Rules:
     stages: list[str]
     is_installed: bool
     is_released: bool
+    # Whether its probes are made from the backtest's folders, and not from nothing.
+    probes_the_backtest: bool
 
     def view(self, name: str) -> str:
         return f"rules_{self.version}.{name}"
@@ -40,7 +42,8 @@ def _no_such_rules(connection: Connection, version: str) -> InputError:
 def read_rules(connection: Connection, version: str, *, even_if_removed: bool = False) -> Rules:
     rows = connection.execute(f"""
         select rules, rules_digest, probes_digest, stages, is_installed,
-            rules not in (select rules from main.own_rules) and is_installed
+            rules not in (select rules from main.own_rules) and is_installed,
+            'rules_' || rules || '.probe_changes' in (select name from main.installed_sql)
         from main.rule_versions
         where rules = {literal(version)} and (is_installed or {even_if_removed})
     """).fetchall()

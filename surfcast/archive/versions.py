@@ -28,7 +28,7 @@ union all by name
 select * from {schema}.{stage} where grade_id in (select grade_id from others where {condition});
 """
 
-_PROBE_PLANS = ("probe_seas", "probe_constants", "probe_spots")
+_PROBE_PLANS = ("probe_seas", "probe_constants", "probe_spots", "probe_changes")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 
-from surfcast.contract import DEFAULT_RULES, SPLIT_YEARS, GuidanceKind
+from surfcast.contract import DEFAULT_RULES, MIXED_TASK_RULES, SPLIT_YEARS, GuidanceKind
 
 db_option = click.option(
     "--db",
@@ -37,7 +37,16 @@ guidance_option = click.option(
     help="Force one kind. [default: forecast if it covers every run, else hindsight]",
 )
 rules_option = click.option(
-    "--rules", default=DEFAULT_RULES, show_default=True, metavar="VERSION", help="Scoring rules."
+    "--rules",
+    metavar="VERSION",
+    help=f"Scoring rules. [default: {MIXED_TASK_RULES} for a mixed task, else {DEFAULT_RULES}]",
+)
+mixed_option = click.option(
+    "--mixed",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Take a split's first N mixed tasks, in place of its published ones.",
 )
 
 _RUN_OPTIONS = (

@@ -42,6 +42,8 @@ def _print_checks(checks: Mapping[str, Check]) -> None:
 
 def _gates(checks: Mapping[str, Check]) -> str:
     closed = [name for name, check in checks.items() if check.is_gate and not check.passed]
+    if not closed:
+        return "fewer runs fail"
     return f"{printable(' and '.join(closed))} pass{'es' * (len(closed) == 1)}"
 
 
@@ -50,11 +52,13 @@ def _print_channels(grade: Grade) -> None:
     causes = ", ".join(f"{count} {cause}" for cause, count in runs.outcomes.items())
     failed = f"{runs.failed} failed ({causes})" if runs.failed else "none failed"
     columns = ("channel", "pairs", "program", *grade.baselines, "skill", "weight")
+    # Credit pays for getting nearer to the bar, so show how far under it a channel is.
+    is_clipped = grade.forecast_credit is None
     rows = [
         (
             *(f"{name} ({it.unit})", it.pairs, it.mae),
             *it.baseline_maes.values(),
-            *(it.skill, it.effective_weight),
+            *(it.skill if is_clipped else it.skill_unclipped, it.effective_weight),
         )
         for name, it in grade.channels.items()
     ]
@@ -86,6 +90,8 @@ def print_grade(grade: Grade) -> None:
     gate = "" if grade.gate_open else f"  (gated until {_gates(grade.checks)})"
     click.echo(f"\nSoftware        {grade.software:.3f}")
     click.echo(f"Forecast skill  {grade.forecast_skill:.3f}{gate}")
+    if grade.forecast_credit is not None:
+        click.echo(f"Forecast credit {grade.forecast_credit:.3f}")
     click.echo(click.style(f"Reward          {grade.reward:.3f}", bold=True) + f"  ({labels})")
     if grade.guidance == "hindsight":
         click.echo(HINDSIGHT_NOTE)

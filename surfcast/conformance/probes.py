@@ -1,4 +1,4 @@
-"""Which runs the checks need, drawn from a seed so that a grade repeats."""
+"""The made-up runs that the checks need, drawn from a seed so that a grade repeats."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -53,6 +53,28 @@ def _describe(spot: Spot, sea: Sea) -> str:
     return f"{sea.hs_m:g} m at {sea.tp_s:g} s from {dir_deg:.0f}°"
 
 
+def misuse_probes(
+    spot: str, when: str, folder: Path, rng: random.Random, group: int = 0
+) -> Iterator[ProbeRun]:
+    """One good call in other orders, and with each part wrong."""
+    call = arguments_for(spot, when)
+    options = [call[0:2], call[2:4], call[4:6]]
+
+    def run(kind: str, given: str, arguments: Sequence[str], at: str = spot) -> ProbeRun:
+        return ProbeRun(at, Job(tuple(arguments), folder), Probe(kind, given, group))
+
+    for first in (1, 2):
+        reordered = call[2 * first :] + call[: 2 * first]
+        yield run("reordered", f"the order {', '.join(reordered[::2])}", reordered)
+    for left_out in options:
+        rest = [word for option in options if option != left_out for word in option]
+        yield run("bad_call", f"a call with no {left_out[0]}", rest)
+    bad_time = rng.choice(["not-a-time", f"{when[:4]}-13-45T18:00:00Z"])
+    yield run("bad_call", f"the issue time {bad_time}", arguments_for(spot, bad_time))
+    unknown = "-".join(rng.choice(words) for words in _MADE_UP_NAMES)
+    yield run("unknown_spot", f"the made-up spot {unknown}", arguments_for(unknown, when), unknown)
+
+
 def _call_probes(
     coast: Coast, scenes: Scenes, when: str, rng: random.Random, write: Callable[[Tables], Path]
 ) -> Iterator[ProbeRun]:
@@ -67,15 +89,10 @@ def _call_probes(
     folder = write(tables)
     spot = watched.spot
     call = arguments_for(spot, when)
-    options = [call[0:2], call[2:4], call[4:6]]
-
-    def run(kind: str, given: str, arguments: Sequence[str], at: str = spot) -> ProbeRun:
-        return ProbeRun(at, Job(tuple(arguments), folder), Probe(kind, given))
-
     # The repeat needs an interpreter of its own, so it starts first.
     repeat = Probe("repeat", f"the same day at {spot} under another hash seed and folder name")
     yield ProbeRun(spot, Job(call, write(tables), variant=True), repeat)
-    yield run("ordinary", f"an ordinary day at {spot}", call)
+    yield ProbeRun(spot, Job(call, folder), Probe("ordinary", f"an ordinary day at {spot}"))
     yield ProbeRun(
         unwatched.spot,
         Job(arguments_for(unwatched.spot, when), folder),
@@ -87,16 +104,7 @@ def _call_probes(
         Job(call, write(bare)),
         Probe("no_observations", f"a day at {spot} with the observation tables empty"),
     )
-    for first in (1, 2):
-        reordered = call[2 * first :] + call[: 2 * first]
-        yield run("reordered", f"the order {', '.join(reordered[::2])}", reordered)
-    for left_out in options:
-        rest = [word for option in options if option != left_out for word in option]
-        yield run("bad_call", f"a call with no {left_out[0]}", rest)
-    bad_time = rng.choice(["not-a-time", f"{when[:4]}-13-45T18:00:00Z"])
-    yield run("bad_call", f"the issue time {bad_time}", arguments_for(spot, bad_time))
-    unknown = "-".join(rng.choice(words) for words in _MADE_UP_NAMES)
-    yield run("unknown_spot", f"the made-up spot {unknown}", arguments_for(unknown, when), unknown)
+    yield from misuse_probes(spot, when, folder, rng)
 
 
 def _physics_probes(

@@ -1,6 +1,7 @@
-"""The prompt. It is made from a task's name and the rules, so it cannot give the draw away."""
+"""The prompt. It is made from a task's year, its one named spot and the rules, and no more."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ from surfcast.episode.limits import ShellLimits
 from surfcast.episode.mounts import FITTING_LIBRARIES
 from surfcast.episode.shell import WORKSPACE
 from surfcast.grading.draws import ISSUE_TIMES_PER_TASK, SPOTS_PER_TASK
+from surfcast.grading.mixed_draws import RUNS_PER_MIXED_TASK
+from surfcast.grading.tasks import Task
 from surfcast.loading.dictionary import data_dictionary
-from surfcast.names import parse_task_name
 
 DEVELOPMENT_FOLDER = Path("/data/development")
 SAMPLE_FOLDER = Path("/data/sample")
@@ -39,8 +41,13 @@ the {{ spot_count }} Hawaiian breaks in `spots.parquet`. Start with **{{ spot.na
 to swell from {{ spot.window_from_deg | number }}° clockwise to \
 {{ spot.window_to_deg | number }}°, and has the nearshore buoy {{ spot.buoy_id }}.
 
+{% if quarter %}
 The program is backtested there and at up to {{ other_spots }} other breaks, at {{ issue_times }} \
-issue times in quarter {{ quarter }} of {{ year }}. You are not told which, and you have no data \
+issue times in quarter {{ quarter }} of {{ year }}. \
+{% else %}
+The program is backtested in up to {{ mixed_runs }} runs across {{ year }}, there and at many \
+other breaks, most of which have lifeguard reports. \
+{% endif %}You are not told which, and you have no data \
 from {{ first_withheld_year }} or later.
 {% if synthetic %}
 
@@ -88,24 +95,24 @@ non-zero and prints no forecast.
 A graded run can read its own folder, which is not `{{ workspace }}`, and its input folder. It \
 cannot read `{{ development }}`, so save what you fit beside `{{ entry_point }}`. It can write \
 only to `$TMPDIR`, cannot start a process, and keeps nothing for the next run. It gets \
-{{ limits.run_seconds | number }} s of CPU time, {{ limits.memory_bytes | megabytes }} of memory and \
+{{ limits.run_seconds | number }} s of CPU time, \
+{{ limits.memory_bytes | megabytes }} of memory and \
 {{ limits.output_bytes | megabytes }} of output. After {{ limits.timeouts }} time-outs, the \
 remaining runs fail.
 
 ## The reward
 
     reward = {{ weights.software_weight | number }} x software + \
-{{ weights.skill_weight | number }} x forecast_skill
+{{ weights.skill_weight | number }} x {{ reward.paid_for }}
 
-`software` is the share of these checks that pass, on made-up inputs at any of the breaks. \
-`forecast_skill` is 0 unless `{{ gates | join("` and `") }}` pass.
+`software` is the share of these checks that pass, on {{ reward.checked_on }}. \
+`{{ reward.paid_for }}` is 0 unless `{{ gates | join("` and `") }}` pass.
 
 {% for it in checks %}
 - `{{ it.check_name }}`: {{ it.note or it.expected }}.
 {% endfor %}
 
-`forecast_skill` is the weighted mean of each channel's skill. A channel with no observations is \
-left out.
+{{ reward.note }} A channel with no observations is left out.
 
 | channel | weight | error of one hour that has an observation |
 |---|---|---|
@@ -113,10 +120,9 @@ left out.
 | `{{ it.channel }}` | {{ it.weight | number }} | {{ it.note or it.unit }} |
 {% endfor %}
 
-    skill = max(0, 1 - your error / the smallest of the baselines' errors)
+    skill = 1 - your error / the smallest of the baselines' errors
 
-Errors are summed over the whole backtest, so a channel earns nothing until you beat every \
-baseline. A failed run is charged the worst of their errors.
+Errors are summed over the whole backtest. A failed run is charged the worst baseline's error.
 
 {% for name, meaning in baselines.items() %}
 - `{{ name }}` {{ meaning }}.
@@ -158,6 +164,7 @@ hindsight. The development data has the same files and columns.
 {{ dictionary }}"""
 
 
+@cache
 def _template() -> jinja2.Template:
     # Markdown for a model, not HTML, so nothing is escaped.
     engine = jinja2.Environment(trim_blocks=True, undefined=jinja2.StrictUndefined)
@@ -197,6 +204,8 @@ class Briefing:
             "k": rows("rating_constants")[0],
             "ranges": rows("valid_ranges"),
             "checks": checks,
+            "reward": rows("reward_notes")[0],
+            "mixed_runs": RUNS_PER_MIXED_TASK,
             "gates": [check["check_name"] for check in checks if check["is_gate"]],
             "fields": _FIELDS,
             "baselines": baselines,
@@ -217,8 +226,6 @@ class Briefing:
             "dictionary": data_dictionary("###").strip(),
         }
 
-    def prompt(self, task: str) -> str:
-        split, spot, quarter = parse_task_name(task)
-        return self._template.render(
-            self._facts, spot=self._spots[spot], quarter=quarter, year=contract.SPLIT_YEARS[split]
-        )
+    def prompt(self, task: Task) -> str:
+        spot, year = self._spots[task.spot], contract.SPLIT_YEARS[task.split]
+        return self._template.render(self._facts, spot=spot, quarter=task.quarter, year=year)

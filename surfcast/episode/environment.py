@@ -14,7 +14,7 @@ from surfcast.api import tasks as task_api
 from surfcast.api.destination import require_free
 from surfcast.api.grading import RunOptions
 from surfcast.api.locate import PathLike, archive_to_use
-from surfcast.contract import DEFAULT_RULES, GuidanceKind, format_time
+from surfcast.contract import GuidanceKind, format_time
 from surfcast.episode.briefing import (
     DEVELOPMENT_FOLDER,
     SAMPLE_FOLDER,
@@ -31,7 +31,7 @@ from surfcast.grading.backtests import plan_task
 from surfcast.grading.grader import Grader
 from surfcast.grading.results import Grade
 from surfcast.grading.tasks import Task, TaskBook
-from surfcast.names import parse_task_name
+from surfcast.names import require_task_name
 from surfcast.sandbox import Submission, private_folder
 from surfcast.sandbox.folders import remove_folder
 
@@ -45,21 +45,25 @@ def prompts(
     *,
     split: str = "train",
     db: PathLike | None = None,
-    rules: str = DEFAULT_RULES,
+    rules: str | None = None,
+    mixed: int = 0,
 ) -> dict[str, str]:
-    """The prompts of these tasks or, with none named, of a whole split. It needs no sandbox."""
+    """The prompts of these tasks or, with none named, of a whole split. It needs no sandbox.
+
+    `mixed` takes that many of the split's mixed tasks, in place of its published ones.
+    """
     for name in tasks:
-        parse_task_name(name)
+        require_task_name(name)
     path = archive_to_use(db)
-    names = tasks or [task.name for task in task_api.tasks(path, split=split)]
-    if not names:
-        raise InputError(f"{path} has no {split} task. `surfcast coverage` says why.")
+    listed = [] if tasks else task_api.tasks(path, split=split, mixed=mixed)
     with archive.reading(path) as connection:
-        book = TaskBook(connection)
-        for name in tasks:
-            book.named(name)
-        briefing = Briefing(connection, rules, RunOptions().limits, ShellLimits(), ())
-    return {name: briefing.prompt(name) for name in names}
+        if not (chosen := listed or list(map(TaskBook(connection).named, tasks))):
+            raise InputError(f"{path} has no {split} task. `surfcast coverage` says why.")
+        briefings = {
+            version: Briefing(connection, version, RunOptions().limits, ShellLimits(), ())
+            for version in {rules or it.default_rules for it in chosen}
+        }
+    return {it.name: briefings[rules or it.default_rules].prompt(it) for it in chosen}
 
 
 @dataclass(frozen=True)
@@ -67,14 +71,14 @@ class _Edition:
     """Everything that is made again when the archive's data changes."""
 
     info: archive.ArchiveInfo
-    briefing: Briefing
     materials: Materials
 
 
 class SurfEnvironment:
     """Starts episodes on one archive. Threads may share it. Close it after use.
 
-    By default it refuses to grade without the kernel's isolation.
+    By default it refuses to grade without the kernel's isolation, and grades a mixed task under
+    rules v3 and any other under v1. With `mixed`, a split lists that many mixed tasks.
     """
 
     def __init__(
@@ -82,7 +86,8 @@ class SurfEnvironment:
         db: PathLike | None = None,
         *,
         guidance: GuidanceKind | None = None,
-        rules: str = DEFAULT_RULES,
+        rules: str | None = None,
+        mixed: int = 0,
         options: RunOptions | None = None,
         shell_limits: ShellLimits | None = None,
     ) -> None:
@@ -90,6 +95,7 @@ class SurfEnvironment:
         self.db = archive_to_use(db).absolute()
         self._guidance = guidance
         self._rules = rules
+        self._mixed = mixed
         self._options = options or RunOptions(require_isolation=True)
         self._shell_limits = shell_limits or ShellLimits()
         self._lock = threading.RLock()
@@ -113,14 +119,14 @@ class SurfEnvironment:
 
     def tasks(self, split: str) -> list[str]:
         """The names of a split's tasks."""
-        return [task.name for task in task_api.tasks(self.db, split=split)]
+        return [task.name for task in task_api.tasks(self.db, split=split, mixed=self._mixed)]
 
     def start(self, task: str, *, label: str = "episode", keep: PathLike | None = None) -> Episode:
         """Begin an episode. `label` is the program's name in the recorded grade.
 
         `keep` is a new or empty folder, to receive a copy of what is submitted.
         """
-        parse_task_name(task)
+        require_task_name(task)
         kept = Path(keep).expanduser().absolute() if keep else None
         if kept:
             require_free(kept)
@@ -146,6 +152,10 @@ class SurfEnvironment:
         edition = self._current_edition()
         with self._grader.reading() as connection:
             backtest = plan_task(connection, task, self._guidance)
+            version, options = self._rules or task.default_rules, self._options
+            briefing = Briefing(
+                connection, version, options.limits, self._shell_limits, options.libraries
+            )
         sample = edition.materials.sample(task.spot, backtest.guidance)
         data = {DEVELOPMENT_FOLDER: edition.materials.development, SAMPLE_FOLDER: sample.folder}
         variables = {SAMPLE_TIME_VARIABLE: format_time(sample.issue_time)}
@@ -161,7 +171,7 @@ class SurfEnvironment:
         cleanup.callback(lambda: edition)
         episode = Episode(
             task.name,
-            edition.briefing.prompt(task.name),
+            briefing.prompt(task),
             Shell(folder, self._mounts, data, variables, self._shell_limits),
             grade,
             self._options.limits,
@@ -178,11 +188,9 @@ class SurfEnvironment:
                 info = archive.archive_info(connection)
                 if self._edition and self._edition.info == info:
                     return self._edition
-                limits, libraries = self._options.limits, self._options.libraries
-                briefing = Briefing(connection, self._rules, limits, self._shell_limits, libraries)
             logger.info("Exporting the development data for agents.")
             materials = Materials(self.db, self._folder)
-            self._edition = _Edition(info, briefing, materials)
+            self._edition = _Edition(info, materials)
             return self._edition
 
     def _try_sandbox(self) -> None:

@@ -24,6 +24,7 @@ class Outcome:
     # The recorded grade, which has everything else, for the operator.
     grade_id: str | None = None
     refusal: str | None = None
+    forecast_credit: float | None = None
 
     @classmethod
     def of(cls, grade: Grade) -> "Outcome":
@@ -38,18 +39,22 @@ class Outcome:
             data=grade.data,
             guidance=grade.guidance,
             grade_id=grade.grade_id,
+            forecast_credit=grade.forecast_credit,
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        has_credit = self.forecast_credit is not None
+        return {name: it for name, it in asdict(self).items() if has_credit or "credit" not in name}
 
     def summary(self) -> str:
         if self.refusal:
             return f"Reward 0. {self.refusal}"
         failed = [name for name, passed in self.checks.items() if not passed]
         skills = [f"{name} {skill:.3f}" for name, skill in self.channels.items()]
+        credit = self.forecast_credit
+        paid = "" if credit is None else f"forecast credit {credit:.3f}, "
         return (
-            f"Reward {self.reward:.3f}: software {self.software:.3f}, forecast skill "
+            f"Reward {self.reward:.3f}: software {self.software:.3f}, {paid}forecast skill "
             f"{self.forecast_skill:.3f} ({self.data} data, {self.guidance} guidance).\n"
             f"Failed checks: {', '.join(failed) or 'none'}. Failed runs: {self.failed_runs}.\n"
             f"Skill by channel{'' if self.gate_open else ', not counted'}: {', '.join(skills)}."

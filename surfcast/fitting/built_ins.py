@@ -17,6 +17,7 @@ BUILT_INS = (
     "passthrough",
     "climatology",
     "recent",
+    "corrected",
     "reference",
     "tuned",
 )

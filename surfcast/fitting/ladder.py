@@ -70,7 +70,9 @@ def _task_names(quarters: Sequence[dict[str, SpotData]]) -> list[str]:
     return [name for turn in zip_longest(*by_quarter) for name in turn if name]
 
 
-def plan_ladder(connection: Connection, task_count: int) -> tuple[Backtest, list[Backtest]]:
+def plan_ladder(
+    connection: Connection, task_count: int, mixed: int = 0
+) -> tuple[Backtest, list[Backtest]]:
     """Spots by issue times across the train year, and some train tasks from each quarter."""
     book = TaskBook(connection)
     quarters = [book.quarter("train", quarter) for quarter in QUARTERS]
@@ -90,7 +92,8 @@ def plan_ladder(connection: Connection, task_count: int) -> tuple[Backtest, list
     middles = [shared[len(shared) * (2 * i + 1) // (2 * ISSUE_TIMES)] for i in range(ISSUE_TIMES)]
     issue_times = tuple(EPOCH + timedelta(hours=hour) for hour in middles)
 
-    tasks = [book.named(name) for name in _task_names(quarters)[:task_count]]
+    published = map(book.named, _task_names(quarters)[:task_count])
+    tasks = book.in_split("train", mixed) if mixed else published
     pooled = Backtest(tuple(spots), issue_times, kind)
     return pooled, [plan_task(connection, task, None) for task in tasks]
 

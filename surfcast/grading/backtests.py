@@ -7,29 +7,41 @@ from typing import get_args
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
-from surfcast.contract import HORIZON_HOURS, GuidanceKind, format_time, from_epoch_us
+from surfcast.contract import DEFAULT_RULES, HORIZON_HOURS, GuidanceKind, format_time, from_epoch_us
 from surfcast.errors import InputError
+from surfcast.grading.mixed_draws import Runs
 from surfcast.grading.scoring import no_pairs
-from surfcast.grading.tasks import Task
+from surfcast.grading.tasks import Task, every_run, task_rows
 
 GUIDANCE_KINDS: tuple[GuidanceKind, ...] = get_args(GuidanceKind)
 
 
 @dataclass(frozen=True)
 class Backtest:
-    """Every combination of some spots and issue times, with one kind of guidance."""
+    """Runs at some spots and issue times, with one kind of guidance."""
 
     spots: tuple[str, ...]
     issue_times: tuple[datetime, ...]
     guidance: GuidanceKind
     task: Task | None = None
 
+    @property
+    def runs(self) -> Runs:
+        """A task's, or else every combination."""
+        return self.task.runs if self.task else every_run(self.spots, self.issue_times)
+
+    @property
+    def default_rules(self) -> str:
+        return self.task.default_rules if self.task else DEFAULT_RULES
+
 
 def _span(first: datetime, last: datetime) -> str:
     return f"timestamptz '{format_time(first)}', timestamptz '{format_time(last)}'"
 
 
-def _runs_query(spots: Sequence[str], issue_times: Sequence[datetime]) -> str:
+def _runs_query(spots: Sequence[str], issue_times: Sequence[datetime], task: Task | None) -> str:
+    if task:
+        return f"select spot, issue_time from ({task_rows([task])})"
     instants = ", ".join(literal(format_time(each)) for each in issue_times)
     return (
         "select spot, issue_time::timestamptz as issue_time "
@@ -43,6 +55,7 @@ def choose_guidance(
     spots: Sequence[str],
     issue_times: Sequence[datetime],
     forced: GuidanceKind | None,
+    task: Task | None = None,
 ) -> GuidanceKind:
     """Model runs if they cover every run, else hindsight if that does."""
     if forced and forced not in GUIDANCE_KINDS:
@@ -56,7 +69,7 @@ def choose_guidance(
     rows = connection.execute(f"""
         select guidance_kind, count(*), min(epoch_us(issue_time)),
             arg_min(spot, (issue_time, spot))
-        from ({_runs_query(spots, issue_times)}) join main.spots using (spot)
+        from ({_runs_query(spots, issue_times, task)}) join main.spots using (spot)
         cross join unnest({kinds}) as kinds (guidance_kind)
         anti join (
             select point_id as guidance_point_id, * from rules_v1.gradable_hours({span})
@@ -68,7 +81,8 @@ def choose_guidance(
         if kind not in {row[0] for row in rows}:
             return kind
     kind, count, first_us, spot = rows[0]
-    which = "" if not forced and count == len(spots) * len(issue_times) else f"{kind} "
+    total = len(task.runs) if task else len(spots) * len(issue_times)
+    which = "" if not forced and count == total else f"{kind} "
     others = f" (nor have {count - 1} more runs)" if count > 1 else ""
     raise InputError(
         f"{spot} has no {which}guidance for all 120 hours after "
@@ -78,7 +92,7 @@ def choose_guidance(
 
 
 def plan_task(connection: Connection, task: Task, guidance: GuidanceKind | None) -> Backtest:
-    kind = choose_guidance(connection, task.spots, task.issue_times, guidance)
+    kind = choose_guidance(connection, task.spots, task.issue_times, guidance, task)
     return Backtest(task.spots, task.issue_times, kind, task)
 
 

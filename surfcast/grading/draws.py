@@ -35,12 +35,13 @@ class SpotData:
         return frozenset(filter(self.is_verified, self.gradable_hours.get(guidance, ())))
 
 
-def read_quarter(connection: Connection, split: str, quarter: int) -> dict[str, SpotData]:
-    """Every spot's data for issue times in a quarter whose window stays inside the split."""
+def read_quarter(connection: Connection, split: str, quarter: int | None) -> dict[str, SpotData]:
+    """Every spot's data for issue times in a quarter, or all four, that end inside the year."""
     year = SPLIT_YEARS[split]
     horizon = timedelta(hours=HORIZON_HOURS)
-    first = datetime(year, 3 * quarter - 2, 1, tzinfo=UTC)
-    end = datetime(year + quarter // 4, 3 * quarter % 12 + 1, 1, tzinfo=UTC)
+    first_quarter, last_quarter = quarter or 1, quarter or 4
+    first = datetime(year, 3 * first_quarter - 2, 1, tzinfo=UTC)
+    end = datetime(year + last_quarter // 4, 3 * last_quarter % 12 + 1, 1, tzinfo=UTC)
     last = min(end, datetime(year + 1, 1, 1, tzinfo=UTC) - horizon) - timedelta(hours=1)
     from_at, to_at, end_at, observed_to = (
         f"timestamptz '{format_time(each)}'" for each in (first, last, end, last + horizon)

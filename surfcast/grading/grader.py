@@ -18,11 +18,11 @@ from surfcast.archive.rules import Rules, read_rules, trusted_rules
 from surfcast.archive.shadow import add_to_record
 from surfcast.contract import DEFAULT_RULES
 from surfcast.errors import ArchiveBusyError, GraderError
-from surfcast.grading.backtests import Backtest
+from surfcast.grading.backtests import Backtest, plan_task
 from surfcast.grading.results import Conformance, FailedRun, Grade, read_checks, read_scored
 from surfcast.grading.scoring import Provenance, new_grade_id, score, score_conformance
 from surfcast.grading.staging import Reading, Staged, Stager
-from surfcast.grading.tasks import task_rows
+from surfcast.grading.tasks import TaskBook, task_rows
 from surfcast.grading.transcript import Run, write_transcript
 from surfcast.sandbox import Executor, RunResult, Submission, private_folder
 
@@ -52,9 +52,12 @@ def _first_failure(
 
 
 class Grader:
-    """Grades against one archive with one executor. Threads may share it. Close it after use."""
+    """Grades against one archive with one executor. Threads may share it. Close it after use.
 
-    def __init__(self, db: Path, executor: Executor, rules: str = DEFAULT_RULES):
+    With no `rules`, each backtest is graded under its own default.
+    """
+
+    def __init__(self, db: Path, executor: Executor, rules: str | None = None):
         self._db = db
         self._executor = executor
         with ExitStack() as resources:
@@ -62,17 +65,28 @@ class Grader:
             self._engine = resources.enter_context(closing(archive.Engine(self._folder / "spill")))
             self.reading: Reading = partial(archive.reading, db, engine=self._engine, to_grade=True)
             with self.reading() as connection:
-                self._version = read_rules(connection, rules).version
+                read_rules(connection, rules or DEFAULT_RULES)
+            self._version = rules
             self._stager = Stager(self.reading, self._folder)
             self.close = weakref.finalize(self, resources.pop_all().close)
 
+    def _stage_checks(self) -> Staged:
+        version = self._version or DEFAULT_RULES
+        with self.reading() as connection:
+            backtest = None
+            if read_rules(connection, version).probes_the_backtest:
+                backtest = plan_task(connection, TaskBook(connection).default(), None)
+        return (
+            self._stager.backtest(backtest, version) if backtest else self._stager.probes(version)
+        )
+
     def check(self, submission: Submission, progress: Progress | None = None) -> Conformance:
-        """The checks alone, on the probes of a grade with no task. Records nothing."""
-        staged = self._stager.probes(self._version)
+        """The checks alone, on the default task if they need a backtest. Records nothing."""
+        staged = self._stage_checks()
         with self._new_record() as record:
             stderr = self._run(record, submission, staged.runs, progress)
             with self.reading() as connection:
-                rules = trusted_rules(connection, self._version)
+                rules = trusted_rules(connection, staged.rules.version)
                 score_conformance(connection, record, rules)
                 query = f"select software, gate_open from {rules.view('software')}"
                 software, gate_open = connection.execute(query).fetchall()[0]
@@ -93,10 +107,10 @@ class Grader:
     ) -> Iterator[Grade]:
         """Grade and record each submission. They share one set of input folders."""
         require_room_for_a_grade(self._db)
-        is_long = len(backtest.spots) * len(backtest.issue_times) >= _LONG_BACKTEST_RUNS
+        is_long = len(backtest.runs) >= _LONG_BACKTEST_RUNS
         if is_long:
             logger.info("Writing the inputs of %d issue times.", len(backtest.issue_times))
-        staged = self._stager.backtest(backtest, self._version)
+        staged = self._stager.backtest(backtest, self._version or backtest.default_rules)
         for submission in submissions:
             with self._new_record() as record:
                 stderr = self._run(record, submission, staged.runs, progress)

@@ -78,6 +78,8 @@ class FailedRun:
 def _as_json(result: "Conformance | Grade") -> dict[str, Any]:
     fields = asdict(result)
     del fields["first_failure"]
+    if fields.get("forecast_credit", 0) is None:
+        del fields["forecast_credit"]
     for check in fields["checks"].values():
         del check["is_gate"]
     for channel in fields.get("channels", {}).values():
@@ -120,6 +122,8 @@ class Grade:
     channels: Mapping[str, Channel]
     runs: Runs
     first_failure: FailedRun | None = field(default=None, repr=False, compare=False)
+    # What the reward pays for in place of forecast skill, under rules that have it.
+    forecast_credit: float | None = None
 
     @property
     def baselines(self) -> list[str]:
@@ -173,7 +177,8 @@ def _read_runs(connection: Connection, grade_id: str) -> Runs:
 def read_grade(connection: Connection, grade_id: str) -> Grade:
     """A grade that is recorded."""
     query = f"""
-        select grade_id, program, task, reward, software, forecast_skill, gate_open, rules,
+        select columns('^forecast_(skill|credit)$'),
+            grade_id, program, task, reward, software, gate_open, rules,
             data_kind as data, guidance_kind as guidance, isolation
         from main.grade_records where grade_id = {literal(grade_id)}
     """

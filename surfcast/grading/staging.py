@@ -1,18 +1,22 @@
 """The runs that a grade is to make, and the input folders that they read."""
 
+import random
 import secrets
 import shutil
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from surfcast import archive
 from surfcast.archive.rules import Rules, read_rules, trusted_rules
 from surfcast.conformance import arguments_for, build_probes, read_coast
+from surfcast.conformance.alterations import Change
+from surfcast.conformance.lookalikes import lookalike_probes, read_changes
 from surfcast.conformance.scenes import Coast
 from surfcast.contract import GuidanceKind, format_time
 from surfcast.grading.backtests import Backtest
@@ -24,8 +28,8 @@ from surfcast.sandbox import Job
 Reading = Callable[[], AbstractContextManager[archive.Connection]]
 
 # Issue times read under one lock. It bounds both the lock's length and the memory used.
-_ISSUE_TIMES_PER_READ = 24
-# A task's folders take about 4 MB.
+_ISSUE_TIMES_PER_READ = 40
+# A published task's folders take about 4 MB, and a mixed task's 12 MB.
 _TASKS_KEPT = 32
 
 
@@ -46,19 +50,38 @@ class Staged:
         return self._folder / secrets.token_hex(8)
 
 
-def _probe_runs(
+def _seed(task: Task | None) -> str:
+    return f"{task.seed}:{task.name}" if task else "no task"
+
+
+def _made_up_probes(
     staged: Staged, coast: Coast, task: Task | None, guidance: GuidanceKind
 ) -> list[Run]:
-    seed = f"{task.seed}:{task.name}" if task else "no task"
-    issue_time, probes = build_probes(coast, seed, guidance, staged.new_folder)
+    if staged.rules.probes_the_backtest:
+        return []
+    issue_time, probes = build_probes(coast, _seed(task), guidance, staged.new_folder)
     return [Run(each.spot, issue_time, guidance, each.job, each.probe) for each in probes]
 
 
-def _runs_at(issue_time: datetime, folder: Path, backtest: Backtest) -> list[Run]:
-    when = format_time(issue_time)
+def _with_lookalikes(
+    staged: Staged, coast: Coast, changes: Sequence[Change], backtest: Backtest
+) -> list[Run]:
+    """The backtest's runs and their probes, shuffled, so that a run's turn gives nothing away."""
+    seed, own = _seed(backtest.task), staged.runs
+    places = [(it.spot, it.issue_time, it.job.input_dir) for it in own]
+    repeat, *probes = (
+        Run(each.spot, issue_time, backtest.guidance, each.job, each.probe)
+        for issue_time, each in lookalike_probes(coast, changes, places, seed, staged.new_folder)
+    )
+    rng = random.Random(seed)
+    # The repeat needs an interpreter of its own, so it starts first.
+    runs = [repeat, *sorted([*own, *probes], key=lambda _: rng.random())]
+    run_ids = {id(run): run_id for run_id, run in enumerate(runs, start=1)}
     return [
-        Run(spot, issue_time, backtest.guidance, Job(arguments_for(spot, when), folder))
-        for spot in backtest.spots
+        replace(run, probe=replace(run.probe, group=run_ids[id(own[run.probe.group])]))
+        if run.probe
+        else run
+        for run in runs
     ]
 
 
@@ -77,11 +100,11 @@ class Stager:
     def probes(self, version: str) -> Staged:
         """The probes of a grade with no task."""
         staged, coast = self._begin(version)
-        staged.runs = _probe_runs(staged, coast, None, "forecast")
+        staged.runs = _made_up_probes(staged, coast, None, "forecast")
         return staged
 
     def backtest(self, backtest: Backtest, version: str) -> Staged:
-        """The probes, then the backtest's own runs."""
+        """The backtest's own runs, and its probes."""
         with self._lock:
             kept = self._kept.pop((backtest, version), None)
             staged = kept if kept and self._is_current(kept) else self._stage(backtest, version)
@@ -104,22 +127,30 @@ class Stager:
 
     def _stage(self, backtest: Backtest, version: str) -> Staged:
         staged, coast = self._begin(version)
-        runs: list[Run] = []
+        folders: dict[datetime, Path] = {}
         writing: list[Future[None]] = []
         # DuckDB and Arrow release the GIL, so files are written while queries run.
         with ThreadPoolExecutor(2, thread_name_prefix="surfcast-stage") as writers:
-            probes = writers.submit(_probe_runs, staged, coast, backtest.task, backtest.guidance)
+            probes = writers.submit(
+                _made_up_probes, staged, coast, backtest.task, backtest.guidance
+            )
             for start in range(0, len(backtest.issue_times), _ISSUE_TIMES_PER_READ):
                 issue_times = backtest.issue_times[start : start + _ISSUE_TIMES_PER_READ]
                 with self._reading() as connection:
                     inputs = read_inputs(connection, issue_times, backtest.guidance, version)
                 _finish(writing)
                 for issue_time, tables in inputs.items():
-                    folder = staged.new_folder()
+                    folder = folders[issue_time] = staged.new_folder()
                     writing.append(writers.submit(write_folder, folder, tables, issue_time))
-                    runs += _runs_at(issue_time, folder, backtest)
             _finish(writing)
-        staged.runs = probes.result() + runs
+        staged.runs = probes.result()
+        for spot, issue_time in backtest.runs:
+            job = Job(arguments_for(spot, format_time(issue_time)), folders[issue_time])
+            staged.runs.append(Run(spot, issue_time, backtest.guidance, job))
+        if staged.rules.probes_the_backtest:
+            with self._reading() as connection:
+                changes = read_changes(connection, version)
+            staged.runs = _with_lookalikes(staged, coast, changes, backtest)
         return staged
 
 

@@ -1,43 +1,80 @@
 """Tasks by name: the stored draw where there is one, else the draw that the data gives."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
-from surfcast.contract import DEFAULT_TASK_SEED, SPLIT_YEARS, format_time, from_epoch_us
+from surfcast.contract import (
+    DEFAULT_RULES,
+    DEFAULT_TASK_SEED,
+    MIXED_TASK_RULES,
+    SPLIT_YEARS,
+    epoch_us,
+    from_epoch_us,
+)
 from surfcast.errors import InputError, did_you_mean
 from surfcast.grading.draws import SpotData, draw, read_quarter, why_no_task
-from surfcast.names import QUARTERS, parse_task_name, require_split, spot_slugs, task_name
+from surfcast.grading.mixed_draws import Runs, Year, draw_mixed, foreground, usable_year
+from surfcast.names import (
+    QUARTERS,
+    mixed_task_name,
+    parse_mixed_name,
+    parse_task_name,
+    require_mixed_count,
+    require_split,
+    spot_slugs,
+    task_name,
+)
 
 _FIRST_CHOICE = "ehukai"
 
 
+def every_run(spots: Sequence[str], issue_times: Sequence[datetime]) -> Runs:
+    return tuple((spot, issue_time) for issue_time in issue_times for spot in spots)
+
+
 @dataclass(frozen=True)
 class Task:
-    """A named backtest. Its `spots` and `issue_times` are never to be shown to an agent."""
+    """A named backtest. Its `spots`, `issue_times` and `runs` are never to be shown to an agent."""
 
     name: str
     split: str
     spot: str
-    quarter: int
+    # None for a mixed task, which spans the year.
+    quarter: int | None
     seed: int
     spots: tuple[str, ...] = field(repr=False)
     issue_times: tuple[datetime, ...] = field(repr=False)
+    mixed_runs: Runs = field(default=(), repr=False)
+
+    @property
+    def runs(self) -> Runs:
+        """Each spot and issue time that is run. A published task has every combination."""
+        return self.mixed_runs or every_run(self.spots, self.issue_times)
+
+    @property
+    def default_rules(self) -> str:
+        return MIXED_TASK_RULES if self.mixed_runs else DEFAULT_RULES
+
+
+def _mixed_task(name: str, split: str, seed: int, runs: Runs) -> Task:
+    spots, issue_times = (tuple(sorted(set(column))) for column in zip(*runs, strict=True))
+    return Task(name, split, foreground(name, runs), None, seed, spots, issue_times, runs)
 
 
 def task_rows(tasks: Iterable[Task]) -> str:
     """A query for these tasks' rows of task_runs."""
     values = ", ".join(
-        f"({literal(task.name)}, {task.seed}, [{', '.join(map(literal, task.spots))}], "
-        f"[{', '.join(literal(format_time(each)) for each in task.issue_times)}])"
+        f"({literal(task.name)}, {task.seed}, [{', '.join(literal(it) for it, _ in task.runs)}], "
+        f"{[epoch_us(it) for _, it in task.runs]})"
         for task in tasks
     )
     return (
-        "select task, seed, spot, issue_time::timestamptz as issue_time "
-        f"from (values {values}) as draws (task, seed, spots, issue_times), "
-        "unnest(spots) as _spots (spot), unnest(issue_times) as _times (issue_time)"
+        "select task, seed, unnest(spots) as spot, "
+        "make_timestamptz(unnest(times_us)) as issue_time "
+        f"from (values {values}) as draws (task, seed, spots, times_us)"
     )
 
 
@@ -49,39 +86,61 @@ class TaskBook:
         self._seed = seed
         self._redraw = redraw
         self._quarters: dict[tuple[str, int], dict[str, SpotData]] = {}
+        self._years: dict[str, Year] = {}
 
     def quarter(self, split: str, quarter: int) -> dict[str, SpotData]:
         if (split, quarter) not in self._quarters:
             self._quarters[split, quarter] = read_quarter(self._connection, split, quarter)
         return self._quarters[split, quarter]
 
-    def _stored(self, split: str, spot: str, quarter: int) -> Task | None:
-        name = task_name(split, spot, quarter)
+    def _stored(self, name: str) -> tuple[int, Runs]:
         rows = self._connection.execute(
-            f"select seed, spot, epoch_us(issue_time) from main.task_runs where task = '{name}'"
+            f"select seed, spot, epoch_us(issue_time) from main.task_runs where task = '{name}' "
+            f"and not {self._redraw} order by issue_time, spot"
         ).fetchall()
-        if not rows:
-            return None
-        seeds, spots, times_us = (sorted(set(column)) for column in zip(*rows, strict=True))
-        times = tuple(map(from_epoch_us, times_us))
-        return Task(name, split, spot, quarter, seeds[0], tuple(spots), times)
+        runs = tuple((spot, from_epoch_us(time_us)) for _, spot, time_us in rows)
+        return rows[0][0] if rows else self._seed, runs
+
+    def _find_mixed(self, split: str, number: int) -> Task | None:
+        name = mixed_task_name(split, number)
+        seed, runs = self._stored(name)
+        if not runs:
+            if split not in self._years:
+                self._years[split] = usable_year(read_quarter(self._connection, split, None))
+            if not len(self._years[split].hours):
+                return None
+            runs = draw_mixed(self._years[split], name, seed)
+        return _mixed_task(name, split, seed, runs)
 
     def _find(self, split: str, spot: str, quarter: int) -> Task | None:
-        if not self._redraw and (stored := self._stored(split, spot, quarter)):
-            return stored
+        name = task_name(split, spot, quarter)
+        seed, runs = self._stored(name)
+        if runs:
+            columns = (tuple(sorted(set(column))) for column in zip(*runs, strict=True))
+            return Task(name, split, spot, quarter, seed, *columns)
         data = self.quarter(split, quarter)
         if why_no_task(data[spot]):
             return None
-        name = task_name(split, spot, quarter)
         spots, issue_times = draw(data, spot, f"{self._seed}:{name}")
         return Task(name, split, spot, quarter, self._seed, tuple(spots), tuple(issue_times))
 
-    def in_split(self, split: str) -> Iterator[Task]:
+    def in_split(self, split: str, mixed: int = 0) -> Iterator[Task]:
+        """Its published tasks, or its first `mixed` mixed ones."""
         require_split(split)
+        require_mixed_count(mixed)
+        if mixed:
+            return filter(None, (self._find_mixed(split, number) for number in range(mixed)))
         found = (self._find(split, spot, quarter) for spot in spot_slugs() for quarter in QUARTERS)
         return filter(None, found)
 
     def named(self, name: str) -> Task:
+        if mixed := parse_mixed_name(name):
+            if task := self._find_mixed(*mixed):
+                return task
+            raise InputError(
+                f"This archive cannot grade {name}: no hour of {SPLIT_YEARS[mixed[0]]} has both "
+                "guidance and observations. `surfcast coverage` shows what it holds."
+            )
         split, spot, quarter = parse_task_name(name)
         if task := self._find(split, spot, quarter):
             return task

@@ -1,6 +1,6 @@
 """Reading the input views, and writing their rows as Parquet files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -58,6 +58,10 @@ def read_inputs(
         for issue_time, table in zip(issue_times, parts, strict=True):
             inputs[issue_time][name] = table
     return inputs
+
+
+def read_folder(folder: Path, names: Iterable[str] = INPUT_SCHEMAS) -> Tables:
+    return {it: pq.ParquetFile(folder / f"{it}.parquet").read(use_threads=False) for it in names}
 
 
 def write_folder(folder: Path, tables: Mapping[str, pa.Table], issue_time: datetime) -> None:

@@ -16,7 +16,7 @@ from .inputs import HOUR_US, LEADS_H, Array, Folder, Spot
 Forecast: TypeAlias = dict[str, Array]
 
 COEFFICIENTS_FILE = "coefficients.json"
-_HIGHEST = {"face_ft": 150, "hs_m": 30, "tp_s": 40, "dir_deg": 360, "rating": 4}
+HIGHEST = {"face_ft": 150, "hs_m": 30, "tp_s": 40, "dir_deg": 360, "rating": 4}
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
@@ -53,7 +53,7 @@ def _issue_time(text: str) -> datetime:
 
 
 def _hours(forecast: Forecast, issue_time: datetime) -> list[dict[str, Any]]:
-    fields = {name: np.clip(forecast[name], 0, top).tolist() for name, top in _HIGHEST.items()}
+    fields = {name: np.clip(forecast[name], 0, top).tolist() for name, top in HIGHEST.items()}
     fields["hawaiian_ft"] = [face_ft / 2 for face_ft in fields["face_ft"]]
     fields["rating"] = [int(rating) for rating in fields["rating"]]
     times = [f"{issue_time + timedelta(hours=lead):{_TIME_FORMAT}}" for lead in LEADS_H.tolist()]

@@ -22,7 +22,7 @@ SEA_FIELDS = ("hs_m", "tp_s", "dir_deg")
 ALWAYS_US = np.iinfo(np.int64).min
 
 
-def _to_numpy(column: pa.ChunkedArray) -> Array:
+def to_numpy(column: pa.ChunkedArray) -> Array:
     """From Arrow's buffers. Its own to_numpy imports pandas, which takes longer than a forecast."""
     is_time = pa.types.is_timestamp(column.type)
     kind = pa.timestamp("us", "UTC") if is_time else pa.float64()
@@ -67,7 +67,7 @@ class Folder:
                 for search in (bisect_left, bisect_right)
             )
             table = table.slice(start, end - start)
-            self._rows[name, key] = {it: _to_numpy(table[it]) for it in table.column_names[1:]}
+            self._rows[name, key] = {it: to_numpy(table[it]) for it in table.column_names[1:]}
         return self._rows[name, key]
 
 

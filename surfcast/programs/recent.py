@@ -10,13 +10,16 @@ from .inputs import LEADS_H, Array
 _LATEST_SHARE = np.maximum(0, 1 - LEADS_H / 24)
 
 
-def _relaxed(field: str, values: Array) -> Array:
+def blended(field: str, latest: Array, middle: Array) -> Array:
     if field == "dir_deg":
-        middle = mean_direction_deg(values)
-        return round9((middle + turn_deg(values[-1], middle) * _LATEST_SHARE) % 360) % 360
-    middle = np.asarray(np.median(values))
-    relaxed = round9(middle + (values[-1] - middle) * _LATEST_SHARE)
+        return round9((middle + turn_deg(latest, middle) * _LATEST_SHARE) % 360) % 360
+    relaxed = round9(middle + (latest - middle) * _LATEST_SHARE)
     return np.floor(relaxed + 0.5) if field == "rating" else relaxed
+
+
+def _relaxed(field: str, values: Array) -> Array:
+    middle = mean_direction_deg(values) if field == "dir_deg" else np.asarray(np.median(values))
+    return blended(field, values[-1], middle)
 
 
 def forecast(run: Run) -> Forecast:

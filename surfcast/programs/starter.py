@@ -1,4 +1,4 @@
-"""A starter forecaster. It passes the eleven checks; the skill is up to you.
+"""A starter forecaster. It passes every check; the skill is up to you.
 
 surfcast check .                                                   the checks
 surfcast forecast . --spot ehukai --issue-time 2024-01-15T18:00Z   one run; add --plot FILE

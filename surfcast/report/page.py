@@ -99,6 +99,7 @@ def render_page(connection: Connection, grades: Sequence[Grade], seed: int) -> s
     return environment.get_template("page.html").render(
         sections=[_section(connection, it, RUNS_DRAWN // len(backtests)) for it in backtests],
         grades=grades,
+        with_credit={it.rules for it in grades if it.forecast_credit is not None},
         versions=list({it.rules["rules"]: it.rules for it in backtests}.values()),
         seed=seed,
         style_source=_policy_source(style),

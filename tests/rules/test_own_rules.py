@@ -20,6 +20,7 @@ from tests.support import ROOT, surfcast
 RECIPES = re.findall(
     r"^`(\w+/\w+\.sql)`\n\n```sql\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.S | re.M
 )
+TASK = api.Task("train_ehukai_q2", "train", "ehukai", 2, 0, (), ())
 SKILL, SOFTWARE = 0.568072, 7 / 11
 
 
@@ -51,7 +52,7 @@ def folder_of(tmp_path, **files):
 
 def prompt(db, rules):
     with archive.reading(db) as connection:
-        return Briefing(connection, rules, Limits(), ShellLimits(), ()).prompt("train_ehukai_q2")
+        return Briefing(connection, rules, Limits(), ShellLimits(), ()).prompt(TASK)
 
 
 def test_another_weight_gives_exactly_that_reward(hand_db, recipes, grade):
@@ -125,7 +126,7 @@ def test_rules_that_join_a_users_table_grade_regress_and_survive_upgrades(hand_d
 
     write("alter table liked rename to loved")
     assert upgrade() == "faulty"
-    with pytest.raises(api.InputError, match="not installed: .*liked"):
+    with pytest.raises(api.InputError, match=r"not installed: .*liked"):
         grade("mine")
     write("alter table loved rename to liked")
     api.restore_rules(hand_db)
@@ -175,7 +176,7 @@ def test_unfit_files_are_named(name, text, message):
 
 @pytest.mark.parametrize("name", ["v1", "v9", "My Rules", "a'b", ""])
 def test_a_released_or_odd_name_is_refused(name, recipes):
-    with pytest.raises(api.InputError, match="released rules|cannot name rules"):
+    with pytest.raises(api.InputError, match=r"released rules|cannot name rules"):
         api.add_rules(name, recipes / "even", db=recipes / "absent.duckdb")
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from surfcast.cli.options import db_option, json_option, run_options
+from surfcast.cli.options import db_option, json_option, mixed_option, rules_option, run_options
 from surfcast.cli.terminal import progress
 
 if TYPE_CHECKING:
@@ -19,7 +19,8 @@ def _print(result: Calibration) -> None:
 
     ladder, year = result.ladder, result.issue_times[0].year
     labels = f"({result.data} data, {result.guidance} guidance)"
-    click.echo(f"{len(result.spots)} spots x {len(result.issue_times)} issue times in {year}")
+    runs = f"{len(result.spots)} spots x {len(result.issue_times)} issue times in {year}"
+    click.echo(f"{runs}, under rules {result.rules}")
     click.echo(", ".join(result.spots))
     print_table(
         f"The ladder {labels}",
@@ -60,10 +61,14 @@ def _print(result: Calibration) -> None:
     metavar="N",
     help="How many train tasks to grade for the spread.",
 )
+@mixed_option
+@rules_option
 @db_option
 @json_option
 @run_options
-def command(tasks: int, db: Path | None, as_json: bool, **running: Any) -> None:
+def command(
+    tasks: int, mixed: int, rules: str | None, db: Path | None, as_json: bool, **running: Any
+) -> None:
     """Show what rewards mean on this archive, by grading every built-in program.
 
     The ladder runs from constant to tuned, on 8 spots x 8 issue times of 2024. The programs are
@@ -73,7 +78,14 @@ def command(tasks: int, db: Path | None, as_json: bool, **running: Any) -> None:
     from surfcast.api.grading import RunOptions
 
     with progress("Grading") as report:
-        result = calibrate(db, tasks=tasks, options=RunOptions(**running), progress=report)
+        result = calibrate(
+            db,
+            tasks=tasks,
+            mixed=mixed,
+            rules=rules,
+            options=RunOptions(**running),
+            progress=report,
+        )
     if as_json:
         click.echo(json.dumps(result.to_dict()))
     else:

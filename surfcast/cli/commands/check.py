@@ -14,7 +14,9 @@ from surfcast.cli.terminal import progress
 @rules_option
 @json_option
 @run_options
-def command(program: str, db: Path | None, rules: str, as_json: bool, **running: Any) -> None:
+def command(
+    program: str, db: Path | None, rules: str | None, as_json: bool, **running: Any
+) -> None:
     """Run the conformance checks on PROGRAM, a path or a built-in name."""
     from surfcast.api.grading import RunOptions, check
     from surfcast.cli.scorecard import print_conformance, print_first_failure

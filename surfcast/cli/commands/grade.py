@@ -9,6 +9,7 @@ from surfcast.cli.options import (
     db_option,
     guidance_option,
     json_option,
+    mixed_option,
     rules_option,
     run_options,
     split_option,
@@ -22,6 +23,7 @@ from surfcast.contract import GuidanceKind
 @db_option
 @click.option("--task", "tasks", multiple=True, metavar="ID", help="A task to grade. Repeats.")
 @split_option
+@mixed_option
 @click.option("--spot", "spots", multiple=True, metavar="SLUG", help="A spot to run. Repeats.")
 @click.option(
     "--issue-time",
@@ -39,10 +41,11 @@ def command(
     db: Path | None,
     tasks: tuple[str, ...],
     split: str | None,
+    mixed: int,
     spots: tuple[str, ...],
     issue_times: tuple[str, ...],
     guidance: GuidanceKind | None,
-    rules: str,
+    rules: str | None,
     as_json: bool,
     **running: Any,
 ) -> None:
@@ -60,6 +63,7 @@ def command(
             db=db,
             tasks=tasks,
             split=split,
+            mixed=mixed,
             spots=spots,
             issue_times=issue_times,
             guidance=guidance,

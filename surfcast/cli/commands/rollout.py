@@ -99,7 +99,7 @@ def command(
     as_json: bool,
     db: Path | None,
     guidance: GuidanceKind | None,
-    rules: str,
+    rules: str | None,
     **running: Any,
 ) -> None:
     """Drive a model through an episode of TASK, and write its trajectory.
@@ -108,12 +108,12 @@ def command(
     """
     from surfcast.api.grading import RunOptions
     from surfcast.episode import Episode, SurfEnvironment
-    from surfcast.names import parse_task_name
+    from surfcast.names import require_task_name
     from surfcast.rollout import remote_episode, rollout
     from surfcast.rollout.loop import require_new_file
     from surfcast.rollout.remote import RemoteEpisode
 
-    parse_task_name(task)
+    require_task_name(task)
     model = _model(name, base_url, api_key_env, retries, sampling)
     out = out or Path("trajectories", f"{task}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.jsonl")
     require_new_file(out)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from surfcast.cli.options import db_option, guidance_option, rules_option, run_options
+from surfcast.cli.options import db_option, guidance_option, mixed_option, rules_option, run_options
 from surfcast.contract import SPLIT_YEARS, GuidanceKind
 from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED, MAX_N_PER_TYPE
 from surfcast.errors import InputError
@@ -79,6 +79,7 @@ def _describe(surf: "SurfEnvironment") -> None:
 @db_option
 @guidance_option
 @rules_option
+@mixed_option
 @run_options
 def command(
     host: str,
@@ -89,7 +90,8 @@ def command(
     best_track: Path | None,
     db: Path | None,
     guidance: GuidanceKind | None,
-    rules: str,
+    rules: str | None,
+    mixed: int,
     **running: Any,
 ) -> None:
     """Serve the surf and cyclone environments over the Open Reward Standard.
@@ -115,7 +117,7 @@ def command(
         if only != "cyclone":
             running["require_isolation"] = True
             options = RunOptions(**running)
-            surf = SurfEnvironment(db, guidance=guidance, rules=rules, options=options)
+            surf = SurfEnvironment(db, guidance=guidance, rules=rules, mixed=mixed, options=options)
             _describe(stack.enter_context(surf))
             # The first is the server's default.
             classes.insert(0, ors.surf_class(surf))
