@@ -92,7 +92,9 @@ def require_same_grades(other: Release, this: Release, *programs: object) -> Non
     with duckdb.connect() as connection:
         connection.execute(f"attach '{other.db}' as a (read_only); attach '{this.db}' as b")
         a, b = _PAIRS.format("a"), _PAIRS.format("b")
-        if connection.sql(f"({a} except all {b}) union all ({b} except all {a})").fetchone():
+        if connection.sql(
+            f"({a} except all {b}) union all ({b} except all {a}) limit 1"
+        ).fetchall():
             raise SystemExit("The pairs differ.")
         print(f"The rewards, the checks and {len(connection.sql(a)):,} pairs are the same.")
 

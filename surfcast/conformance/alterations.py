@@ -29,6 +29,7 @@ class Change:
     probe: str
     probe_step: int
     runs: int
+    exposed_share: float
     ramp_hours: int
     hs_factor: float | None
     tp_factor: float | None
@@ -47,7 +48,7 @@ class Change:
         parts = {
             f"heights x {self.hs_factor}": self.hs_factor,
             f"periods x {self.tp_factor}": self.tp_factor,
-            f"about {self.hs_m} m at {self.tp_s} s": self.hs_m,
+            f"about {self.hs_m or 0:g} m at {self.tp_s or 0:g} s": self.hs_m,
             f"from {self.direction_deg(spot):.0f}°": self.toward,
             f"every time moved by {self.shift_hours} h": self.shift_hours,
         }

@@ -49,7 +49,7 @@ class Origin:
 
 
 def _suited(origins: Sequence[Origin], change: Change) -> list[Origin]:
-    """The runs on which an honest program would most surely show this change, best first."""
+    """The runs on which an honest program would surely show this change, in the order given."""
     if change.shift_hours:
         # A monthly normal rightly steps at the turn of a month.
         span = timedelta(hours=HORIZON_HOURS + abs(change.shift_hours))
@@ -60,11 +60,8 @@ def _suited(origins: Sequence[Origin], change: Change) -> list[Origin]:
         ] or origins
     if change.toward:
         origins = [it for it in origins if it.spot.faces_north] or origins
-    exposed = sorted(origins, key=lambda it: -it.exposure_m)[: max(change.runs, len(origins) // 2)]
-    # Of the more exposed half, those that the change leaves most like the rest.
-    field = "tp_s" if change.tp_factor else "hs_m"
-    if change.hs_factor or change.tp_factor:
-        return sorted(exposed, key=lambda it: it.ahead(field, it.spot).mean())
+    count = max(change.runs, int(change.exposed_share * len(origins)))
+    exposed = sorted(origins, key=lambda it: -it.exposure_m)[:count]
     return [it for it in origins if it in exposed]
 
 

@@ -10,7 +10,7 @@ from surfcast import archive
 from surfcast.archive.rows import rows_of
 from surfcast.archive.shadow import shadow_with_record
 from surfcast.conformance import arguments_for
-from surfcast.contract import DEFAULT_RULES, FORECAST_FIELDS, DataKind, GuidanceKind, format_time
+from surfcast.contract import FORECAST_FIELDS, DataKind, GuidanceKind, format_time
 from surfcast.errors import ProgramError
 from surfcast.grading.scoring import new_grade_id
 from surfcast.grading.transcript import Run, write_transcript
@@ -39,14 +39,10 @@ class Forecast:
 
 
 def write_issue_folder(
-    db: Path,
-    folder: Path,
-    issue_time: datetime,
-    guidance: GuidanceKind,
-    version: str = DEFAULT_RULES,
+    db: Path, folder: Path, issue_time: datetime, guidance: GuidanceKind
 ) -> None:
     with archive.reading(db) as connection:
-        tables = read_inputs(connection, [issue_time], guidance, version)[issue_time]
+        tables = read_inputs(connection, [issue_time], guidance)[issue_time]
     write_folder(folder, tables, issue_time)
 
 

@@ -55,6 +55,15 @@ with open("out", "w") as file:
 """
 
 
+def test_mixed_tasks_and_rules_can_be_chosen(db):
+    from surfcast.adapters.inspect_task import surf
+
+    samples = surf(db=str(db), mixed=2).dataset
+    assert [it.id for it in samples] == ["train_mixed_0", "train_mixed_1"]
+    assert "forecast_credit" in samples[0].input
+    assert "forecast_credit" in surf(db=str(db), tasks=TASK, rules="v3").dataset[0].input
+
+
 def test_rewards_and_faults(run, db, scripted_reward):
     samples = run(sys.executable, "-c", EVALUATE, db)
 

@@ -24,6 +24,14 @@ def answer(request):
     return message
 
 
+def test_mixed_tasks_and_rules_can_be_chosen(db):
+    from surfcast.adapters.taskset import SurfConfig, SurfTaskset
+
+    [task] = SurfTaskset(SurfConfig(id="surfcast", db=db, mixed=1, rules="v2")).load()
+    assert (task.key, task.data.rules) == ("train_mixed_0", "v2")
+    assert "`recent`" in task.data.prompt and "`corrected`" not in task.data.prompt
+
+
 def test_rewards(run, db, scripted_reward, tmp_path):
     with endpoint(answer) as model:
         options = (

@@ -1,4 +1,4 @@
-"""The four baseline programs against the SQL baselines, through the real grader."""
+"""The five baseline programs against the SQL baselines, through the real grader."""
 
 import shutil
 
@@ -10,7 +10,7 @@ from surfcast.api.grading import grade_many
 from surfcast.programs.formulas import breaking_face_ft, nearest, rating
 from tests.programs.support import SPOTS, small_archive
 
-BASELINES = ("persistence", "passthrough", "climatology", "recent")
+BASELINES = ("persistence", "passthrough", "climatology", "recent", "corrected")
 ISSUE_TIMES = ("2024-01-03T22:00Z", "2024-01-17T02:00Z", "2024-01-29T13:00Z")
 
 
@@ -25,7 +25,7 @@ def graded(built_once, tmp_path_factory):
         connection.execute(f"delete from surf_reports where {hole}")
         connection.execute(f"delete from winds where {hole}")
         connection.execute("update winds set dir_deg = null where hour(observed_at) % 3 = 0")
-    grades = grade_many(BASELINES, db=db, spots=SPOTS, issue_times=ISSUE_TIMES, rules="v2")
+    grades = grade_many(BASELINES, db=db, spots=SPOTS, issue_times=ISSUE_TIMES, rules="v3")
     return db, {grade.program: grade for grade in grades}
 
 

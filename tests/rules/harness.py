@@ -16,6 +16,7 @@ import pytest
 from surfcast.archive.connect import literal
 from surfcast.archive.install_sql import create_sql
 from surfcast.archive.memory import empty_archive
+from surfcast.archive.records import STAGES
 from tests.support import utc
 
 ISSUE_TIME = utc("2024-06-15T00:00")
@@ -46,6 +47,11 @@ def rules_database():
     """An empty in-memory archive with the packaged views and macros."""
     connection = empty_archive()
     create_sql(connection)
+    # As in a grade, so that a case binds only the stage that it is about.
+    for stage in STAGES:
+        query = f"select sql from duckdb_tables() where table_name = 'grade_{stage}'"
+        [(statement,)] = connection.execute(query).fetchall()
+        connection.execute(statement.replace("CREATE TABLE", "create temp table"))
     return connection
 
 

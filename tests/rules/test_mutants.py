@@ -1,4 +1,4 @@
-"""The cases bite: each small change of meaning in the input and scoring rules fails one of them."""
+"""The cases bite: each small change of meaning in any version's rules fails one of them."""
 
 import re
 import tomllib
@@ -17,7 +17,8 @@ DEFINITIONS = packaged_definitions()
 MUTATED = [
     name
     for name, definition in DEFINITIONS.items()
-    if re.match("rules/v1/(inputs|quality|scoring|time)/", definition.path)
+    if definition.path.startswith(f"rules/{definition.schema.removeprefix('rules_')}/")
+    and not re.search("/(tasks|released)/", definition.path)
 ]
 SAME_MEANING = tomllib.loads(Path(__file__).with_name("same_meaning.toml").read_text())
 
@@ -55,14 +56,12 @@ def mutants(tree):
 
 def distance(query, name):
     """How many steps lie between a query and a definition, or None if it does not read it."""
-    reached = set(re.findall(r"rules_v\d\.\w+", query))
-    for steps in range(len(DEFINITIONS)):
-        if name in reached:
-            return steps
-        reached = {
-            read for each in reached & DEFINITIONS.keys() for read in DEFINITIONS[each].reads
-        }
-    return None
+    reached, steps = set(re.findall(r"rules_v\d\.\w+", query)), 0
+    while reached and name not in reached:
+        # A saved stage is given by the case, so what made it is not run.
+        known = (DEFINITIONS[it] for it in reached & DEFINITIONS.keys() if DEFINITIONS[it].path)
+        reached, steps = {read for each in known for read in each.reads}, steps + 1
+    return steps if reached else None
 
 
 @pytest.fixture(scope="module")
@@ -83,13 +82,11 @@ def passes(rules, tree, cases):
     return True
 
 
-@pytest.mark.parametrize("name", MUTATED)
+@pytest.mark.parametrize(
+    "name", [it for it in MUTATED if next(mutants(DEFINITIONS[it].tree), None)]
+)
 def test_every_mutant_is_caught(rules, name):
-    near = [
-        (distance(case["query"], name), case)
-        for case in CASES.values()
-        if "v2" not in case["query"]
-    ]
+    near = [(distance(case["query"], name), case) for case in CASES.values()]
     cases = [
         case for _, case in sorted((it for it in near if it[0] is not None), key=lambda it: it[0])
     ]
@@ -97,5 +94,5 @@ def test_every_mutant_is_caught(rules, name):
     survivors = {label for label, mutant in mutants(tree) if passes(rules, mutant, cases)}
     # This also puts the rule back, and shows that rewriting alone breaks nothing.
     assert passes(rules, tree, cases[:3])
-    excused = set(SAME_MEANING.get(name.partition(".")[2], {}))
+    excused = set(SAME_MEANING.get(name, {}))
     assert survivors == excused, "\n".join(sorted(survivors ^ excused))

@@ -4,6 +4,7 @@ select
     * replace (
         case check_name
             when 'height_monotonic' then 'at least 5% more mean face from the higher swell'
+            when 'shadowing' then 'over 1 ft from inside the window, under half that from the south'
             else expected
         end as expected
     )

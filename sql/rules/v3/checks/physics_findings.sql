@@ -44,7 +44,8 @@ select
         when not gave_forecast or origin_ft is null then false
         when probe = 'flat' then max_face_ft <= 1
         when probe = 'shadow' and probe_step = 1 then round(late_ft, 9) > 1
-        when probe = 'shadow' then round(late_ft - 0.35 * previous_ft, 9) < 0
+        -- A wider margin than on a made-up sea, since the history here tells of another swell.
+        when probe = 'shadow' then round(late_ft - 0.5 * previous_ft, 9) < 0
         else total_ft > 0 and round(spare_ft, 9) >= 0
     end is true as passed,
     case

@@ -1,0 +1,91 @@
+"""What undeserving programs earn under each version of the rules, on mixed tasks of the demo.
+
+    python -m benchmarks.undeserving [TASKS] [ARCHIVE]
+
+v3 is graded on TASKS mixed tasks (default 20) for the programs that it must tell apart or never
+fail, and on the first four for the rest. v1 and v2 are graded on the first two.
+"""
+
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean
+
+import surfcast
+from surfcast.cli.tables import print_rows
+from surfcast.fitting.cache import cached_program
+from tests.undeserving import write_undeserving
+
+HONEST = ("reference", "tuned", "starter")
+ON_EVERY_TASK = (*HONEST, "no-fit", "constant")
+BASELINES = ("persistence", "passthrough", "climatology", "recent", "corrected")
+
+
+def grade_all(db: Path, folder: Path, count: int) -> dict[tuple[str, str], list[surfcast.Grade]]:
+    built_ins = ("tuned", "reference", "constant", *BASELINES)
+    programs = {name: cached_program(name, db) for name in built_ins}
+    programs["starter"] = surfcast.new(folder / "starter").parent
+    programs |= write_undeserving(folder, programs["reference"])
+    names = {str(path): name for name, path in programs.items()}
+    tasks = [f"train_mixed_{number}" for number in range(count)]
+    grades = defaultdict(list)
+    for rules, chosen, on in (
+        ("v1", programs, tasks[:2]),
+        ("v3", programs, tasks[:4]),
+        ("v3", ON_EVERY_TASK, tasks[4:]),
+    ):
+        paths = [programs[name] for name in chosen]
+        for grade in surfcast.grade_many(paths, db=db, tasks=on, rules=rules) if on else ():
+            name = names[grade.program]
+            grades[name, rules].append(grade)
+            if rules == "v1":
+                again = surfcast.rescore(grade.grade_id, db=db, rules="v2", dry_run=True)
+                grades[name, "v2"].append(again.after)
+    return grades
+
+
+def report(grades: dict[tuple[str, str], list[surfcast.Grade]]) -> None:
+    names = list(dict.fromkeys(name for name, _ in grades))
+    rows = [
+        (
+            name,
+            *(round(fmean(it.reward for it in grades[name, v][:2]), 3) for v in ("v1", "v2", "v3")),
+            len(under_v3 := grades[name, "v3"]),
+            round(fmean(it.forecast_skill for it in under_v3), 4),
+            sum(it.software == 1 for it in under_v3),
+        )
+        for name in names
+    ]
+    print("Mean reward on the first two tasks, then v3 on all its tasks (synthetic data).")
+    print_rows(("program", "v1", "v2", "v3", "tasks", "v3_skill", "passing_all"), rows)
+    pairs = list(zip(grades["reference", "v3"], grades["no-fit", "v3"], strict=True))
+    print(
+        f"reference beats no-fit on {sum(a.reward > b.reward for a, b in pairs)} of {len(pairs)}."
+    )
+    for name in HONEST:
+        for grade in grades[name, "v3"]:
+            for check, result in grade.checks.items():
+                if not result.passed:
+                    print(f"{name} fails {check} on {grade.task}: {result.detail}")
+    weak = [it for it in names if it in BASELINES or "constant" in it or it == "halved"]
+    for rules in ("v1", "v2", "v3"):
+        ties = [
+            a.reward == b.reward
+            for one, other in combinations(weak, 2)
+            for a, b in zip(grades[one, rules], grades[other, rules], strict=False)
+        ]
+        print(f"Under {rules}, {sum(ties)} of {len(ties)} pairs of {len(weak)} weak programs tie.")
+
+
+def main(count: str = "20", archive: str | None = None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        db = Path(folder, "demo.duckdb")
+        shutil.copy(archive, db) if archive else surfcast.demo(db)
+        report(grade_all(db, Path(folder), int(count)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
