@@ -52,5 +52,5 @@ def test_the_walk_through_the_sql_gives_the_rows_that_it_shows(tmp_path):
         pair[3:],
     ):
         assert error == pytest.approx(max(0, low - value, value - high), abs=2e-3)
-    skills = [weight * (1 - error / min(bars)) for _, error, *bars, _, weight in channels]
+    skills = [weight * max(0, 1 - error / min(bars)) for _, error, *bars, _, weight in channels]
     assert total[1:] == pytest.approx([sum(skills), 0.35 * total[0] + 0.65 * sum(skills)], abs=1e-3)

@@ -52,11 +52,13 @@ class _Notices(logging.Handler):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(RELEASE, prog_name="surfcast")
-def cli() -> None:
+@click.pass_context
+def cli(context: click.Context) -> None:
     """Grade programs that forecast surf at 66 Hawaiian breaks.
 
     Start with `surfcast grade reference`.
     """
+    context.with_resource(showing_progress())
 
 
 def _fail(message: str, exit_code: int) -> NoReturn:
@@ -77,8 +79,7 @@ def main() -> None:
     # So that `kill` cleans up after runs just as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with showing_progress():
-            sys.exit(cli.main(prog_name="surfcast", standalone_mode=False))
+        sys.exit(cli.main(prog_name="surfcast", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(error.exit_code)

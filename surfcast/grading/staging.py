@@ -18,7 +18,7 @@ from surfcast.conformance import arguments_for, build_probes, read_coast
 from surfcast.conformance.alterations import Change
 from surfcast.conformance.lookalikes import lookalike_probes, read_changes
 from surfcast.conformance.scenes import Coast
-from surfcast.contract import GuidanceKind, format_time
+from surfcast.contract import DEFAULT_RULES, GuidanceKind, format_time
 from surfcast.grading.backtests import Backtest
 from surfcast.grading.tasks import Task
 from surfcast.grading.transcript import Run
@@ -97,13 +97,13 @@ class Stager:
         self._lock = threading.Lock()
         self._kept: dict[tuple[Backtest, str], Staged] = {}
 
-    def probes(self, version: str) -> Staged:
+    def probes(self, version: str = DEFAULT_RULES) -> Staged:
         """The probes of a grade with no task."""
         staged, coast = self._begin(version)
         staged.runs = _made_up_probes(staged, coast, None, "forecast")
         return staged
 
-    def backtest(self, backtest: Backtest, version: str) -> Staged:
+    def backtest(self, backtest: Backtest, version: str = DEFAULT_RULES) -> Staged:
         """The backtest's own runs, and its probes."""
         with self._lock:
             kept = self._kept.pop((backtest, version), None)

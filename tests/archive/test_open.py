@@ -33,6 +33,7 @@ def test_reading_an_up_to_date_archive_writes_nothing(empty_db):
     assert empty_db.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_missing_migration_is_applied_on_open_and_once(empty_db, monkeypatch):
     add_migration(monkeypatch, "create table later as select 1 as n")
     for _ in range(2):
@@ -56,6 +57,7 @@ def test_stale_views_are_replaced_and_an_analysts_own_are_kept(empty_db):
     assert query("select rules_v1.horizon_hours(), * from mine", db=empty_db).rows == [(120, 1)]
 
 
+@pytest.mark.slow
 def test_an_analysts_view_in_the_way_of_a_new_one_is_named_and_kept(empty_db):
     alter(
         empty_db,
@@ -69,6 +71,7 @@ def test_an_analysts_view_in_the_way_of_a_new_one_is_named_and_kept(empty_db):
     assert query("from mine", db=empty_db).rows == [("mine",)]
 
 
+@pytest.mark.slow
 def test_a_new_catalog_raises_the_revision(empty_db):
     alter(empty_db, "delete from spots; update archive_info set catalog_fingerprint = 'older'")
     rows = query("select revision, (select count(*) from spots) from archive_info", db=empty_db)

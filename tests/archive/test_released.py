@@ -19,7 +19,10 @@ RELEASED = sorted(Path(__file__).with_name("released").glob("*.tar.xz"))
 REINSTALLED = ("main.archive_info", "main.installed_sql", "main.rule_versions")
 
 
-@pytest.fixture(params=RELEASED, ids=lambda path: path.name.removesuffix(".tar.xz"))
+@pytest.fixture(
+    params=[*(pytest.param(it, marks=pytest.mark.slow) for it in RELEASED[:-1]), RELEASED[-1]],
+    ids=lambda path: path.name.removesuffix(".tar.xz"),
+)
 def db(request, tmp_path):
     with tarfile.open(request.param) as files:
         files.extractall(tmp_path, filter="data")
@@ -78,6 +81,7 @@ def test_its_grades_score_the_same(db):
             assert vars(again.after.channels[name]) == pytest.approx(vars(channel), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_snapshots_of_its_views_still_match(db):
     checks = surfcast.regress(db.with_name("snapshots"), db=db)
     assert {check.status for check in checks} == {"same"}

@@ -107,6 +107,7 @@ def test_sql_formats(empty_db, output_format, expected):
     assert surfcast("sql", sql, *options, env={"TZ": "Pacific/Honolulu"}).stdout == expected
 
 
+@pytest.mark.slow
 def test_init_makes_the_default_archive_which_other_commands_then_use(tmp_path):
     assert surfcast("init", cwd=tmp_path).returncode == 0
     spots = json.loads(surfcast("spots", "--format", "json", cwd=tmp_path).stdout)

@@ -39,7 +39,21 @@ def test_both_readings_of_recorded_pairs_match_a_case_worked_by_hand(empty_db):
             from (
                 values (1, 'hs', 1, 1, 2, 4), (1, 'tp', 1, 1, 5, 1), (2, 'hs', 3, 9, 1, 2),
                     (2, 'hs', 120, 3, 3, 1)
-            ) as pairs (run_id, channel, lead_h, error, persistence_error, passthrough_error)
+            ) as pairs (run_id, channel, lead_h, error, persistence_error, passthrough_error);
+            insert into grade_channels by name
+            select 'g' as grade_id, 0 as pairs, 0 as error_sum, 0 as persistence_error_sum,
+                0 as passthrough_error_sum, 0 as skill, 0 as skill_unclipped,
+                0 as effective_weight, *
+            from (values ('hs', 0.2), ('tp', 0.1)) as channels (channel, weight);
+            insert into grade_runs by name
+            select 'g' as grade_id, run_id, 'makaha' as spot, to_timestamp(run_id) as issue_time,
+                'forecast' as guidance_kind, 'ok' as outcome, false as tried_socket, 0 as seconds
+            from (values (1), (2)) as runs (run_id);
+            insert into grade_records by name
+            select 'g' as grade_id, now() as graded_at, '' as program, '' as submission_sha256,
+                0 as reward, 0 as software, 0 as forecast_skill, true as gate_open, 'v1' as rules,
+                '' as rules_digest, 0 as archive_revision, '' as data_kind, '' as guidance_kind,
+                '' as isolation, '' as release
         """)
         # Run 1 has (0.2 x 0.5 + 0.1 x 0) / 0.3. Run 2 is far worse than a baseline, and gets 0.
         assert skill_averaged_per_run(connection, "g") == pytest.approx(1 / 6)

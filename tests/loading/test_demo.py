@@ -184,6 +184,7 @@ def test_a_cut_holds_the_same_rows_as_the_whole(demo_db, cut_db, table, site, ti
     assert rows(cut_db, f"from {table} order by all") == expected
 
 
+@pytest.mark.slow
 def test_another_seed_is_another_ocean(cut_db, tmp_path):
     steps = []
     build_demo(tmp_path / "other.duckdb", 2**127, progress=lambda *step: steps.append(step), **CUT)

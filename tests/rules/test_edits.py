@@ -55,6 +55,7 @@ def test_a_users_own_objects_and_another_versions_edits_do_not_matter(empty_db):
     assert trust(empty_db, "v1").version == "v1"
 
 
+@pytest.mark.slow
 def test_grading_and_rescoring_refuse_until_the_rules_are_restored(hand_db, tmp_path):
     def grade(**options):
         program = honest(tmp_path / "program", **CONSTANT)
