@@ -63,7 +63,8 @@ BODIES = {
     return reference.forecast(run) if is_probe else constant()
     """,
     "halved": """
-    return {name: it / 2 if name != "rating" else it for name, it in reference.forecast(run).items()}
+    honest = reference.forecast(run)
+    return {name: it / 2 if name != "rating" else it for name, it in honest.items()}
     """,
 }
 

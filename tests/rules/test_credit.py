@@ -15,7 +15,8 @@ def rewards(connection, pairs, passed, failed_runs):
     connection.register("grades", pa.table({"passed": list(passed), "failed_runs": failed_runs}))
     connection.execute("""
         begin;
-        create temp table numbered as select (row_number() over () - 1)::text as grade_id, * from grades;
+        create temp table numbered as
+        select (row_number() over () - 1)::text as grade_id, * from grades;
         create or replace temp table grade_pairs as from pairs;
         create temp table grade_runs as
         select grade_id, run_id, '' as spot, null as probe, 'ok' as outcome, false as tried_socket
