@@ -50,7 +50,7 @@ def test_a_grade_is_found_by_id_either_end_program_or_latest(example):
     for name in (grade_id, grade_id[:20], grade_id[-8:], "reference"):
         assert recorded_grade(name, db=example).grade_id == grade_id
     assert recorded_grade("latest", db=example).grade_id == grade_of(example, "tuned", "v2")
-    with pytest.raises(InputError, match="part of 9 grade ids"):
+    with pytest.raises(InputError, match="part of 10 grade ids"):
         recorded_grade(grade_id[:4], db=example)
 
 
