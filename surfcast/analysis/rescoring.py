@@ -13,7 +13,7 @@ from surfcast.archive.connect import first_line, literal
 from surfcast.archive.records import UNRECORDED, record_file
 from surfcast.archive.rules import Rules, read_rules, trusted_rules
 from surfcast.errors import GraderError, InputError
-from surfcast.grading.grader import record_grade
+from surfcast.grading.recording import record_grade
 from surfcast.grading.results import Grade, read_grade, read_scored
 from surfcast.grading.scoring import Provenance, new_grade_id, score
 

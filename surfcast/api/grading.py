@@ -56,6 +56,10 @@ def _several(given: Any) -> list[Any]:
     return [given] if is_one else list(given)
 
 
+def _name(program: PathLike) -> str:
+    return str(program).encode(errors="replace").decode()
+
+
 @contextmanager
 def started(
     programs: Sequence[PathLike], db: Path, options: RunOptions
@@ -65,7 +69,7 @@ def started(
         submissions = [
             replace(
                 stack.enter_context(snapshot(program_path(each, db), options.limits)),
-                name=str(each).encode(errors="replace").decode(),
+                name=_name(each),
             )
             for each in programs
         ]
@@ -113,13 +117,15 @@ def grade_many(
     rules: str | None = None,
     options: RunOptions | None = None,
     progress: Progress | None = None,
+    watch: bool = False,
 ) -> Generator[Grade, None, None]:
     """Grade each program on each backtest, and yield each grade once it is recorded.
 
     Choose `tasks`, a whole `split`, or every combination of `spots` and `issue_times`. With no
     choice, a default train task is graded. `progress` gets (runs done, runs in all) per grade.
     `mixed` takes that many of the split's mixed tasks, or of train's. The default `rules` are v3
-    for a mixed task, and otherwise v1.
+    for a mixed task, and otherwise v1. With `watch`, one program is graded again on each save,
+    until the generator is closed.
     """
     task_names: list[str] = list(dict.fromkeys(_several(tasks)))
     spot_names: list[str] = _several(spots)
@@ -138,12 +144,22 @@ def grade_many(
     candidates: list[PathLike] = _several(programs)
     for program in candidates:
         require_program(program)
+    if watch and not (len(candidates) == 1 and Path(candidates[0]).exists()):
+        raise InputError("--watch follows one file or folder. `surfcast new DIR` makes one.")
     path = archive_to_use(db)
+    options = options or RunOptions()
 
     plan = partial(_plan, path, task_names, split, mixed, spot_names, instants, guidance, rules)
+    if watch:
+        # A later save may import any library, so all are warmed.
+        with options.open() as executor:
+            from surfcast.api.watching import grade_each_save
+
+            program, name = Path(candidates[0]), _name(candidates[0])
+            yield from grade_each_save(program, name, path, executor, rules, plan, progress)
     # A built-in may need fitting, which a mistaken request should not have to wait for.
     planned = None if all(Path(each).exists() for each in candidates) else plan()
-    with started(candidates, path, options or RunOptions()) as (submissions, executor):
+    with started(candidates, path, options) as (submissions, executor):
         from surfcast.grading.grader import Grader
 
         with closing(Grader(path, executor, rules)) as grader:

@@ -1,7 +1,7 @@
 """Read, write and create blocks. Keep them short: any reader blocks every writer."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from surfcast.archive.engine import Engine
 from surfcast.archive.faults import require_writable
 from surfcast.archive.install import install, is_behind
 from surfcast.archive.leftovers import draft_beside, remove_leftovers
+from surfcast.archive.live import file_stamp
 from surfcast.archive.migrate import CREATE_LEDGER, migrate
 from surfcast.archive.records import take_in_pending
 from surfcast.errors import InputError
@@ -41,20 +42,31 @@ def reading(
 
 @contextmanager
 def writing(
-    path: Path, *, wait_seconds: float = LOCK_WAIT_SECONDS, engine: Engine | None = None
+    path: Path,
+    *,
+    wait_seconds: float = LOCK_WAIT_SECONDS,
+    engine: Engine | None = None,
+    read_at: object = None,
+    on_lock: Callable[[], None] | None = None,
 ) -> Iterator[Connection]:
     """One transaction on an up-to-date archive, after any waiting grades are recorded.
 
     `wait_seconds` is how long to wait for readers. Another writer always gets the full wait.
+    `read_at` is the `file_stamp` of the caller's last read. `on_lock` is called once no one else
+    can read.
     """
     # Opening for writing can checkpoint, so a file that is not ours is refused before that.
-    with attached(path, _READ_ONLY, engine=engine) as connection:
-        needs_upgrade = is_behind(connection, path)
+    needs_upgrade = False
+    if read_at != file_stamp(path):
+        with attached(path, _READ_ONLY, engine=engine) as connection:
+            needs_upgrade = is_behind(connection, path)
     require_writable(path, f"upgrade {path} to this release" if needs_upgrade else f"write {path}")
     with attached(path, _READ_WRITE, wait_seconds=wait_seconds, engine=engine) as connection:
         if is_behind(connection, path):
             migrate(connection, path)
             install(connection)
+        if on_lock:
+            on_lock()
         take_in_pending(connection, path)
         with transaction(connection):
             yield connection

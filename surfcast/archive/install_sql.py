@@ -9,7 +9,7 @@ from surfcast.archive.leakage_proof import prove_no_leakage
 from surfcast.archive.library import Library, released_versions
 from surfcast.archive.live import live_digests
 from surfcast.archive.own_rules import PLAIN_NAME, own_versions
-from surfcast.archive.records import STAGES
+from surfcast.archive.records import ANSWER_KEY, STAGES
 from surfcast.archive.resources import fingerprint
 from surfcast.archive.versions import Version
 from surfcast.contract import RELEASE
@@ -66,10 +66,13 @@ def _create_version(connection: Connection, version: Version) -> None:
             # As in a grade. Its readers then bind to a table, and not to all that lies beneath.
             table = definition.short_name
             connection.execute(f"create temp table {table} as from main.{table} limit 0")
+        if definition.short_name == f"grade_{ANSWER_KEY}":
+            table = definition.short_name
+            connection.execute(f"create temp table {table} as from {definition.name} limit 0")
     if version.name not in released_versions():
         _require_storable(connection, version)
     connection.execute(f"""
-        {"".join(f"drop table temp.main.grade_{stage};" for stage in STAGES)}
+        {"".join(f"drop table temp.main.grade_{stage};" for stage in (*STAGES, ANSWER_KEY))}
         delete from main.rule_versions where rules = {name};
         insert into main.rule_versions
         select {name}, {literal(version.parent.name) if version.parent else "null"},

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from surfcast.archive.connect import Connection
@@ -56,12 +57,21 @@ def edited_names(connection: Connection) -> list[str]:
     return [name for name, digest in ledger if live.get(name) != digest]
 
 
+def file_stamp(path: Path) -> list[tuple[int, int, int]]:
+    """Any write to the archive changes this. It opens nothing, so it drops no lock."""
+    stamp = []
+    for file in (path, Path(f"{path.resolve()}.wal")):
+        with suppress(FileNotFoundError):
+            state = file.stat()
+            stamp.append((state.st_ino, state.st_size, state.st_ctime_ns))
+    return stamp
+
+
 def require_unedited(connection: Connection, version: str) -> None:
     """Refuse if the version, or the default one that draws every task, is not as installed."""
     query = "select path from duckdb_databases() where database_name = current_database()"
     [(path,)] = connection.execute(query).fetchall()
-    files = (it.stat() for it in (Path(path), Path(f"{path}.wal")) if it.exists())
-    stamp = [(it.st_ino, it.st_size, it.st_ctime_ns) for it in files]
+    stamp = file_stamp(Path(path))
     if _last_seen_unedited.get((path, version)) != stamp:
         _compare_with_ledger(connection, version)
         _last_seen_unedited[path, version] = stamp

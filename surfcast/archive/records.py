@@ -28,6 +28,8 @@ UNRECORDED = ""
 
 # The rule views whose rows a grade saves, each in the table grade_NAME.
 STAGES = ("verdicts", "checks", "pairs", "channels")
+# No program has a say in this one, so a grade may work it out ahead. It is never stored.
+ANSWER_KEY = "answer_key"
 GRADE_TABLES = ("grade_records", "grade_runs", "grade_forecasts", *(f"grade_{it}" for it in STAGES))
 
 

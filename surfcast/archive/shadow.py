@@ -6,7 +6,7 @@ from surfcast.archive.connect import Connection, literal
 from surfcast.archive.records import record_file, record_rows
 
 # These can run to millions of rows. The rest are small, and read often.
-_LEFT_ON_DISK = ("grade_forecasts", "grade_pairs")
+_LEFT_ON_DISK = ("grade_forecasts", "grade_pairs", "grade_answer_key")
 
 
 def shadow_with_query(connection: Connection, table: str, query: str) -> None:
@@ -22,11 +22,15 @@ def shadow_with_record(connection: Connection, record: Path, table: str) -> None
     connection.execute(f"create temp {kind} {table} as from {record_rows(record, table)}")
 
 
-def add_to_record(connection: Connection, record: Path, table: str, query: str) -> None:
-    """Write a query's rows as the record's part for `table`, and shadow the table with them."""
+def write_to_record(connection: Connection, record: Path, table: str, query: str) -> None:
     # Trying a dictionary on every column of numbers takes a fifth of the writing.
     options = "format parquet, dictionary_size_limit 16, write_bloom_filter false"
     connection.execute(f"copy ({query}) to {literal(record_file(record, table))} ({options})")
+
+
+def add_to_record(connection: Connection, record: Path, table: str, query: str) -> None:
+    """Write a query's rows as the record's part for `table`, and shadow the table with them."""
+    write_to_record(connection, record, table, query)
     shadow_with_record(connection, record, table)
 
 

@@ -9,7 +9,7 @@ import sqlglot
 from sqlglot import TokenType
 
 from surfcast.archive.definitions import Definition, in_order, reached, tables_read
-from surfcast.archive.records import STAGES
+from surfcast.archive.records import ANSWER_KEY, STAGES
 
 # What a reader of a stage is given. It names this view bare, so that the temporary table in which
 # a grade saves the stage comes first.
@@ -26,6 +26,11 @@ with others as (
 select * from main.grade_{stage} where grade_id not in (select grade_id from others)
 union all by name
 select * from {schema}.{stage} where grade_id in (select grade_id from others where {condition});
+"""
+
+_PREPARED = """\
+-- The rows of answer_key. A grade that has worked them out ahead puts a temporary table first.
+create view {schema}.grade_answer_key as select * from {schema}.answer_key;
 """
 
 _PROBE_PLANS = ("probe_seas", "probe_constants", "probe_spots", "probe_changes")
@@ -86,6 +91,8 @@ class Version:
     def _rewritten(self, source: Definition, name: str, beneath: str) -> Definition:
         """`source` as `name` in this schema. Its own name within it stands for `beneath`."""
         schemas = {each.schema for each in self.lineage}
+        # A bare name in a macro would be looked up in its caller's schema.
+        shadowed = (*STAGES, ANSWER_KEY) if source.kind == "view" else STAGES
 
         def target(mentioned: str) -> str:
             schema, _, short_name = mentioned.partition(".")
@@ -93,14 +100,14 @@ class Version:
                 return mentioned
             if short_name == source.short_name:
                 return f"{self.schema}.{beneath}"
-            return f"{self.schema}.{'grade_' * (short_name in STAGES)}{short_name}"
+            return f"{self.schema}.{'grade_' * (short_name in shadowed)}{short_name}"
 
         own, *others = _mentions(source)
         text = source.text
         for mention in reversed(others):
             was, now = mention.name.partition(".")[2], target(mention.name)
             alias = f" as {was}" if mention.is_own_alias and not now.endswith(f".{was}") else ""
-            if was in STAGES and was != source.short_name:
+            if was in shadowed and was != source.short_name:
                 now = now.removeprefix(f"{self.schema}.")
             text = text[: mention.start] + now + alias + text[mention.end :]
         name = f"{self.schema}.{name}"
@@ -143,10 +150,16 @@ class Version:
         reads = frozenset({f"{self.schema}.{stage}", f"main.grade_{stage}"})
         return Definition(f"{self.schema}.grade_{stage}", "view", "", text, reads, "")
 
+    def _prepared(self) -> Definition:
+        name, reads = f"{self.schema}.grade_{ANSWER_KEY}", {f"{self.schema}.{ANSWER_KEY}"}
+        text = _PREPARED.format(schema=self.schema)
+        return Definition(name, "view", "", text, frozenset(reads), "")
+
     @cached_property
     def definitions(self) -> dict[str, Definition]:
         """Everything in its schema, in an order in which it can be created."""
-        ordered = in_order(self._written | {it.name: it for it in map(self._saved, STAGES)})
+        made = [*map(self._saved, STAGES), self._prepared()]
+        ordered = in_order(self._written | {it.name: it for it in made})
         # The stored tables need their columns before any view reads them.
         first = reached(f"{self.schema}.baselines", ordered)
         return {name: it for name, it in ordered.items() if name in first} | ordered

@@ -4,6 +4,7 @@ import logging
 import tempfile
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,7 +108,11 @@ class SurfEnvironment:
             self._mounts = plan_mounts(self._folder / "venv", self.db, self._options.libraries)
             self._try_sandbox()
             executor = resources.enter_context(self._options.open())
-            self._grader = resources.enter_context(closing(Grader(self.db, executor, rules)))
+            grader = Grader(self.db, executor, rules, records_behind=True)
+            self._grader = resources.enter_context(closing(grader))
+            # What fails there is tried again by `submit`, which reports it.
+            self._preparer = ThreadPoolExecutor(1, thread_name_prefix="surfcast-prepare")
+            resources.callback(self._preparer.shutdown, cancel_futures=True)
             self._current_edition()
             self._resources = resources.pop_all()
 
@@ -162,6 +167,9 @@ class SurfEnvironment:
 
         def grade(submission: Submission) -> Grade:
             [result] = self._grader.grade([submission], backtest)
+            if any(it is not episode and not it.finished for it in self._episodes.copy()):
+                # That used up the children that were forked ahead.
+                self._preparer.submit(self._grader.prepare, backtest)
             return result
 
         folder = Path(tempfile.mkdtemp(prefix="episode-", dir=self._folder))
@@ -180,6 +188,9 @@ class SurfEnvironment:
             cleanup,
         )
         cleanup.callback(self._episodes.discard, episode)
+        cleanup.callback(self._grader.finish_recording)
+        # Until then, the future holds what is prepared, however many other tasks are begun.
+        cleanup.callback(self._preparer.submit(self._grader.prepare, backtest).cancel)
         return episode
 
     def _current_edition(self) -> _Edition:

@@ -1,9 +1,10 @@
-"""Running submissions and having the rules score them. No lock is held while a program runs."""
+"""Running submissions and having the rules score them. No lock ever waits for a program."""
 
 import logging
 import shutil
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,23 +14,29 @@ import duckdb
 
 from surfcast import archive
 from surfcast.archive.faults import require_room_for_a_grade
-from surfcast.archive.records import UNRECORDED, submit_record
-from surfcast.archive.rules import Rules, read_rules, trusted_rules
+from surfcast.archive.live import file_stamp
+from surfcast.archive.records import UNRECORDED
+from surfcast.archive.rules import read_rules, trusted_rules
 from surfcast.archive.shadow import add_to_record
 from surfcast.contract import DEFAULT_RULES
-from surfcast.errors import ArchiveBusyError, GraderError
+from surfcast.errors import GraderError
 from surfcast.grading.backtests import Backtest, plan_task
+from surfcast.grading.recording import Recorder, record_grade
 from surfcast.grading.results import Conformance, FailedRun, Grade, read_checks, read_scored
-from surfcast.grading.scoring import Provenance, new_grade_id, score, score_conformance
+from surfcast.grading.scoring import (
+    Provenance,
+    new_grade_id,
+    prepare_answer_key,
+    score,
+    score_conformance,
+)
 from surfcast.grading.staging import Reading, Staged, Stager
 from surfcast.grading.tasks import TaskBook, task_rows
-from surfcast.grading.transcript import Run, write_transcript
+from surfcast.grading.transcript import Run, write_plan, write_transcript
 from surfcast.sandbox import Executor, RunResult, Submission, private_folder
 
 Progress = Callable[[int, int], None]
 
-# Other graders read briefly. An analyst does not, and the record can wait for the next writer.
-_RECORD_WAIT_SECONDS = 2.0
 # From here, the steps around the runs take long enough to be announced.
 _LONG_BACKTEST_RUNS = 1000
 
@@ -51,23 +58,39 @@ def _first_failure(
     return None
 
 
+def _lacks_answer_key(staged: Staged) -> bool:
+    """A user's rules might read how a run ended, and a long backtest's key is slow to save."""
+    can_have = staged.rules.is_released and len(staged.runs) < _LONG_BACKTEST_RUNS
+    return can_have and not staged.answer_key
+
+
 class Grader:
     """Grades against one archive with one executor. Threads may share it. Close it after use.
 
-    With no `rules`, each backtest is graded under its own default.
+    With no `rules`, each backtest is graded under its own default. With `records_behind`, a grade
+    is given while it is still being written, and readers of the archive wait for that.
     """
 
-    def __init__(self, db: Path, executor: Executor, rules: str | None = None):
+    def __init__(
+        self,
+        db: Path,
+        executor: Executor,
+        rules: str | None = None,
+        *,
+        records_behind: bool = False,
+    ):
+        self._records_behind = records_behind
         self._db = db
         self._executor = executor
         with ExitStack() as resources:
             self._folder = resources.enter_context(private_folder())
             self._engine = resources.enter_context(closing(archive.Engine(self._folder / "spill")))
+            self._recorder = resources.enter_context(closing(Recorder(db, self._engine)))
             self.reading: Reading = partial(archive.reading, db, engine=self._engine, to_grade=True)
             with self.reading() as connection:
                 read_rules(connection, rules or DEFAULT_RULES)
             self._version = rules
-            self._stager = Stager(self.reading, self._folder)
+            self._stager = Stager(self.reading, self._folder, partial(file_stamp, db))
             self.close = weakref.finalize(self, resources.pop_all().close)
 
     def _stage_checks(self) -> Staged:
@@ -99,6 +122,24 @@ class Grader:
                     _first_failure(connection, staged.runs, stderr),
                 )
 
+    def prepare(self, backtest: Backtest) -> Staged:
+        """Do now all of a grade that no program has a say in. It lasts while the result is held."""
+        staged = self._stager.backtest(backtest, self._version or backtest.default_rules)
+        self._prepare_scoring(staged)
+        self._executor.expect(sum(not run.job.variant for run in staged.runs))
+        return staged
+
+    def _prepare_scoring(self, staged: Staged) -> None:
+        # Threads take turns to read, so only one makes the key.
+        with self.reading() as connection:
+            # This also spares the scoring its search for edits, unless the file changes again.
+            self._require_same_source(connection, staged)
+            if _lacks_answer_key(staged):
+                plan = staged.own_folder(self._folder)
+                write_plan(plan, staged.runs)
+                prepare_answer_key(connection, plan, staged.rules)
+                staged.answer_key = plan
+
     def grade(
         self,
         submissions: Sequence[Submission],
@@ -113,15 +154,26 @@ class Grader:
         staged = self._stager.backtest(backtest, self._version or backtest.default_rules)
         for submission in submissions:
             with self._new_record() as record:
-                stderr = self._run(record, submission, staged.runs, progress)
+                with ThreadPoolExecutor(1, thread_name_prefix="surfcast-key") as beside:
+                    if _lacks_answer_key(staged):
+                        # If this fails, the scoring meets the same fault and reports it.
+                        beside.submit(self._prepare_scoring, staged)
+                    stderr = self._run(record, submission, staged.runs, progress)
                 if is_long:
                     logger.info("Scoring and recording.")
                 with self.reading() as connection:
                     self._require_same_source(connection, staged)
-                    grade = self._score(connection, record, submission, backtest, staged.rules)
+                    grade = self._score(connection, record, submission, backtest, staged)
                     failure = _first_failure(connection, staged.runs, stderr)
-                record_grade(self._db, record, self._engine)
+                    read_at = file_stamp(self._db)
+                if self._records_behind:
+                    self._recorder.begin(record, read_at)
+                else:
+                    record_grade(self._db, record, self._engine, read_at)
             yield replace(grade, first_failure=failure)
+
+    def finish_recording(self) -> None:
+        self._recorder.finish()
 
     @contextmanager
     def _new_record(self) -> Iterator[Path]:
@@ -138,8 +190,7 @@ class Grader:
         """Write the runs into the record. Returns the standard error of the first noisy ones."""
         stderr: dict[int, str] = {}
 
-        def results() -> Iterator[RunResult]:
-            finished = self._executor.run(submission, [run.job for run in runs])
+        def results(finished: Iterator[RunResult]) -> Iterator[RunResult]:
             for run_id, result in enumerate(finished, start=1):
                 if result.stderr_tail and len(stderr) < 1000:
                     stderr[run_id] = result.stderr_tail
@@ -147,7 +198,8 @@ class Grader:
                     progress(run_id, len(runs))
                 yield result
 
-        write_transcript(record, runs, results())
+        with closing(self._executor.run(submission, [run.job for run in runs])) as finished:
+            write_transcript(record, runs, results(finished))
         return stderr
 
     def _require_same_source(self, connection: archive.Connection, staged: Staged) -> None:
@@ -168,7 +220,7 @@ class Grader:
         record: Path,
         submission: Submission,
         backtest: Backtest,
-        rules: Rules,
+        staged: Staged,
     ) -> Grade:
         task = backtest.task
         provenance = Provenance(
@@ -179,24 +231,9 @@ class Grader:
             self._executor.isolation,
         )
         try:
-            score(connection, record, rules, provenance)
+            score(connection, record, staged.rules, provenance, staged.answer_key)
         except duckdb.Error as error:
             raise GraderError(f"Scoring failed: {str(error).splitlines()[0]}") from error
         if task:
             add_to_record(connection, record, "task_runs", task_rows([task]))
         return read_scored(connection, record)
-
-
-def record_grade(db: Path, record: Path, engine: archive.Engine | None = None) -> None:
-    """Put a finished record in the archive or, if that is busy, beside it."""
-    waiting = submit_record(db, record)
-    try:
-        with archive.writing(db, wait_seconds=_RECORD_WAIT_SECONDS, engine=engine):
-            pass
-    except ArchiveBusyError:
-        if waiting.exists():
-            logger.warning(
-                "%s is open elsewhere. The grade waits in %s, and the next writer records it.",
-                db,
-                waiting.parent,
-            )

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from surfcast import archive
 from surfcast.archive.rules import Rules, read_rules, trusted_rules
@@ -26,6 +27,7 @@ from surfcast.inputs import read_inputs, write_folder
 from surfcast.sandbox import Job
 
 Reading = Callable[[], AbstractContextManager[archive.Connection]]
+_Key = tuple[Backtest, str]
 
 # Issue times read under one lock. It bounds both the lock's length and the memory used.
 _ISSUE_TIMES_PER_READ = 40
@@ -41,9 +43,17 @@ class Staged:
         self.source = source
         self.rules = rules
         self.runs: list[Run] = []
-        self._folder = parent / secrets.token_hex(8)
-        self._folder.mkdir()
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        # The folder of the answer key, once there is one. No run's path leads to it.
+        self.answer_key: Path | None = None
+        # The archive's files, when it was last seen to have this source and these rules.
+        self.seen_at: object = None
+        self._folder = self.own_folder(parent)
+
+    def own_folder(self, parent: Path) -> Path:
+        folder = parent / secrets.token_hex(8)
+        folder.mkdir()
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return folder
 
     def new_folder(self) -> Path:
         """A name that does not tell a program whether it is being probed."""
@@ -89,13 +99,21 @@ class Stager:
     """Stages backtests under `folder`. Threads may share it.
 
     Training grades many programs on one task, so recent tasks are kept until the data changes.
+    So is any backtest whose `Staged` is still held. While `stamp` gives the same answer, the
+    archive is taken to be unchanged.
     """
 
-    def __init__(self, reading: Reading, folder: Path) -> None:
+    def __init__(
+        self, reading: Reading, folder: Path, stamp: Callable[[], object] = object
+    ) -> None:
+        self._stamp = stamp
         self._reading = reading
         self._folder = folder
         self._lock = threading.Lock()
-        self._kept: dict[tuple[Backtest, str], Staged] = {}
+        self._kept: dict[_Key, Staged] = {}
+        self._held: WeakValueDictionary[_Key, Staged] = WeakValueDictionary()
+        # One each, so that a grade never waits for another backtest's folders.
+        self._turns: WeakValueDictionary[_Key, threading.Lock] = WeakValueDictionary()
 
     def probes(self, version: str = DEFAULT_RULES) -> Staged:
         """The probes of a grade with no task."""
@@ -105,11 +123,18 @@ class Stager:
 
     def backtest(self, backtest: Backtest, version: str = DEFAULT_RULES) -> Staged:
         """The backtest's own runs, and its probes."""
+        key = (backtest, version)
         with self._lock:
-            kept = self._kept.pop((backtest, version), None)
-            staged = kept if kept and self._is_current(kept) else self._stage(backtest, version)
+            turn = self._turns.setdefault(key, threading.Lock())
+        with turn:
+            held, stamp = self._held.get(key), self._stamp()
+            is_current = held and (held.seen_at == stamp or self._is_current(held))
+            staged = self._held[key] = held if held and is_current else self._stage(*key)
+            staged.seen_at = stamp
+        with self._lock:
+            self._kept.pop(key, None)
             if backtest.task:
-                self._kept[backtest, version] = staged
+                self._kept[key] = staged
             if len(self._kept) > _TASKS_KEPT:
                 del self._kept[next(iter(self._kept))]
             return staged

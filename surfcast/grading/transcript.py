@@ -41,6 +41,7 @@ _RUNS = pa.schema(
         "printed_hours": pa.int32(),
     }
 )
+_PLANNED = pa.schema(list(_RUNS)[: _RUNS.get_field_index("outcome")])
 _FORECASTS = pa.schema(
     {"grade_id": pa.string(), "run_id": pa.int32(), "lead_h": pa.int32(), "valid_at": INSTANT}
     | dict.fromkeys(FORECAST_FIELDS, pa.float64())
@@ -58,11 +59,16 @@ class Run:
     probe: Probe | None = None
 
 
-def _run_row(run: Run, result: RunResult, output: Output) -> tuple[object, ...]:
+def _planned_row(run_id: int, run: Run) -> tuple[object, ...]:
     probe = run.probe
     return (
-        *(run.spot, epoch_us(run.issue_time), run.guidance),
+        *(UNRECORDED, run_id, run.spot, epoch_us(run.issue_time), run.guidance),
         *((probe.kind, probe.group, probe.step, probe.given) if probe else (None,) * 4),
+    )
+
+
+def _result_row(result: RunResult, output: Output) -> tuple[object, ...]:
+    return (
         *(result.outcome.value, result.detail or None, result.tried_socket, result.seconds),
         *(output.unreadable, output.spot, output.issue_time_us, output.hour_count),
     )
@@ -91,9 +97,18 @@ def write_transcript(record: Path, runs: Sequence[Run], results: Iterable[RunRes
             first_run_id = len(rows) + 1
             for run, result in itertools.islice(finished, _RUNS_PER_BATCH):
                 outputs.append(read_output(result.stdout))
-                rows.append((UNRECORDED, len(rows) + 1, *_run_row(run, result, outputs[-1])))
+                rows.append(_planned_row(len(rows) + 1, run) + _result_row(result, outputs[-1]))
             if not outputs:
                 break
             forecasts.write_table(_forecast_rows(first_run_id, outputs))
-    table = table_from_columns(_RUNS, list(zip(*rows, strict=True)))
+    _write_runs(record, _RUNS, rows)
+
+
+def write_plan(record: Path, runs: Sequence[Run]) -> None:
+    """Write the columns of grade_runs that are known before any program runs."""
+    _write_runs(record, _PLANNED, [_planned_row(*each) for each in enumerate(runs, start=1)])
+
+
+def _write_runs(record: Path, schema: pa.Schema, rows: Sequence[tuple[object, ...]]) -> None:
+    table = table_from_columns(schema, list(zip(*rows, strict=True)))
     pq.write_table(table, record_file(record, "grade_runs"))

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -100,7 +100,10 @@ class Executor(ABC):
     def runner(self, submission: Submission) -> Runner:
         """A function that runs this submission's jobs, from any thread."""
 
-    def run(self, submission: Submission, jobs: Sequence[Job]) -> Iterator[RunResult]:
+    def expect(self, runs: int) -> None:  # noqa: B027 (an executor need not get ready)
+        """Say that this many runs are likely to come, so that idle time can go to them."""
+
+    def run(self, submission: Submission, jobs: Sequence[Job]) -> Generator[RunResult, None, None]:
         """One result for each job, in job order. Closing the iterator stops the runs."""
         timeouts = finished = 0
         unwanted = threading.Event()

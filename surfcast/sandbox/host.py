@@ -13,7 +13,7 @@ import resource
 import sys
 import tempfile
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from surfcast.contract import Limits
@@ -32,6 +32,10 @@ _COMPLAINT = re.compile(
     "No space left|quota exceeded|disk is full|Read-only file system|Input/output error"
     "|MemoryError|bad_alloc|allocate memory|memory allocation|failed to map segment"
     "|Too many open files|start new thread|Resource temporarily unavailable"
+)
+_CONTROL_GROUP_MEMORY = (
+    ("", "memory.max", "memory.current"),
+    ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes"),
 )
 # The run itself passed a limit, whatever state the host was in.
 _EARNED = (Outcome.memory, Outcome.output, Outcome.scratch)
@@ -88,6 +92,25 @@ def kills_for_memory() -> int:
     counters = Path("/proc/vmstat")
     found = counters.exists() and re.search(r"^oom_kill (\d+)", counters.read_text(), re.M)
     return int(found[1]) if found else 0
+
+
+def free_memory_bytes() -> int:
+    """What this machine and its control groups have to spare; 0 where Linux does not say."""
+    try:
+        found = re.search(r"^MemAvailable: +(\d+)", Path("/proc/meminfo").read_text(), re.M)
+        lines = Path("/proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return 0
+    free = [int(found[1]) * 1024 if found else 0]
+    groups = [Path(line.split(":", 2)[2].strip("/")) for line in lines]
+    for group in {it for each in groups for it in (each, *each.parents)}:
+        for controller, *names in _CONTROL_GROUP_MEMORY:
+            # A group with no limit says "max", or has no such file.
+            with suppress(OSError, ValueError):
+                folder = Path("/sys/fs/cgroup", controller, group)
+                limit, used = (int((folder / name).read_text()) for name in names)
+                free.append(max(limit - used, 0))
+    return min(free)
 
 
 def _require_ulimits(limits: Limits) -> None:

@@ -9,7 +9,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-_NAMES = ("__pycache__", ".git", ".venv", "surfcast-downloads")
+LEFT_OUT_NAMES = ("__pycache__", ".git", ".venv", "surfcast-downloads")
 # What DuckDB and SurfCast add to an archive's name for the things that they keep beside it.
 _COMPANIONS = (".wal", ".wal.checkpoint", ".wal.recovery", ".tmp", ".pending", ".programs")
 # Names that every release has put in an archive's catalog, which DuckDB stores as plain text.
@@ -32,7 +32,10 @@ class Sieve:
     def kept(self, folder: int, names: list[str]) -> list[str]:
         """Those of a folder's entries that belong to the program, in order."""
         archives = {name for name in sorted(names) if self._is_archive(folder, name)}
-        left_out = {*_NAMES, *(name + end for name in archives for end in ("", *_COMPANIONS))}
+        left_out = {
+            *LEFT_OUT_NAMES,
+            *(name + end for name in archives for end in ("", *_COMPANIONS)),
+        }
         return sorted(
             name
             for name in names

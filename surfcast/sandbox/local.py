@@ -32,6 +32,9 @@ from surfcast.sandbox.turns import Turns
 # Both are fixed, so that a grade repeats.
 _HASH_SEED = 1
 _VARIANT_HASH_SEED = 2
+# A child that is forked ahead holds about 15 MB. This many cover a published task.
+_MOST_SPARES = 72
+_SPARES_MEMORY_SHARE = 1 / 8
 
 
 def usable_cores() -> int:
@@ -70,6 +73,11 @@ class LocalExecutor(Executor):
             return "audit"
         return "kernel"
 
+    def expect(self, runs: int) -> None:
+        budget_bytes = int(host.free_memory_bytes() * _SPARES_MEMORY_SHARE)
+        if budget_bytes and not self._settings.cold and not self._closed.is_set():
+            self._usual.fork_ahead(min(runs, _MOST_SPARES), budget_bytes)
+
     def runner(self, submission: Submission) -> Runner:
         freeze_access_times(submission.folder)
         # A helper named like a module that the template has imported would be passed over.
@@ -101,6 +109,7 @@ class LocalExecutor(Executor):
 
     def _on_a_sound_host(self, attempt: Callable[[], RunResult]) -> RunResult:
         """Nothing of any run exists before or after, so no program can stage a shortage."""
+        self._usual.fork_ahead(0, budget_bytes=1)
         host.require_room(self._workspace, self.limits)
         kills_before = host.kills_for_memory()
         result = attempt()

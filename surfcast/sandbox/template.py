@@ -14,7 +14,7 @@ from pathlib import Path
 from surfcast.contract import ALLOWED_LIBRARIES
 from surfcast.errors import GraderError
 from surfcast.sandbox import libraries
-from surfcast.sandbox.child.messages import READY, Policy
+from surfcast.sandbox.child.messages import READY, REQUEST, Policy
 from surfcast.sandbox.executor import Settings
 
 _CHILD_PACKAGE = "_surfcast_child"
@@ -121,11 +121,28 @@ class Template:
     def fork(self, descriptors: Sequence[int]) -> None:
         """Ask for a child. The descriptors are its ticket, report, standard output and error."""
         with self._lock:
-            if self._process.poll() is not None:
-                self._stop()
-                self._start()
-            self._greeting()
-            socket.send_fds(self._control, [b"+"], descriptors)
+            self._revive()
+            socket.send_fds(self._control, [REQUEST.pack(0, 0)], descriptors)
+
+    def fork_ahead(self, count: int, budget_bytes: int) -> None:
+        """Have it use idle time, until the next run, to make children for that many runs.
+
+        Any beyond that number have ended when this returns.
+        """
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs, self._lock:
+                self._revive()
+                socket.send_fds(
+                    self._control, [REQUEST.pack(count, budget_bytes)], [theirs.fileno()]
+                )
+            ours.recv(1)
+
+    def _revive(self) -> None:
+        if self._process.poll() is not None:
+            self._stop()
+            self._start()
+        self._greeting()
 
     def close(self) -> None:
         with self._lock:

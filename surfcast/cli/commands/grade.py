@@ -1,7 +1,7 @@
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +16,9 @@ from surfcast.cli.options import (
 )
 from surfcast.cli.terminal import progress
 from surfcast.contract import GuidanceKind
+
+if TYPE_CHECKING:
+    from surfcast.grading.results import Grade
 
 
 @click.command("grade")
@@ -35,6 +38,9 @@ from surfcast.contract import GuidanceKind
 @guidance_option
 @rules_option
 @json_option
+@click.option(
+    "--watch", is_flag=True, help="Stay warm, grade again on each save, and show what changed."
+)
 @run_options
 def command(
     programs: tuple[str, ...],
@@ -47,6 +53,7 @@ def command(
     guidance: GuidanceKind | None,
     rules: str | None,
     as_json: bool,
+    watch: bool,
     **running: Any,
 ) -> None:
     """Grade each PROGRAM, a path or a built-in name, and record its reward.
@@ -55,9 +62,12 @@ def command(
     under --json.
     """
     from surfcast.api.grading import RunOptions, grade_many
+    from surfcast.cli.changes import print_changes
     from surfcast.cli.scorecard import print_first_failure, print_grade
 
-    with progress("Running") as report:
+    last: dict[str | None, Grade] = {}
+    # Ctrl-C is how a watch ends.
+    with suppress(*[KeyboardInterrupt] * watch), progress("Running") as report:
         grades = grade_many(
             programs,
             db=db,
@@ -70,6 +80,7 @@ def command(
             rules=rules,
             options=RunOptions(**running),
             progress=report,
+            watch=watch,
         )
         with closing(grades):
             for count, grade in enumerate(grades):
@@ -79,3 +90,6 @@ def command(
                 else:
                     click.echo("\n" if count else "", nl=False)
                     print_grade(grade)
+                    if watch and grade.task in last:
+                        print_changes(last[grade.task], grade)
+                    last[grade.task] = grade

@@ -17,6 +17,9 @@ OWN_PROC_FILES = ("maps", "cgroup")
 MAX_OPEN_FILES = 256
 MAX_THREADS = 256
 
+# To the template: a run's four descriptors come with zeros. One alone asks for so many spare
+# children in at most so many bytes of memory, and is closed once any others are gone.
+REQUEST = Struct("qq")
 # From the template: the child's pid, or minus the errno of a fork that failed. Then its exit code
 # (a signal is negative), peak memory and CPU seconds.
 STARTED = Struct("q")

@@ -6,7 +6,7 @@ would inherit the state.
 
 import argparse
 import json
-from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,9 +15,11 @@ _TIME = "2001-01-01T00:00:00Z"
 _FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
-def for_libraries(libraries: list[str]) -> list[Callable[[], None]]:
+def rehearse(libraries: list[str]) -> None:
     steps = {"numpy": _numpy, "pyarrow": _pyarrow, "pandas": _pandas, "sklearn": _sklearn}
-    return [_standard_library, *(step for name, step in steps.items() if name in libraries)]
+    for step in [_standard_library, *(it for name, it in steps.items() if name in libraries)]:
+        with suppress(Exception):
+            step()
 
 
 def _standard_library() -> None:

@@ -18,8 +18,9 @@ from typing import NoReturn
 
 from . import warm
 from .confine import Confinement
-from .messages import ENDED, HIGHEST_FD, READY, REPORT_FD, STARTED, Order, Policy
+from .messages import ENDED, HIGHEST_FD, READY, REPORT_FD, REQUEST, STARTED, Order, Policy
 from .program import lock_between_threads_only, run_program
+from .spares import Spares
 
 _MAXRSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
 # A child needs these to confine itself, and the template to take the next request.
@@ -39,13 +40,13 @@ def main() -> NoReturn:
         _run(confinement, json.loads(rest[0]))
     control = socket.socket(fileno=0)
     control.sendall(READY + confinement.missing.encode())
-    warm.preload(rest)
+    spares = Spares(warm.preload(rest))
     # Collections in a child then skip these objects, and so do not copy the pages they are on.
     gc.freeze()
-    _become_child(confinement, _serve(control))
+    _become_child(confinement, _serve(control, spares))
 
 
-def _serve(control: socket.socket) -> list[int]:
+def _serve(control: socket.socket, spares: Spares) -> list[int]:
     """Serve until the grader goes. Returns only in a child, with that child's descriptors."""
     tickets: dict[int, int] = {}
     wakeup, wakeup_writer = os.pipe()
@@ -56,7 +57,11 @@ def _serve(control: socket.socket) -> list[int]:
     killed: set[int] = set()
     while True:
         living = [ticket for pid, ticket in tickets.items() if pid not in killed]
-        readable = _wait_for([control.fileno(), wakeup, *living])
+        may_add = spares.are_wanted and not tickets
+        readable = _wait_for([control.fileno(), wakeup, *living], 0 if may_add else None)
+        if may_add and not readable and (descriptors := spares.add()):
+            control.detach()
+            return descriptors
         # The grader asks for a kill by closing its side of the ticket.
         for pid in [pid for pid, ticket in tickets.items() if ticket in readable]:
             os.kill(pid, signal.SIGKILL)
@@ -66,11 +71,19 @@ def _serve(control: socket.socket) -> list[int]:
             _reap(tickets)
             killed &= tickets.keys()
         if control.fileno() in readable:
-            ticket, *descriptors = _next_request(control) or _shut_down(tickets)
+            request, received = _next_request(control)
+            if not received:
+                spares.want(0, 0)
+                _shut_down(tickets)
+            ticket, *descriptors = received
+            if not descriptors and request != REQUEST.pack(0, 0):
+                spares.want(*REQUEST.unpack(request))
+                os.close(ticket)
+                continue
             try:
                 if max(descriptors) + _SPARE_DESCRIPTORS >= os.sysconf("SC_OPEN_MAX"):
                     raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
-                pid = os.fork()
+                pid = spares.hand_over(descriptors) or os.fork()
             except OSError as error:
                 _tell(ticket, STARTED.pack(-(error.errno or 1)))
                 os.close(ticket)
@@ -84,18 +97,18 @@ def _serve(control: socket.socket) -> list[int]:
                 os.close(descriptor)
 
 
-def _wait_for(descriptors: list[int]) -> set[int]:
+def _wait_for(descriptors: list[int], timeout_ms: int | None) -> set[int]:
     poll = select.poll()
     for descriptor in descriptors:
         poll.register(descriptor, select.POLLIN)
-    return {descriptor for descriptor, _ in poll.poll()}
+    return {descriptor for descriptor, _ in poll.poll(timeout_ms)}
 
 
-def _next_request(control: socket.socket) -> list[int]:
+def _next_request(control: socket.socket) -> tuple[bytes, list[int]]:
     try:
-        return socket.recv_fds(control, 1, 4)[1]
+        return socket.recv_fds(control, REQUEST.size, 4)[:2]
     except ConnectionError:
-        return []
+        return b"", []
 
 
 def _reap(tickets: dict[int, int]) -> None:

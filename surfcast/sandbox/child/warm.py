@@ -28,7 +28,8 @@ _MODULES = {
 }
 
 
-def preload(libraries: list[str]) -> None:
+def preload(libraries: list[str]) -> list[str]:
+    """Returns those that were found."""
     gc.disable()
     # Only the libraries that are allowed can be found.
     libraries = [name for name in libraries if importlib.util.find_spec(name)]
@@ -36,10 +37,9 @@ def preload(libraries: list[str]) -> None:
         # A library that cannot be imported fails again, in plain view, in the run that needs it.
         with suppress(Exception):
             importlib.import_module(name)
-    for rehearse in rehearsal.for_libraries(libraries):
-        with suppress(Exception):
-            rehearse()
+    rehearsal.rehearse(libraries)
     gc.enable()
+    return libraries
 
 
 def reseed() -> None:
