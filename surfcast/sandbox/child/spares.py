@@ -1,15 +1,19 @@
 """Children forked while the template is idle. Each waits for one run, and knows nothing of it."""
 
+import gc
 import os
 import signal
 import socket
 from contextlib import suppress
 from pathlib import Path
 
+from . import rehearsal
 from .pages import Pages
 
 # A process's page tables and the like, beside the pages that it copies.
 _OVERHEAD_BYTES = 1024**2
+# Python specialises a function at about its eighth call, which each run would otherwise pay for.
+_MORE_REHEARSALS = 8
 
 
 class Spares:
@@ -17,6 +21,7 @@ class Spares:
 
     def __init__(self, libraries: list[str]) -> None:
         self._libraries = libraries
+        self._rehearsals_left = _MORE_REHEARSALS
         self._pages: Pages | None = None
         self._waiting: dict[int, socket.socket] = {}
         self._wanted = self._budget_bytes = 0
@@ -39,6 +44,11 @@ class Spares:
     def add(self) -> list[int] | None:
         """Call it while no run exists. In the spare it returns later, with a run's descriptors."""
         try:
+            if self._rehearsals_left:
+                self._rehearsals_left -= 1
+                rehearsal.rehearse(self._libraries)
+                gc.freeze()
+                return None
             if not self._pages:
                 self._pages = Pages(self._libraries)
                 return None
