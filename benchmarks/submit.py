@@ -1,4 +1,4 @@
-"""From `submit` to its reward on a warm environment, beside a whole `surfcast grade`.
+"""Episodes on a warm environment, alone and eight at once, beside a whole `surfcast grade`.
 
 With the openreward extra it also measures through `surfcast serve`. Give an archive and a program
 to use those in place of a new demo archive and the starter.
@@ -13,16 +13,21 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
+import surfcast
 from benchmarks.measure import demo_and_starter, median_run
 from surfcast.cli.tables import print_rows
 from surfcast.episode import SurfEnvironment
 from surfcast.rollout import remote_episode
+from surfcast.sandbox.local import usable_cores
 
 TASK = "train_ehukai_q1"
-REPEATS = 7
-AT_ONCE = 16
+REPEATS = 3
+AT_ONCE = 8
+EPISODES = 2 * AT_ONCE
+# How long an agent works, or a person edits. Real ones take minutes.
+WORKING_SECONDS = 5
 
 
 def timed(function, *arguments):
@@ -37,24 +42,33 @@ def load(episode, program):
     return episode
 
 
-def measure(start, program):
-    """Rows of a step's name, its seconds and its reward."""
+def play(start, program, task):
+    with start(task) as episode:
+        return load(episode, program).call("submit").outcome.reward
+
+
+def measure(start, program, tasks):
+    """Rows of a step's name, its seconds, its mean reward and its grades per core-minute."""
     starts, commands, submits = [], [], []
     for _ in range(REPEATS):
         with ExitStack() as stack:
             seconds, episode = timed(stack.enter_context, start(TASK))
             starts.append(seconds)
             commands.append(timed(load(episode, program).call, "bash", {"command": "true"})[0])
+            time.sleep(WORKING_SECONDS)
             seconds, result = timed(episode.call, "submit")
             submits.append(seconds)
-    yield "start an episode", median(starts), None
-    yield "an empty bash call", median(commands), None
-    yield "submit to reward", median(submits), result.outcome.reward
-    with ExitStack() as stack, ThreadPoolExecutor(AT_ONCE) as pool:
-        episodes = [load(stack.enter_context(start(TASK)), program) for _ in range(AT_ONCE)]
-        seconds, results = timed(lambda: list(pool.map(lambda it: it.call("submit"), episodes)))
-    [reward] = {it.outcome.reward for it in results}
-    yield f"{AT_ONCE} submits at once, in all", seconds, reward
+    yield "start an episode", median(starts), None, None
+    yield "an empty bash call", median(commands), None, None
+    yield "submit to reward", median(submits), result.outcome.reward, None
+    for name, chosen in (("one task", [TASK] * EPISODES), ("a new task each", tasks)):
+        # Whole episodes with no pause, so that all the work done ahead is counted.
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            began = time.perf_counter()
+            rewards = list(pool.map(partial(play, start, program), chosen))
+        seconds = time.perf_counter() - began
+        rate = len(chosen) / (usable_cores() * seconds / 60)
+        yield f"{len(chosen)} episodes, {AT_ONCE} at once, {name}", seconds, mean(rewards), rate
 
 
 @contextmanager
@@ -82,15 +96,17 @@ def main():
     given = [*map(Path, sys.argv[1:])]
     with nullcontext(given) if given else demo_and_starter() as (db, program):
         rows = []
+        tasks = [it.name for it in surfcast.tasks(db, split="train") if it.name != TASK][:EPISODES]
         ways = {"in process": in_process, "served": served}
         for name, way in ways.items() if find_spec("openreward") else [*ways.items()][:1]:
             with ExitStack() as stack:
                 seconds, start = timed(stack.enter_context, way(db))
-                rows.append((name, "start up, with the export", seconds, None))
-                rows += [(name, *row) for row in measure(start, program)]
+                rows.append((name, "start up, with the export", seconds, None, None))
+                rows += [(name, *row) for row in measure(start, program, tasks)]
         cost = median_run(3, "grade", program, "--db", db, "--task", TASK, "--json")
-        rows.append(("baseline", "surfcast grade", cost.seconds, json.loads(cost.stdout)["reward"]))
-    print_rows(["way", "step", "seconds", "reward"], [(*r[:2], round(r[2], 2), r[3]) for r in rows])
+        reward = json.loads(cost.stdout)["reward"]
+        rows.append(("baseline", "surfcast grade", cost.seconds, reward, None))
+    print_rows(["way", "step", "seconds", "reward", "grades_per_core_minute"], rows)
 
 
 if __name__ == "__main__":

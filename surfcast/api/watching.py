@@ -63,5 +63,5 @@ def grade_each_save(
                 logger.warning("%s", error)
                 grader.finish_recording()
             if not saves.happened():
-                logger.info("Watching %s. Ctrl-C stops.", name)
+                logger.info("Watching %s for a save. Ctrl-C stops.", name)
             saves.wait()

@@ -4,10 +4,12 @@ import traceback
 
 import pytest
 
-from surfcast import GraderError, InputError, LeakageError, archive, query, tasks
+from surfcast import GraderError, InputError, LeakageError, archive, grade, query, tasks
 from surfcast.episode import SurfEnvironment
 from surfcast.grading.grader import Grader
-from tests.episode.support import TASK, needs_sandbox, secrets_of
+from surfcast.grading.staging import Stager
+from tests.episode.support import TASK, needs_sandbox, secrets_of, wait_for
+from tests.submissions import honest
 
 pytestmark = needs_sandbox
 
@@ -106,3 +108,15 @@ def test_a_change_of_data_makes_a_new_export(db, tmp_path, draw):
             environment.start(TASK)
         assert [word for word in draw if word in str(raised.value)] == []
     assert not environment._folder.exists()
+
+
+@pytest.mark.slow
+def test_an_episode_is_prepared_before_it_submits(db, tmp_path, monkeypatch):
+    folder = honest(tmp_path / "program")
+    with SurfEnvironment(db) as environment, environment.start(TASK) as episode:
+        write_program(episode, (folder / "forecast.py").read_text())
+        wait_for(lambda: any(it.answer_key for it in environment._grader._stager._held.values()))
+        with monkeypatch.context() as patched:
+            patched.delattr(Stager, "_stage")
+            outcome = episode.call("submit").outcome
+    assert outcome.reward == grade(folder, db=db, task=TASK).reward > 0.35

@@ -1,0 +1,80 @@
+"""Children that were forked ahead."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from surfcast.sandbox import host
+from tests.sandbox.test_cleanup import eventually
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+
+REPORT = """
+    import builtins, json, os, random, stat
+
+    def kind(descriptor):
+        try:
+            return stat.S_IFMT(os.fstat(descriptor).st_mode)
+        except OSError:
+            return None
+
+    print(json.dumps({
+        "pid": os.getpid(),
+        "random": random.random(),
+        "same": [[kind(it) for it in range(1024)], hasattr(builtins, "left"), sorted(os.environ)],
+    }))
+    builtins.left = True
+"""
+
+
+def spares_of(executor):
+    pid = executor._usual._process.pid
+    return {int(it) for it in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()}
+
+
+def expecting(executor, count):
+    executor.expect(count)
+    eventually(lambda: len(spares_of(executor)) == count)
+    return spares_of(executor)
+
+
+def test_a_spare_serves_one_run_and_has_only_what_a_new_fork_has(bare, run_all):
+    spares = expecting(bare, 3)
+    reports = [json.loads(it.stdout) for it in run_all(bare, REPORT, range(5))]
+    assert spares < {it["pid"] for it in reports}
+    assert len({it["pid"] for it in reports}) == len({it["random"] for it in reports}) == 5
+    assert [it["same"] for it in reports] == [reports[-1]["same"]] * 5
+    assert not reports[-1]["same"][1] and not spares_of(bare)
+
+
+def test_a_spare_that_was_killed_costs_no_run(bare, run_all):
+    for pid in expecting(bare, 2):
+        os.kill(pid, signal.SIGKILL)
+        eventually(lambda pid=pid: ") Z " in Path(f"/proc/{pid}/stat").read_text())
+    assert [it.stdout for it in run_all(bare, "print(1)", range(3))] == [b"1\n"] * 3
+
+
+def test_spares_go_before_the_host_is_blamed(bare, run, monkeypatch):
+    expecting(bare, 4)
+    seen = []
+    monkeypatch.setattr(host, "require_room", lambda *_: seen.append(spares_of(bare)))
+    run(bare, "raise MemoryError")
+    assert seen == [set(), set()]
+
+
+def test_spares_end_with_their_template(open_bare):
+    with open_bare() as executor:
+        spares = expecting(executor, 2)
+        executor._usual._process.kill()
+        eventually(lambda: not any(is_alive(pid) for pid in spares))
+
+
+def is_alive(pid):
+    try:
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
