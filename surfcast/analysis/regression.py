@@ -18,7 +18,7 @@ import duckdb
 from surfcast.analysis.fixture import Additions, add_rows, live_statements, open_fixture, quoted
 from surfcast.archive import Connection
 from surfcast.archive.connect import first_line
-from surfcast.archive.records import STAGES
+from surfcast.archive.records import ANSWER_KEY, STAGES
 from surfcast.contract import format_time
 
 # Of its own, so that an update never takes another file in the folder for a stale snapshot.
@@ -53,7 +53,7 @@ _SAMPLED = {
     "rules.run_hours": "lead_h in (1, 120)",
 }
 # These only pass on the rows of a stage, which has its own snapshot.
-_SAVED_STAGE = re.compile(rf"rules_\w+\.grade_({'|'.join(STAGES)})")
+_SAVED_STAGE = re.compile(rf"rules_\w+\.grade_({'|'.join((*STAGES, ANSWER_KEY))})")
 
 Status = Literal["same", "changed", "no snapshot", "no view", "error"]
 
