@@ -22,8 +22,19 @@ def reset_settings(connection: duckdb.DuckDBPyConnection) -> None:
 
 
 @contextmanager
+def _passing_on_ctrl_c() -> Iterator[None]:
+    """DuckDB reports one that comes during a query as a RuntimeError, with no cause."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
+@contextmanager
 def single_use_connection() -> Iterator[duckdb.DuckDBPyConnection]:
-    with spill_folder() as spill_dir, _start(spill_dir) as connection:
+    with _passing_on_ctrl_c(), spill_folder() as spill_dir, _start(spill_dir) as connection:
         yield connection
 
 
@@ -41,7 +52,7 @@ class Engine:
 
     @contextmanager
     def connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        with self._lock:
+        with self._lock, _passing_on_ctrl_c():
             instance = self._instance = self._instance or _start(self._spill_dir)
             try:
                 with instance.cursor() as connection:

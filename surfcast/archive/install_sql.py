@@ -55,6 +55,17 @@ def _require_storable(connection: Connection, version: Version) -> None:
             raise GraderError(f"{names[0]} has a column, {min(extra)}, that {table} cannot store.")
 
 
+def _shadow_with_empty_table(connection: Connection, view: Definition) -> None:
+    # From the catalog, since `limit 0` would plan the whole view again.
+    [(columns,)] = connection.execute(f"""
+        select string_agg(format('"{{}}" {{}}', column_name, data_type), ', ' order by column_index)
+        from duckdb_columns()
+        where database_name = current_database()
+            and schema_name = {literal(view.schema)} and table_name = {literal(view.short_name)}
+    """).fetchall()
+    connection.execute(f"create temp table {view.short_name} ({columns})")
+
+
 def _create_version(connection: Connection, version: Version) -> None:
     name, schema = literal(version.name), version.schema
     connection.execute(f"create schema if not exists {schema}")
@@ -67,8 +78,7 @@ def _create_version(connection: Connection, version: Version) -> None:
             table = definition.short_name
             connection.execute(f"create temp table {table} as from main.{table} limit 0")
         if definition.short_name == f"grade_{ANSWER_KEY}":
-            table = definition.short_name
-            connection.execute(f"create temp table {table} as from {definition.name} limit 0")
+            _shadow_with_empty_table(connection, definition)
     if version.name not in released_versions():
         _require_storable(connection, version)
     connection.execute(f"""

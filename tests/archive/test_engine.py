@@ -1,5 +1,8 @@
+import os
+import signal
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import duckdb
@@ -45,3 +48,14 @@ def test_a_block_that_fails_lets_go_and_the_next_one_works(empty_db, engine):
     assert list(empty_db.parent.glob("*.wal")) == []
     with archive.reading(empty_db) as connection:
         assert connection.execute("select count(*) from spots").fetchall() == [(65,)]
+
+
+def test_ctrl_c_during_a_query_is_a_keyboard_interrupt(empty_db, engine):
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        for each in (engine, None):
+            with pytest.raises(KeyboardInterrupt), archive.reading(empty_db, engine=each) as reader:
+                threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGUSR1)).start()
+                reader.execute("select sum(hash(range)) from range(100_000_000_000)").fetchall()
+    finally:
+        signal.signal(signal.SIGUSR1, before)
