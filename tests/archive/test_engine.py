@@ -55,6 +55,8 @@ def test_ctrl_c_during_a_query_is_a_keyboard_interrupt(empty_db, engine):
     try:
         for each in (engine, None):
             with pytest.raises(KeyboardInterrupt), archive.reading(empty_db, engine=each) as reader:
+                # DuckDB lets another thread finish its task, and this one has no end.
+                reader.execute("set threads = 1")
                 threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGUSR1)).start()
                 reader.execute("select sum(hash(range)) from range(100_000_000_000)").fetchall()
     finally:
