@@ -26,9 +26,10 @@ TASK = "train_sunset-beach_q1"
 MAX_BYTES = 5_000_000
 
 # A shorter draw than a task's usual 4 spots by 10 issue times, whose grades alone would pass 5 MB.
+# Five is the fewest that gives intervals.
 _SPOTS = ("sunset-beach", "makaha")
 _ISSUE_TIMES = tuple(
-    datetime(2024, 1, 1, tzinfo=UTC) + step * timedelta(days=12, hours=7) for step in range(4)
+    datetime(2024, 1, 1, tzinfo=UTC) + step * timedelta(days=18, hours=7) for step in range(5)
 )
 _ALSO_UNDER_V2 = ("climatology", "tuned")
 # The smallest block in which DuckDB still packs integers.

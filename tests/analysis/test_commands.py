@@ -115,7 +115,7 @@ def test_compare_uses_only_common_runs_and_says_when_there_are_none(own_example)
 
     move_runs("2024-02-15")
     few = compare("reference", "recent", db=own_example).forecast_skill
-    assert (few.runs, few.issue_times, few.low, few.is_distinguishable) == (6, 3, None, None)
+    assert (few.runs, few.issue_times, few.low, few.is_distinguishable) == (4, 2, None, None)
     assert "No verdict" in run("compare", "reference", "recent", "--db", own_example)
     move_runs("2025-01-01")
     result = surfcast("compare", "reference", "recent", "--db", own_example)
