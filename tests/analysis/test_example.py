@@ -118,7 +118,7 @@ def test_the_sql_files_give_the_same_rows_in_the_shell(shell, fixture_rows):
     create_sql(recorder)
     fixture.add_rows(recorder, "fixture.sql")
     install = [call.args[0] for call in recorder.execute.call_args_list]
-    install = [it for it in install if not it.startswith("select")]
+    install = [it for it in install if not it.lstrip().startswith("select")]
     tables = packaged_files("migrations").values()
     script = ";\n".join([*tables, *install, *statements])
     assert in_shell(shell, [], script, "America/Los_Angeles") == here(fixture_rows, statements)

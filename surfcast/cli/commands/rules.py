@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import click
@@ -26,6 +27,8 @@ def add(name: str, folder: Path, parent: str, db: Path | None) -> None:
     """
     from surfcast.api.rules import add_rules
 
+    if sys.stderr.isatty():
+        click.echo("Installing the rules, and trying them on made-up rows.", err=True)
     add_rules(name, folder, parent=parent, db=db)
     click.echo(f"Added rules {name}, a child of {parent}. Use them with --rules {name}.")
 
