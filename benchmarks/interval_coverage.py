@@ -38,7 +38,8 @@ select * exclude (spot, day), 1 as lead_h, 0 as truth_low, 0 as truth_high, 0 as
 from simulated;
 insert into grade_channels by name from rules_v1.channels;
 insert into grade_records
-select distinct grade_id, now(), '', '', null, 0, 0, 0, true, 'v1', '', 0, '', '', '', '', null
+select distinct grade_id, now(), '', '', null, 0, 0, 0, true, 'v1', '', 0, '', '', '', '', null,
+    null
 from simulated;
 """
 

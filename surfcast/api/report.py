@@ -8,7 +8,7 @@ from pathlib import Path
 from surfcast import archive
 from surfcast.api.analysis import recorded_grade
 from surfcast.api.locate import PathLike, archive_to_use
-from surfcast.errors import InputError, host_fault
+from surfcast.errors import InputError
 from surfcast.report.page import MAX_GRADES, render_page
 
 _HTML_START = re.compile(rb"(\xef\xbb\xbf)?\s*(<!doctype html|<html|<!--|\Z)", re.IGNORECASE)
@@ -40,8 +40,7 @@ def _write_whole(path: Path, text: str) -> None:
             draft.write_bytes(text.encode())
             draft.replace(target)
     except OSError as error:
-        unwritable = InputError(f"Cannot write {path}: {error.strerror}. Name another file.")
-        raise host_fault(error, path) or unwritable from error
+        raise InputError(f"Cannot write {path}: {error.strerror}. Name another place.") from error
 
 
 def write_report(

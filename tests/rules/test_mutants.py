@@ -9,6 +9,7 @@ import pytest
 from sqlglot import exp
 
 from surfcast.archive.library import packaged_definitions
+from surfcast.archive.records import STAGES
 from tests.rules.harness import CASES, rules_database, run_case
 
 pytestmark = pytest.mark.slow
@@ -21,6 +22,7 @@ MUTATED = [
     and not re.search("/(tasks|released)/", definition.path)
 ]
 SAME_MEANING = tomllib.loads(Path(__file__).with_name("same_meaning.toml").read_text())
+_SAVED_STAGE = re.compile(rf"\.grade_({'|'.join(STAGES)})$")
 
 _PAIRS = [
     (exp.LT, exp.LTE),
@@ -59,7 +61,8 @@ def distance(query, name):
     reached, steps = set(re.findall(r"rules_v\d\.\w+", query)), 0
     while reached and name not in reached:
         # A saved stage is given by the case, so what made it is not run.
-        known = (DEFINITIONS[it] for it in reached & DEFINITIONS.keys() if DEFINITIONS[it].path)
+        names = (it for it in reached & DEFINITIONS.keys() if not _SAVED_STAGE.search(it))
+        known = (DEFINITIONS[it] for it in names)
         reached, steps = {read for each in known for read in each.reads}, steps + 1
     return steps if reached else None
 
