@@ -8,7 +8,7 @@ FRAMEWORKS := openreward inspect verifiers verifiers-legacy
 SHELLS := .venv-duckdb-1.5/bin/duckdb .venv-duckdb-2/bin/duckdb
 # Quick tests that lean on the libraries which tests/at_floors.py barely reaches.
 LIBRARY_TESTS := tests/ingest tests/catalog tests/cyclone tests/rollout tests/fetch/test_client.py \
-	tests/episode/test_tools.py tests/sandbox/test_libraries.py tests/analysis/test_regress.py
+	tests/episode/test_tools.py tests/sandbox/test_libraries.py
 
 .PHONY: grade test test-slow test-ray test-browser test-frameworks test-floors generated lint
 .PHONY: constraints
@@ -42,6 +42,7 @@ test-with-%: .venv/installed-dev
 test-floors: .venv-floors/installed
 	.venv-floors/bin/pytest -q -n auto --maxprocesses 4 --disable-warnings \
 		-m "not (slow or ray or browser or frameworks)" tests/at_floors.py $(LIBRARY_TESTS)
+	.venv-floors/bin/surfcast regress
 
 # Keeps each pin that still fits, unless given UPGRADE=--upgrade or UPGRADE="-P duckdb".
 constraints: | $(BIN)/uv

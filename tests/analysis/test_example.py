@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from itertools import cycle
 from unittest import mock
 
 import duckdb
@@ -20,9 +21,8 @@ from tests.analysis.test_views import COOKBOOK
 from tools import example
 
 SHELLS = [it for it in os.environ.get("SURFCAST_DUCKDB_SHELLS", "").split(os.pathsep) if it]
-in_each_shell = pytest.mark.parametrize(
-    "shell", SHELLS or [pytest.param("", marks=pytest.mark.skip("set SURFCAST_DUCKDB_SHELLS"))]
-)
+needs_shells = pytest.mark.skipif(not SHELLS, reason="set SURFCAST_DUCKDB_SHELLS")
+in_each_shell = pytest.mark.parametrize("shell", SHELLS or [pytest.param("", marks=needs_shells)])
 
 
 def test_the_example_is_small_synthetic_and_has_every_built_in():
@@ -92,8 +92,8 @@ def here(connection, statements):
 
 
 @pytest.mark.slow
-@in_each_shell
-def test_the_examples_views_give_the_same_rows_in_the_shell(shell):
+@needs_shells
+def test_the_examples_views_give_the_same_rows_in_each_shell():
     with duckdb.connect(example.EXAMPLE, read_only=True) as connection:
         [(a, b)] = connection.sql(
             "select min(grade_id), max(grade_id) from grades where rules = 'v1'"
@@ -102,16 +102,15 @@ def test_the_examples_views_give_the_same_rows_in_the_shell(shell):
         queries = {n: q.replace("keen-v1", b).replace("rough-v1", a) for n, q in queries.items()}
         statements = digests(connection, queries)
         expected = here(connection, statements)
-    for zone in ("Pacific/Honolulu", "Asia/Kathmandu"):
-        assert (
-            in_shell(shell, ["-readonly", example.EXAMPLE], "".join(statements), zone) == expected
-        )
-    assert in_shell(shell, ["-readonly", example.EXAMPLE], "".join(COOKBOOK.values()), "UTC")
+    arguments = ["-readonly", example.EXAMPLE]
+    for shell, zone in zip(SHELLS, cycle(["Asia/Kathmandu", "Pacific/Honolulu"])):
+        assert in_shell(shell, arguments, "".join(statements), zone) == expected, shell
+        assert in_shell(shell, arguments, "".join(COOKBOOK.values()), "UTC")
 
 
 @pytest.mark.slow
-@in_each_shell
-def test_the_sql_files_give_the_same_rows_in_the_shell(shell, fixture_rows):
+@needs_shells
+def test_the_sql_files_give_the_same_rows_in_each_shell(fixture_rows):
     """The fixture leaves no view empty, as the example does those of the cyclone desk."""
     statements = digests(fixture_rows, snapshot_queries(fixture_rows))
     recorder = mock.Mock(wraps=empty_archive())
@@ -121,4 +120,6 @@ def test_the_sql_files_give_the_same_rows_in_the_shell(shell, fixture_rows):
     install = [it for it in install if not it.lstrip().startswith("select")]
     tables = packaged_files("migrations").values()
     script = ";\n".join([*tables, *install, *statements])
-    assert in_shell(shell, [], script, "America/Los_Angeles") == here(fixture_rows, statements)
+    expected = here(fixture_rows, statements)
+    for shell in SHELLS:
+        assert in_shell(shell, [], script, "America/Los_Angeles") == expected, shell

@@ -8,6 +8,7 @@ from surfcast.archive.library import packaged_definitions
 from tests.support import surfcast
 
 
+@pytest.mark.slow
 def test_every_view_matches_its_snapshot():
     checks = regress()
     assert [it for it in checks if it.status != "same"] == [], "review `surfcast regress`"

@@ -48,6 +48,7 @@ def test_a_migration_that_fails_leaves_neither_tables_nor_a_ledger_row(empty_db,
     assert query("from duckdb_tables() where table_name = 'half'", db=empty_db).rows == []
 
 
+@pytest.mark.slow
 def test_stale_views_are_replaced_and_an_analysts_own_are_kept(empty_db):
     alter(
         empty_db,
@@ -117,6 +118,7 @@ def test_the_files_name_does_not_matter(empty_db, name):
     assert query("select count(*) from rules_v1.input_spots", db=db).rows == [(66,)]
 
 
+@pytest.mark.slow
 def test_a_failed_creation_leaves_nothing(tmp_path):
     with pytest.raises(ZeroDivisionError), archive.creating(tmp_path / "new.duckdb"):
         raise ZeroDivisionError

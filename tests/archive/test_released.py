@@ -66,6 +66,7 @@ def test_every_row_view_and_macro_is_still_there(db):
     assert not pending_folder(db).exists()
 
 
+@pytest.mark.slow
 def test_its_grades_score_the_same(db):
     grades = surfcast.query("select grade_id, rules from grades", db=surfcast.init(db)).rows
     assert {rules for _, rules in grades} == {"v1", "v2"}

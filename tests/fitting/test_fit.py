@@ -42,6 +42,7 @@ def changed(source, target, when):
 
 
 @pytest.mark.parametrize("name", FITTED)
+@pytest.mark.slow
 def test_only_data_from_before_2024_changes_a_coefficient(built_once, tmp_path, name):
     db = small_archive(built_once)
     later = changed(db, tmp_path / "later.duckdb", ">= '2024-01-01 00:00Z'")

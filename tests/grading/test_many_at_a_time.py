@@ -58,6 +58,7 @@ def test_eight_grades_started_together_are_all_recorded(db):
     assert not pending_folder(db).exists()
 
 
+@pytest.mark.slow
 def test_a_grade_waits_beside_an_analysts_archive_and_is_recorded_once(db, tmp_path):
     with held_open(db, read_only=True):
         done = surfcast(*GRADE, "--db", db, "--json")
@@ -118,9 +119,10 @@ main()
 """
 
 
-def each_death(db, tmp_path, *arguments, step=1, **options):
+def each_death(db, tmp_path, *arguments, step=lambda: 1, **options):
     """A copy of the archive after dying at each statement in turn, and one that survived."""
-    for statement in range(0, 1000, step):
+    statement = 0
+    while True:
         copy = shutil.copy(db, tmp_path / f"{statement}.duckdb")
         if pending_folder(db).exists():
             shutil.copytree(pending_folder(db), pending_folder(copy))
@@ -130,6 +132,7 @@ def each_death(db, tmp_path, *arguments, step=1, **options):
         yield copy
         if doomed.returncode == 0:
             return
+        statement += step()
 
 
 @pytest.mark.slow
@@ -152,7 +155,8 @@ def test_dying_at_any_step_of_a_migration_leaves_it_whole_or_absent(db, tmp_path
         "(select count(*) from surfcast_migrations where name = '9000.sql')"
     )
     seen = set()
-    for copy in each_death(db, tmp_path, "init"):
+    # After the migration comes the install: a thousand statements, in one transaction.
+    for copy in each_death(db, tmp_path, "init", step=lambda: 300 if (2, 1) in seen else 1):
         with archive.connect.attached(copy, "read_only") as connection:
             seen.add(connection.execute(parts).fetchone())
     assert seen == {(0, 0), (2, 1)}

@@ -50,6 +50,7 @@ def test_a_task_is_kept_until_the_data_changes(stager, empty_db):
     assert (buoy_rows(first.runs[-1]), buoy_rows(second.runs[-1])) == (11 * 24, 0)
 
 
+@pytest.mark.slow
 def test_a_task_is_not_kept_for_another_archive_at_the_same_path(stager, empty_db):
     first = stager.backtest(BACKTEST)
     empty_db.unlink()

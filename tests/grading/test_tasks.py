@@ -76,6 +76,7 @@ def add_month(db, month):
     )
 
 
+@pytest.mark.slow
 def test_a_stored_draw_outlasts_new_data_until_a_redraw_is_asked_for(empty_db):
     def months(**options):
         tasks = {task.name: task for task in surfcast.tasks(empty_db, split="train", **options)}

@@ -55,6 +55,7 @@ def prompt(db, rules):
         return Briefing(connection, rules, Limits(), ShellLimits(), ()).prompt(TASK)
 
 
+@pytest.mark.slow
 def test_another_weight_gives_exactly_that_reward(hand_db, recipes, grade):
     done = surfcast("rules", "add", "even", recipes / "even", "--db", hand_db)
     assert done.returncode == 0, done.stderr
