@@ -6,7 +6,7 @@ _ENTRY = """
 import numpy as np
 from forecaster import reference
 from forecaster.call import main
-from forecaster.formulas import breaking_face_ft, mean_direction_deg, rating, turn_deg
+from forecaster.formulas import mean_direction_deg, rating, shoaled_ft, turn_deg
 
 def constant(face_ft=4.0):
     values = {{"face_ft": face_ft, "hs_m": 1.5, "tp_s": 11.0, "dir_deg": 330.0, "rating": 2}}
@@ -22,13 +22,17 @@ main(forecast, __file__)
 """
 
 BODIES = {
-    # Guidance through the spot's window, rescaled by its own last 14 days.
+    # Swell and wind sea, each through the spot's window, rescaled by their own last 14 days.
     "no-fit": """
     spot, sea = run.spot, run.spot.guidance
+    hs_m, tp_s, dir_deg = (
+        np.nan_to_num([sea["swell_" + it], sea["wind_sea_" + it]])
+        for it in ("hs_m", "tp_s", "dir_deg")
+    )
     half_deg = (spot.window_to_deg - spot.window_from_deg) % 360 / 2
-    outside_deg = abs(turn_deg(sea["dir_deg"], spot.window_from_deg + half_deg)) - half_deg
-    hs_m = sea["hs_m"] * np.interp(outside_deg, [0, 50], [1, 0.2])
-    model = sea | {"hs_m": hs_m, "face_ft": breaking_face_ft(hs_m, sea["tp_s"]) / 2}
+    outside_deg = abs(turn_deg(dir_deg, spot.window_from_deg + half_deg)) - half_deg
+    faces_ft = shoaled_ft(hs_m, tp_s) * np.interp(outside_deg, [0, 50], [1, 0.1])
+    model = sea | {"face_ft": np.hypot(*faces_ft) + 0.01}
     ahead, trust, out = sea["valid_at"] >= run.valid_at[0], np.exp(-np.arange(1, 121) / 12), {}
     for field in ("face_ft", "hs_m", "tp_s", "dir_deg"):
         rows = spot.reports if field == "face_ft" else spot.buoy
