@@ -5,6 +5,8 @@ other SQL, tables or rows, leaving aside ids, timings and the last digits of num
 """
 
 import math
+import os
+import subprocess
 import sys
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -34,6 +36,12 @@ _ISSUE_TIMES = tuple(
 _ALSO_UNDER_V2 = ("climatology", "tuned")
 # The smallest block in which DuckDB still packs integers.
 _BLOCK_BYTES = 32768
+# Training grows a processor's own rounding into a different `tuned`, so every x86 one uses AVX2.
+_SAME_ARITHMETIC = {
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
+_BUILD = "import pathlib, sys, tools.example; tools.example.build(pathlib.Path(sys.argv[1]))"
 
 _STATIONS = (
     "(select unnest([buoy_id, wind_station_id, tide_station_id, guidance_point_id]) "
@@ -131,7 +139,9 @@ def main(arguments: list[str]) -> int:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory(prefix="surfcast-example-") as folder:
         fresh = Path(folder, "fresh.duckdb")
-        build(fresh)
+        # numpy reads those variables when it is first imported.
+        command = [sys.executable, "-c", _BUILD, str(fresh)]
+        subprocess.run(command, cwd=EXAMPLE.parent, env=os.environ | _SAME_ARITHMETIC, check=True)
         stale = stale_tables(EXAMPLE, fresh) if EXAMPLE.exists() else ["every table"]
         if not stale:
             print(f"{EXAMPLE.name} is up to date.")

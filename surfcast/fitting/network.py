@@ -1,4 +1,4 @@
-"""Training a buoy's network on absolute error, with AdamW. The same data gives the same weights.
+"""Training a buoy's network on absolute error, with AdamW, from a fixed seed.
 
 The settings were chosen by holding out whole development years of the Waimea and Kaneohe buoys.
 """

@@ -139,7 +139,7 @@ def _fit_breaks(spots: list[tuple[Spot, Guidance]], buoys: dict[str, Transfer]) 
 
 def fit(development: Folder, submission: Path) -> None:
     fits = {}
-    # The matrices are small. One thread is faster, and sums in the same order on any machine.
+    # The matrices are small. One thread is faster, and sums in one order whatever the cores.
     with threadpool_limits(1):
         for kind in get_args(GuidanceKind):
             spots = list(guided_spots(development, kind))
