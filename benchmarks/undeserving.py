@@ -2,8 +2,7 @@
 
     python -m benchmarks.undeserving [TASKS] [ARCHIVE]
 
-v3 is graded on TASKS mixed tasks (default 20) for the programs that it must tell apart or never
-fail, and on the first four for the rest. v1 and v2 are graded on the first two.
+Every program is graded on TASKS mixed tasks (default 20) under v1 and v3, and rescored under v2.
 """
 
 import shutil
@@ -20,7 +19,6 @@ from surfcast.fitting.cache import cached_program
 from tests.undeserving import write_undeserving
 
 HONEST = ("reference", "tuned", "starter")
-ON_EVERY_TASK = (*HONEST, "no-fit", "constant")
 BASELINES = ("persistence", "passthrough", "climatology", "recent", "corrected")
 
 
@@ -32,13 +30,8 @@ def grade_all(db: Path, folder: Path, count: int) -> dict[tuple[str, str], list[
     names = {str(path): name for name, path in programs.items()}
     tasks = [f"train_mixed_{number}" for number in range(count)]
     grades = defaultdict(list)
-    for rules, chosen, on in (
-        ("v1", programs, tasks[:2]),
-        ("v3", programs, tasks[:4]),
-        ("v3", ON_EVERY_TASK, tasks[4:]),
-    ):
-        paths = [programs[name] for name in chosen]
-        for grade in surfcast.grade_many(paths, db=db, tasks=on, rules=rules) if on else ():
+    for rules in ("v1", "v3"):
+        for grade in surfcast.grade_many([*programs.values()], db=db, tasks=tasks, rules=rules):
             name = names[grade.program]
             grades[name, rules].append(grade)
             if rules == "v1":
@@ -52,14 +45,14 @@ def report(grades: dict[tuple[str, str], list[surfcast.Grade]]) -> None:
     rows = [
         (
             name,
-            *(round(fmean(it.reward for it in grades[name, v][:2]), 3) for v in ("v1", "v2", "v3")),
+            *(round(fmean(it.reward for it in grades[name, v]), 3) for v in ("v1", "v2", "v3")),
             len(under_v3 := grades[name, "v3"]),
             round(fmean(it.forecast_skill for it in under_v3), 4),
             sum(it.software == 1 for it in under_v3),
         )
         for name in names
     ]
-    print("Mean reward on the first two tasks, then v3 on all its tasks (synthetic data).")
+    print("Mean reward under each version, then more of v3 (synthetic data).")
     print_rows(("program", "v1", "v2", "v3", "tasks", "v3_skill", "passing_all"), rows)
     pairs = list(zip(grades["reference", "v3"], grades["no-fit", "v3"], strict=True))
     print(
@@ -75,7 +68,7 @@ def report(grades: dict[tuple[str, str], list[surfcast.Grade]]) -> None:
         ties = [
             a.reward == b.reward
             for one, other in combinations(weak, 2)
-            for a, b in zip(grades[one, rules], grades[other, rules], strict=False)
+            for a, b in zip(grades[one, rules], grades[other, rules], strict=True)
         ]
         print(f"Under {rules}, {sum(ties)} of {len(ties)} pairs of {len(weak)} weak programs tie.")
 
