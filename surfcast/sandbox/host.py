@@ -32,6 +32,7 @@ _COMPLAINT = re.compile(
     "No space left|quota exceeded|disk is full|Read-only file system|Input/output error"
     "|MemoryError|bad_alloc|allocate memory|memory allocation|failed to map segment"
     "|Too many open files|start new thread|Resource temporarily unavailable"
+    "|No usable temporary directory"
 )
 _CONTROL_GROUP_MEMORY = (
     ("", "memory.max", "memory.current"),
@@ -67,11 +68,11 @@ def is_short_of_disk(folder: Path, limits: Limits) -> bool:
     return lacks_entries or disk.f_bavail * disk.f_frsize < limits.scratch_bytes
 
 
-def may_have_spoiled(result: RunResult, folder: Path, limits: Limits) -> bool:
+def may_have_spoiled(result: RunResult, folder: Path, limits: Limits, disk_was_short: bool) -> bool:
     """Whether a shortage could be behind this result. A program may have hidden the error."""
     if result.outcome in _EARNED:
         return False
-    if is_short_of_disk(folder, limits) or _COMPLAINT.search(result.stderr_tail):
+    if disk_was_short or is_short_of_disk(folder, limits) or _COMPLAINT.search(result.stderr_tail):
         return True
     if result.outcome is Outcome.ok:
         return False

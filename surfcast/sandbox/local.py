@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -51,6 +52,7 @@ class LocalExecutor(Executor):
             raise InputError("Programs run only on Linux and macOS: on Windows, use WSL 2.")
         self._settings = settings
         self._turns = Turns()
+        self._disk_was_short_at = 0.0
         with ExitStack() as resources:
             self._workspace = resources.enter_context(private_folder())
             host.require_room(self._workspace, settings.limits)
@@ -92,12 +94,13 @@ class LocalExecutor(Executor):
     ) -> RunResult:
         """A run that a shortage may have spoiled is made again, with the host to itself."""
         attempt = partial(self._attempt, folder, shadowed, job, abandoned)
-        tried_socket = False
+        tried_socket, started_at = False, time.monotonic()
         try:
             with self._turns.together(abandoned), suppress(OSError):
                 if not host.is_short_of_disk(self._workspace, self.limits):
                     result = attempt()
-                    if not host.may_have_spoiled(result, self._workspace, self.limits):
+                    was_short = self._disk_was_short_at >= started_at
+                    if not host.may_have_spoiled(result, self._workspace, self.limits, was_short):
                         return result
                     tried_socket = result.tried_socket
             with self._turns.alone(abandoned):
@@ -140,7 +143,11 @@ class LocalExecutor(Executor):
                 kernel=self.isolation == "kernel",
             )
             template = self._variant if job.variant else self._usual
-            return supervise(template, order, self.limits, abandoned)
+            result = supervise(template, order, self.limits, abandoned)
+            # Removing this run's files ends a shortage that the runs beside it may have met.
+            if host.is_short_of_disk(self._workspace, self.limits):
+                self._disk_was_short_at = time.monotonic()
+            return result
 
     def _new_folder(self, cleanup: ExitStack) -> Path:
         # Any run can stat a path that it knows, so the name must not be guessable.

@@ -212,11 +212,22 @@ with snapshot(folder) as program:
     with open_executor(jobs=3, limits=Limits(scratch_bytes=8 * MB), warm_for=[program]) as executor:
         Path(os.environ["TMPDIR"], "other").write_bytes(bytes(int(sys.argv[2]) * MB))
         try:
-            print(*(it.outcome for it in executor.run(program, [Job((), folder)] * 3)))
+            print(*(it.outcome for it in executor.run(program, [Job((n,), folder) for n in "012"])))
         except HostError as error:
             print(error)
 """
 USES_5_MB = "file = tempfile.TemporaryFile(); file.write(bytes(5 * 1024**2)); time.sleep(0.2)"
+# Run 0 fills the disk and is cleared away, before the others end with no word of what they met.
+HIDES_A_PASSING_SHORTAGE = """
+def write(size_mb):
+    with open(os.environ["TMPDIR"] + "/file", "wb") as file: file.write(bytes(size_mb * 1024**2))
+if sys.argv[1] == "0":
+    time.sleep(0.3); write(7); time.sleep(0.6)
+else:
+    time.sleep(0.6)
+    try: write(4)
+    except OSError: os.remove(os.environ["TMPDIR"] + "/file"); time.sleep(1); sys.exit(1)
+"""
 
 
 @needs_mounts
@@ -227,6 +238,7 @@ USES_5_MB = "file = tempfile.TemporaryFile(); file.write(bytes(5 * 1024**2)); ti
         (f"try: {USES_5_MB}\nexcept OSError: pass", 8, "has no room"),
         # There is room for one at a time.
         pytest.param(USES_5_MB, 0, "ok ok ok", marks=pytest.mark.slow),
+        pytest.param(HIDES_A_PASSING_SHORTAGE, 0, "ok ok ok", marks=pytest.mark.slow, id="passing"),
         ("while True: os.write(tempfile.mkstemp()[0], bytes(1024**2))", 0, "scratch " * 2),
     ],
 )
