@@ -32,7 +32,12 @@ from .api.grading import grade_many as grade_many
 from .api.hindsight import hindsight as hindsight
 from .api.ingest import IngestReport as IngestReport
 from .api.ingest import ingest as ingest
+from .api.models import compare_models as compare_models
+from .api.models import model_leaderboard as model_leaderboard
+from .api.models import write_submission as write_submission
+from .api.prune import prune as prune
 from .api.regress import regress as regress
+from .api.report import write_model_report as write_model_report
 from .api.report import write_report as write_report
 from .api.rescore import rescore as rescore
 from .api.rules import add_rules as add_rules

@@ -33,13 +33,23 @@ def number_array(values: ArrayLike | Sequence[float | None], kind: pa.DataType) 
 def text_array(values: Sequence[str | None], repeat: int = 1) -> pa.Array:
     """Each text `repeat` times over. None becomes null."""
     encoded = [(each or "").encode(errors="replace") for each in values]
+    return _byte_strings(pa.string(), encoded, [each is not None for each in values], repeat)
+
+
+def binary_array(values: Sequence[bytes]) -> pa.Array:
+    return _byte_strings(pa.binary(), values, [True] * len(values), 1)
+
+
+def _byte_strings(
+    kind: pa.DataType, encoded: Sequence[bytes], is_present: Sequence[bool], repeat: int
+) -> pa.Array:
     ends = np.repeat([len(each) for each in encoded], repeat).cumsum()
     buffers = [
-        _bits(np.repeat([each is not None for each in values], repeat)),
+        _bits(np.repeat(is_present, repeat)),
         pa.py_buffer(np.concatenate([[0], ends]).astype(np.int32)),
         pa.py_buffer(b"".join(each * repeat for each in encoded)),
     ]
-    return pa.Array.from_buffers(pa.string(), len(ends), buffers)
+    return pa.Array.from_buffers(kind, len(ends), buffers)
 
 
 def table_from_columns(schema: pa.Schema, columns: Sequence[Sequence[object]]) -> pa.Table:

@@ -38,4 +38,8 @@ select
     false_alarms / nullif(hits + false_alarms, 0) as false_alarm_ratio,
     hits / nullif(hits + misses + false_alarms, 0) as critical_success_index
 from events
-group by grade_id, program, rules, data_kind, guidance_kind, shore, advisory_ft, forecaster;
+group by grade_id, program, rules, data_kind, guidance_kind, shore, advisory_ft, forecaster
+
+union all by name
+
+select * exclude (channel), channel as forecaster from main.missing_pairs;

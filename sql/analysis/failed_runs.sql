@@ -8,7 +8,7 @@ select
     runs.issue_time,
     if(runs.outcome = 'ok', 'invalid_output', runs.outcome) as cause,
     coalesce(verdicts.schema_fault, verdicts.horizon_fault) as fault
-from main.grade_runs as runs
+from main.run_outcomes as runs
 inner join main.grade_verdicts as verdicts using (grade_id, run_id)
 inner join main.grade_records as grades using (grade_id)
-where verdicts.failed and runs.probe is null;
+where verdicts.failed;

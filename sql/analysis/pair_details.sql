@@ -1,5 +1,6 @@
 -- One row per grade, run and observation: what was forecast, what was seen, and where and when.
 -- It has the value and error of every baseline, null where the grade's rules lack that one.
+-- A lean grade has only its row of missing_pairs.
 create view main.pair_details as
 with placed as (
     select
@@ -33,4 +34,8 @@ select
             avg(if(channel = 'surf', observed, null)) over (partition by grade_id, run_id, lead_day)
         )
     ) as surf_size
-from placed;
+from placed
+
+union all by name
+
+select * from main.missing_pairs;

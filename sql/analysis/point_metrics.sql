@@ -8,7 +8,7 @@ select
     data_kind,
     guidance_kind,
     channel,
-    count(*) as pairs,
+    count(error) as pairs,
     count(residual) as forecast_pairs,
     favg(residual) as bias,
     sqrt(favg(residual * residual)) as rmse,

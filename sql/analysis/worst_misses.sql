@@ -28,4 +28,8 @@ select
     persistence,
     passthrough,
     error
-from worst;
+from worst
+
+union all by name
+
+select * from main.missing_pairs;

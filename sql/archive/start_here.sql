@@ -1,4 +1,4 @@
--- The dozen relations that matter most, each with a query to try.
+-- The relations that matter most, each with a query to try.
 create view main.start_here as
 select *
 from (
@@ -24,6 +24,14 @@ from (
     (
         'leaderboard', 'Programs ranked on like backtests',
         'select board, rank, program, reward, data_kind from leaderboard'
+    ),
+    (
+        'episodes', 'Every attempt of an agent; also episode_turns and episode_calls',
+        'select run, model, task, reason, reward, turns, data_kind from episodes'
+    ),
+    (
+        'model_leaderboard', 'Models ranked on like tasks, with their failures counted',
+        'select board, rank, model, episodes, mean_reward, data_kind from model_leaderboard'
     ),
     (
         'skill_by_channel', 'The figures behind a reward',

@@ -2,14 +2,15 @@
 
 # mypy: disable-error-code="import-not-found, misc, untyped-decorator"
 
+import json
 import socket
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 import uvicorn
-from fastapi import HTTPException
+from fastapi import HTTPException, Request
 from openreward.environments import (
     Environment,
     Message,
@@ -19,33 +20,44 @@ from openreward.environments import (
     terminal,
     tool,
 )
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, TypeAdapter
 
 from surfcast.adapters.shared import AsyncEpisode, in_thread
 from surfcast.api.cyclone import CycloneEnvironment
 from surfcast.contract import SPLIT_YEARS
-from surfcast.episode import TOOLS, SurfEnvironment, Tool
+from surfcast.episode import SurfEnvironment, Tool
 from surfcast.episode.episode import withholding_causes
+from surfcast.episode.events import Note
 from surfcast.errors import InputError, SurfCastError
 
 Spec = Mapping[str, Any]
 
 _SHUTDOWN_SECONDS = 2
+_NAMES = ("model", "run", "notes_key")
+_NOTE: TypeAdapter[Note] = TypeAdapter(Annotated[Note, Field(discriminator="event")])
+
+# The open sessions whose clients tell of their turns and endings, by the key that each chose.
+_noting: dict[str, AsyncEpisode] = {}
 
 
-def _task_id(spec: Spec) -> str:
-    """Clients can invent specs, so nothing but a name is taken from one."""
-    if list(spec) != ["id"] or not isinstance(spec["id"], str) or len(spec["id"]) > 200:
-        raise HTTPException(400, 'A task spec holds only its id: {"id": "..."}.')
+def _task_id(spec: Spec, names: Sequence[str] = ()) -> str:
+    """Clients can invent specs, so nothing but names are taken from one."""
+    are_names = all(isinstance(it, str) and len(it) <= 200 for it in spec.values())
+    if not are_names or spec.keys() - set(names) != {"id"}:
+        others = ' It may also name a "model" and a "run".' if names else ""
+        raise HTTPException(400, 'A task spec holds only its id: {"id": "..."}.' + others)
     return str(spec["id"])
 
 
 class _Surf(Environment):
     shared: ClassVar[SurfEnvironment]
+    defaults: ClassVar[Mapping[str, Any]]
+    is_stopping: ClassVar[bool] = False
 
     def __init__(self, task_spec: Spec, secrets: Mapping[str, str]) -> None:
         super().__init__(task_spec)
-        self._task = _task_id(task_spec)
+        self._task = _task_id(task_spec, _NAMES)
+        self._spec = task_spec
         self._episode: AsyncEpisode | None = None
 
     @classmethod
@@ -62,7 +74,11 @@ class _Surf(Environment):
             return [{"id": name} for name in cls.shared.tasks(split)]
 
     async def setup(self) -> None:
-        self._episode = AsyncEpisode(partial(self.shared.start, self._task, label="served"))
+        named = {**self.defaults, "run": self._spec.get("run") or self.defaults["run"]}
+        named["label"] = self._spec.get("model") or named["label"]
+        self._episode = AsyncEpisode(partial(self.shared.start, self._task, **named))
+        if key := self._spec.get("notes_key"):
+            _noting[key] = self._episode
         try:
             self._prompt = (await self._episode.ready()).prompt
         except SurfCastError as error:
@@ -70,7 +86,9 @@ class _Surf(Environment):
 
     async def teardown(self) -> None:
         if self._episode:
-            await self._episode.close()
+            # A client that tells of its endings, and has told of none, was cut off.
+            tells = _noting.pop(self._spec.get("notes_key", ""), None)
+            await self._episode.close("interrupted" if tells or self.is_stopping else "unsubmitted")
 
     async def get_prompt(self) -> list[TextBlock]:
         return [TextBlock(text=self._prompt)]
@@ -94,10 +112,30 @@ def _method(spec: Tool) -> Any:
     return tool(exclusive=spec.name == "submit")(method)
 
 
-def surf_class(environment: SurfEnvironment) -> type:
-    """The `openreward` environment class whose sessions are episodes of `environment`."""
-    methods = {spec.name: _method(spec) for spec in TOOLS}
-    return type("SurfCast", (_Surf,), {"shared": environment, **methods})
+def surf_class(
+    environment: SurfEnvironment,
+    *,
+    model: str | None = None,
+    run: str | None = None,
+    max_turns: int | None = None,
+) -> type:
+    """The `openreward` environment class whose sessions are episodes of `environment`.
+
+    They are recorded under `model` and `run`, unless a client names its own.
+    """
+    methods = {spec.name: _method(spec) for spec in environment.tools}
+    defaults = {"label": model or "served", "run": run, "max_turns": max_turns, "driver": "server"}
+    return type("SurfCast", (_Surf,), {"shared": environment, "defaults": defaults, **methods})
+
+
+async def _take_note(key: str, request: Request) -> None:
+    if key not in _noting:
+        raise HTTPException(404, "No open session has that key.")
+    try:
+        event = _NOTE.validate_python(json.loads(await request.body()))
+    except (ValueError, RecursionError):
+        raise HTTPException(400, "A note is one event of a trajectory, as JSON.") from None
+    await _noting[key].note(event)
 
 
 class Answer(BaseModel, extra="forbid"):
@@ -151,7 +189,20 @@ def cyclone_class(desks: Mapping[str, CycloneEnvironment]) -> type:
 
 def make_server(classes: Sequence[type]) -> Any:
     """Its `app` is an ASGI application. It never sends a client an unexpected exception's text."""
-    return Server(list(classes), return_errors="none")
+    server = Server(list(classes), return_errors="none")
+    server.app.post("/surfcast/notes/{key}")(_take_note)
+    lifespan = server.app.router.lifespan_context
+
+    @asynccontextmanager
+    async def interrupting(app: Any) -> AsyncIterator[None]:
+        """The sessions that are open when the server stops are no model's failure."""
+        async with lifespan(app):
+            yield
+            for each in classes:
+                cast(Any, each).is_stopping = True
+
+    server.app.router.lifespan_context = interrupting
+    return server
 
 
 def serve(classes: Sequence[type], listener: socket.socket, on_ready: Callable[[], None]) -> None:

@@ -3,12 +3,18 @@
 import asyncio
 import atexit
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-from surfcast.episode import Episode, SurfEnvironment, ToolResult
+from pydantic import BaseModel
+
+from surfcast.api.grading import RunOptions
+from surfcast.contract import GuidanceKind, Limits
+from surfcast.episode import Episode, ShellLimits, SurfEnvironment, ToolResult, prompts
+from surfcast.episode.events import Note, Reason
+from surfcast.episode.limits import with_changes
 
 _T = TypeVar("_T")
 
@@ -21,18 +27,50 @@ async def in_thread(function: Callable[..., _T], *arguments: Any) -> _T:
     return await asyncio.wrap_future(_threads.submit(function, *arguments))
 
 
+class Setup(BaseModel):
+    """An environment's settings, in types that a framework can log."""
+
+    db: str
+    rules: str | None = None
+    guidance: GuidanceKind | None = None
+    practice: int = 0
+    lean: bool = False
+    # Changes to the fields of `Limits` and of `ShellLimits`.
+    run_limits: dict[str, Any] | None = None
+    shell_limits: dict[str, Any] | None = None
+
+    def _arguments(self) -> dict[str, Any]:
+        limits = with_changes(Limits(), self.run_limits)
+        return {
+            "db": self.db,
+            "rules": self.rules,
+            "practice": self.practice,
+            "options": RunOptions(require_isolation=True, limits=limits),
+            "shell_limits": with_changes(ShellLimits(), self.shell_limits),
+        }
+
+    def prompts(
+        self, tasks: Sequence[str], split: str, mixed: int, max_turns: int | None
+    ) -> dict[str, str]:
+        return prompts(tasks, split=split, mixed=mixed, max_turns=max_turns, **self._arguments())
+
+    def start(self, task: str, **named: Any) -> Episode:
+        """An episode on this process's environment for these settings, made on first use."""
+        with _starting:
+            environment = _environment(self.model_dump_json())
+        return environment.start(task, **named)
+
+
 @cache
-def _environment(db: str, rules: str | None) -> SurfEnvironment:
-    environment = SurfEnvironment(db, rules=rules)
+def _environment(setup_json: str) -> SurfEnvironment:
+    setup = Setup.model_validate_json(setup_json)
+    environment = SurfEnvironment(guidance=setup.guidance, lean=setup.lean, **setup._arguments())
     atexit.register(environment.close)
     return environment
 
 
 def start_episode(db: str, task: str, label: str, rules: str | None = None) -> Episode:
-    """An episode on this process's environment for `db`, which is made on first use."""
-    with _starting:
-        environment = _environment(db, rules)
-    return environment.start(task, label=label)
+    return Setup(db=db, rules=rules).start(task, label=label)
 
 
 class AsyncEpisode:
@@ -47,11 +85,14 @@ class AsyncEpisode:
     async def call(self, name: str, arguments: Any) -> ToolResult:
         return await in_thread(lambda: self._started.result().call(name, arguments))
 
-    async def close(self) -> None:
+    async def note(self, event: Note) -> None:
+        await in_thread(lambda: self._started.result().note(event))
+
+    async def close(self, reason: Reason = "unsubmitted") -> None:
         """It goes on to the end even if the caller is cancelled."""
 
         def close() -> None:
             if not self._started.exception():
-                self._started.result().close()
+                self._started.result().close(reason)
 
         await asyncio.shield(asyncio.wrap_future(_threads.submit(close)))

@@ -2,21 +2,25 @@
 
 # mypy: disable-error-code="import-not-found, misc, untyped-decorator"
 
-import json
+import asyncio
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import httpx
 import verifiers.v1 as vf
 
-from surfcast.adapters.shared import AsyncEpisode, start_episode
+from surfcast.adapters.shared import AsyncEpisode, Setup
 from surfcast.api.locate import archive_to_use
-from surfcast.episode import TOOLS, Outcome, prompts
-from surfcast.episode.chat import Conversation, Reply
+from surfcast.contract import GuidanceKind
+from surfcast.episode import Outcome
+from surfcast.episode.chat import MAX_TURNS
+from surfcast.episode.events import End
 from surfcast.episode.outcome import NOT_SUBMITTED
 from surfcast.errors import InputError
+from surfcast.rollout.loop import Loop
+from surfcast.rollout.models import DEFAULT_RETRIES, ChatModel, ModelError
+from surfcast.rollout.threads import in_daemon_thread
 
 _OUTCOME = "surfcast"
 
@@ -29,6 +33,15 @@ class SurfConfig(vf.TasksetConfig):
     # This many of the split's mixed tasks, in place of its published ones.
     mixed: int = 0
     rules: str | None = None
+    # As the episodes are recorded. By default the model has the name that verifiers calls it by.
+    model_name: str | None = None
+    run: str | None = None
+    guidance: GuidanceKind | None = None
+    practice: int = 0
+    lean: bool = False
+    run_limits: dict[str, Any] | None = None
+    shell_limits: dict[str, Any] | None = None
+    retries: int = DEFAULT_RETRIES
 
 
 class SurfData(vf.TaskData):
@@ -36,6 +49,11 @@ class SurfData(vf.TaskData):
 
     db: str
     rules: str | None = None
+    # The other fields of `Setup`.
+    settings: dict[str, Any] = {}  # noqa: RUF012
+    model_name: str | None = None
+    run: str | None = None
+    retries: int = DEFAULT_RETRIES
 
 
 class SurfTask(vf.Task[SurfData]):
@@ -57,10 +75,12 @@ class SurfTask(vf.Task[SurfData]):
 class SurfTaskset(vf.Taskset[SurfTask, SurfConfig]):
     def load(self) -> Iterator[SurfTask]:
         config = self.config
-        db, rules = archive_to_use(config.db).absolute(), config.rules
-        chosen = prompts(config.tasks, split=config.split, db=db, rules=rules, mixed=config.mixed)
-        for name, prompt in chosen.items():
-            data = SurfData(id=name, name=name, prompt=prompt, db=str(db), rules=rules)
+        settings = config.model_dump(include=Setup.model_fields.keys() - {"db", "rules"})
+        named = config.model_dump(include={"rules", "model_name", "run", "retries"})
+        db = str(archive_to_use(config.db).absolute())
+        setup = Setup(db=db, rules=config.rules, **settings)
+        for name, prompt in setup.prompts(config.tasks, config.split, config.mixed, None).items():
+            data = SurfData(id=name, name=name, prompt=prompt, db=db, settings=settings, **named)
             yield SurfTask(data, config.task)
 
 
@@ -84,39 +104,30 @@ class SurfHarness(vf.Harness[vf.HarnessConfig]):
     ) -> vf.ProgramResult:
         trace.info[_OUTCOME] = NOT_SUBMITTED.to_dict()
         system_prompt, prompt = self.resolve_text_prompt(data)
-        # The endpoint is verifiers' own relay, which keeps the trace and the time limits.
-        headers = {"Authorization": f"Bearer {secret}", "Content-Type": "application/json"}
-        relay = httpx.AsyncClient(base_url=endpoint, headers=headers, timeout=None, trust_env=False)
-        episode = AsyncEpisode(partial(start_episode, data.db, data.name, ctx.model, data.rules))
+        # The endpoint is verifiers' own relay, which keeps the trace, the sampling and the clock.
+        relay = ChatModel(
+            ctx.model,
+            endpoint,
+            api_key=secret,
+            retries=data.retries,
+            sampling=ctx.sampling.model_dump(exclude_none=True),
+            reply_seconds=None,
+        )
+        setup = Setup(db=data.db, rules=data.rules, **data.settings)
+        named = {"model": data.model_name or ctx.model, "run": data.run, "driver": "verifiers"}
+        episode = AsyncEpisode(partial(setup.start, data.name, **named))
+        max_turns, fault = trace.agent.config.max_turns or MAX_TURNS, ""
         try:
-            await episode.ready()
-            conversation = Conversation(prompt, system_prompt)
-            fault = await self._play(episode, conversation, relay, ctx.model, trace)
+            loop = Loop(await episode.ready(), relay, max_turns, None, prompt, system_prompt)
+            end = await asyncio.wrap_future(in_daemon_thread(partial(loop.run, "verifiers")))
+            trace.info[_OUTCOME] = (end.outcome or NOT_SUBMITTED).to_dict()
+            if end.reason == "turn_limit":
+                trace.stop("max_turns")
+        except ModelError as error:
+            fault = str(error)
+            # The relay refused a turn at a limit of verifiers' own, which it scores.
+            if trace.stop_condition:
+                await episode.note(End(reason="unsubmitted", error=trace.stop_condition))
         finally:
-            await episode.close()
-            await relay.aclose()
+            await episode.close("interrupted")
         return vf.ProgramResult(exit_code=int(bool(fault)), stdout="", stderr=fault)
-
-    async def _play(
-        self,
-        episode: AsyncEpisode,
-        conversation: Conversation,
-        relay: httpx.AsyncClient,
-        model: str,
-        trace: vf.Trace,
-    ) -> str:
-        """Returns what the relay said, if it refused a turn, as it does at the turn limit."""
-        tools = [tool.as_function() for tool in TOOLS]
-        while not conversation.has_stalled:
-            request = {"model": model, "messages": conversation.messages, "tools": tools}
-            response = await relay.post("chat/completions", content=json.dumps(request))
-            if response.is_error:
-                return f"HTTP {response.status_code} {response.text}"
-            reply = Reply.model_validate(response.json()["choices"][0]["message"])
-            for call in conversation.add_reply(reply):
-                result = await episode.call(call.function.name, call.function.arguments)
-                conversation.add_result(call, result.text)
-                if result.outcome:
-                    trace.info[_OUTCOME] = result.outcome.to_dict()
-                    return ""
-        return ""

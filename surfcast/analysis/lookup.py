@@ -30,10 +30,32 @@ def program_grades(connection: Connection, name: str) -> list[str]:
     return _ids(connection, f"{named} and submission_sha256 = ({newest} limit 1)")
 
 
+def find_submission(connection: Connection, name: str) -> str:
+    """The hash of the kept program that an episode's id, a grade's or a hash means, or an end."""
+    text = literal(name)
+    is_meant = " or ".join(
+        f"starts_with({it}, {text}) or ends_with({it}, {text})"
+        for it in ("episode_id", "grade_id", "submission_sha256")
+    )
+    query = f"select distinct submission_sha256 from main.episode_records where {is_meant}"
+    found = _column(connection, query) if len(name) >= _SHORTEST_PART else []
+    if len(found) > 1:
+        raise InputError(f"{name!r} fits {len(found)} episodes' programs. Give more of it.")
+    if not found:
+        raise InputError(
+            f"There is no episode {name!r}. Give an id from `surfcast sql 'from episodes'`."
+        )
+    if not found[0]:
+        raise InputError(f"Episode {name} submitted no program.")
+    return found[0]
+
+
 def find_grade(connection: Connection, name: str) -> str:
-    """The id meant by an id, its start or end, a program's name, or `latest`."""
+    """The id meant by an id, its start or end, a program's name, an episode's id or `latest`."""
     text = literal(name)
     found = _ids(connection, f"grade_id = {text}") or program_grades(connection, name)
+    of_episode = f"select grade_id from main.episode_records where episode_id = {text}"
+    found = found or _ids(connection, f"grade_id in ({of_episode})")
     if not found and name == "latest":
         found = _ids(connection, "true")
     if not found and len(name) >= _SHORTEST_PART:

@@ -30,6 +30,7 @@ _CALLS = {
     "main.buoys_at": _ISSUE,
     "main.errors_by": "['lead_day']",
     "main.guidance_at": _ISSUE,
+    "main.model_difference": "'steady', 'flaky'",
     "main.surf_reports_at": _ISSUE,
     "main.tides_at": _ISSUE,
     "main.truth_between": _SPAN,
@@ -54,6 +55,11 @@ _SAMPLED = {
 }
 # These only pass on the rows of a stage, which has its own snapshot.
 _SAVED_STAGE = re.compile(rf"rules_\w+\.grade_({'|'.join((*STAGES, ANSWER_KEY))})")
+# A view that is or names one of these is run on a fixture that has episodes.
+_OF_EPISODES = re.compile(
+    r"\b(episodes|episode_(records|turns|calls|groups)|model_(leaderboard|entries|difference)"
+    r"|submission_files|missing_pairs|run_outcomes)\b"
+)
 
 Status = Literal["same", "changed", "no snapshot", "no view", "error"]
 
@@ -148,10 +154,15 @@ def view_outputs(additions: Additions) -> Outputs:
         later = tuple(
             it.removesuffix("probe_changes") for it in queries if it.endswith(".probe_changes")
         )
-        first = _run(connection, [it for it in queries if not it.startswith(later)], errors)
-        add_rows(connection, "fixture_v3.sql")
-        second = _run(connection, [it for it in queries if it.startswith(later)], errors)
-    return Outputs({**first.texts, **second.texts}, errors, first.inherited | second.inherited)
+        own = {n: it for (_, n), it in additions.statements.items() if n not in additions.installed}
+        v3 = [it for it in queries if it.startswith(later)]
+        last = [it for it in queries if it not in v3 and _OF_EPISODES.search(own.get(it, it))]
+        parts = [_run(connection, [it for it in queries if it not in v3 + last], errors)]
+        for file, views in (("fixture_episodes.sql", last), ("fixture_v3.sql", v3)):
+            add_rows(connection, file)
+            parts.append(_run(connection, views, errors))
+    texts = {view: text for part in parts for view, text in part.texts.items()}
+    return Outputs(texts, errors, frozenset().union(*(part.inherited for part in parts)))
 
 
 def _snapshot_file(folder: Path, view: str) -> Path:

@@ -7,6 +7,7 @@ from typing import Any
 from surfcast.analysis.lookup import find_grade, id_list, program_grades
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
+from surfcast.archive.lean import with_pairs
 from surfcast.contract import DataKind, GuidanceKind
 from surfcast.errors import InputError
 
@@ -79,6 +80,7 @@ def read_intervals(connection: Connection, grade_id: str, seed: int) -> dict[str
 def _by_kind(connection: Connection, name: str, wanted: str) -> dict[tuple[str, ...], list[str]]:
     """A name's grades by (rules, guidance), the newest kind first."""
     grade_ids = program_grades(connection, name) or [find_grade(connection, name)]
+    grade_ids = with_pairs(connection, grade_ids)
     rows = connection.execute(f"""
         select rules, guidance_kind, list(grade_id) from main.grade_records
         where list_contains({id_list(grade_ids)}, grade_id) and {wanted}

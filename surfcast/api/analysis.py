@@ -13,7 +13,9 @@ from surfcast.analysis.uncertainty import Comparison, Interval, compare_names, r
 from surfcast.api.archives import Rows, read_rows, warn_of_waiting_grades
 from surfcast.api.locate import PathLike, archive_to_use
 from surfcast.archive.connect import literal
+from surfcast.archive.lean import is_lean, require_pairs
 from surfcast.archive.rules import read_rules
+from surfcast.archive.shadow import shadow_with_query
 from surfcast.errors import InputError
 from surfcast.grading.results import Grade, read_grade
 from surfcast.names import require_split, require_task_name
@@ -54,13 +56,21 @@ def leaderboard(
             select rank, backtest_id as board, rules, data_kind, guidance_kind,
                 split_part(task, '_', 1) as split, task, 1 as backtests, program, submission_sha256,
                 reward, software, forecast_skill, is_implausible, [grade_id] as grade_ids
-            from main.latest_grades where task = {literal(task)}
+            from main.program_grades where task = {literal(task)}
+            union all by name
+            from main.model_entries
             order by rules, guidance_kind, board, rank, program, submission_sha256
         )"""
     if split:
         require_split(split)
     wanted = [f"{name} = {literal(it)}" for name, it in (("split", split), ("rules", rules)) if it]
     with _reading(db) as connection:
+        if task:
+            shadow_with_query(
+                connection,
+                "episode_records",
+                f"from archive.main.episode_records where task = {literal(task)}",
+            )
         if rules:
             read_rules(connection, rules, even_if_removed=True)
         return read_rows(connection, f"from {source} where {' and '.join(wanted) or 'true'}")
@@ -81,6 +91,7 @@ def breakdown(grade: str, by: str | Sequence[str], *, db: PathLike | None = None
     columns = [_DIMENSIONS[name] for name in names]
     with _reading(db) as connection:
         result = read_grade(connection, find_grade(connection, grade))
+        require_pairs(connection, result.grade_id)
         own = f"^({'|'.join(result.baselines)})_"
         return read_rows(
             connection,
@@ -96,7 +107,14 @@ def skill_intervals(
 ) -> dict[str, Interval]:
     """A 95% block bootstrap interval for each channel's skill and, as "all", for forecast skill."""
     with _reading(db) as connection:
-        return read_intervals(connection, find_grade(connection, grade), seed)
+        require_pairs(connection, grade_id := find_grade(connection, grade))
+        return read_intervals(connection, grade_id, seed)
+
+
+def has_pairs(grade: str, *, db: PathLike | None = None) -> bool:
+    """False for a lean grade, which has no breakdowns or intervals."""
+    with _reading(db) as connection:
+        return not is_lean(connection, find_grade(connection, grade))
 
 
 def compare(

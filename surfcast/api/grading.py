@@ -118,6 +118,7 @@ def grade_many(
     options: RunOptions | None = None,
     progress: Progress | None = None,
     watch: bool = False,
+    lean: bool = False,
 ) -> Generator[Grade, None, None]:
     """Grade each program on each backtest, and yield each grade once it is recorded.
 
@@ -125,7 +126,7 @@ def grade_many(
     choice, a default train task is graded. `progress` gets (runs done, runs in all) per grade.
     `mixed` takes that many of the split's mixed tasks, or of train's. The default `rules` are v3
     for a mixed task, and otherwise v1. With `watch`, one program is graded again on each save,
-    until the generator is closed.
+    until the generator is closed. `lean` records sums and verdicts, and no forecasts or pairs.
     """
     task_names: list[str] = list(dict.fromkeys(_several(tasks)))
     spot_names: list[str] = _several(spots)
@@ -156,13 +157,13 @@ def grade_many(
             from surfcast.api.watching import grade_each_save
 
             program, name = Path(candidates[0]), _name(candidates[0])
-            yield from grade_each_save(program, name, path, executor, rules, plan, progress)
+            yield from grade_each_save(program, name, path, executor, rules, plan, progress, lean)
     # A built-in may need fitting, which a mistaken request should not have to wait for.
     planned = None if all(Path(each).exists() for each in candidates) else plan()
     with started(candidates, path, options) as (submissions, executor):
         from surfcast.grading.grader import Grader
 
-        with closing(Grader(path, executor, rules)) as grader:
+        with closing(Grader(path, executor, rules, lean=lean)) as grader:
             for backtest in planned or plan(grader.reading):
                 yield from grader.grade(submissions, backtest, progress)
 
@@ -178,6 +179,7 @@ def grade(
     rules: str | None = None,
     options: RunOptions | None = None,
     progress: Progress | None = None,
+    lean: bool = False,
 ) -> Grade:
     """Grade a path or a built-in name on one backtest, and record the grade in the archive."""
     [result] = grade_many(
@@ -190,6 +192,7 @@ def grade(
         rules=rules,
         options=options,
         progress=progress,
+        lean=lean,
     )
     return result
 

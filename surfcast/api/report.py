@@ -8,7 +8,11 @@ from pathlib import Path
 from surfcast import archive
 from surfcast.api.analysis import recorded_grade
 from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.models import reading_episodes, require_episode_names
+from surfcast.archive.connect import literal
+from surfcast.archive.lean import require_pairs
 from surfcast.errors import InputError
+from surfcast.report.models import render_models
 from surfcast.report.page import MAX_GRADES, render_page
 
 _HTML_START = re.compile(rb"(\xef\xbb\xbf)?\s*(<!doctype html|<html|<!--|\Z)", re.IGNORECASE)
@@ -43,6 +47,30 @@ def _write_whole(path: Path, text: str) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another place.") from error
 
 
+def _names(given: str | Sequence[str], noun: str) -> list[str]:
+    names = [given] if isinstance(given, str) else list(dict.fromkeys(given))
+    if not 1 <= len(names) <= MAX_GRADES:
+        raise InputError(
+            f"A report takes 1 to {MAX_GRADES} {noun}, not {len(names)}. "
+            "`surfcast leaderboard` ranks any number."
+        )
+    return names
+
+
+def write_model_report(
+    models: str | Sequence[str], output: PathLike, *, db: PathLike | None = None
+) -> Path:
+    """As `write_report`, about the episodes of up to eight models or runs."""
+    names = _names(models, "models")
+    _require_replaceable(destination := Path(output).expanduser())
+    require_episode_names(db, names)
+    listed = ", ".join(map(literal, names))
+    with reading_episodes(db, f"model in ({listed}) or run in ({listed})") as connection:
+        page = render_models(connection, names)
+    _write_whole(destination, page)
+    return destination
+
+
 def write_report(
     grades: str | Sequence[str], output: PathLike, *, db: PathLike | None = None, seed: int = 0
 ) -> Path:
@@ -51,17 +79,14 @@ def write_report(
     Each grade is an id or either end of one, a program's name for its newest grade, or "latest".
     `output` appears whole or not at all, and replaces nothing but an HTML file.
     """
-    names = [grades] if isinstance(grades, str) else list(dict.fromkeys(grades))
-    if not 1 <= len(names) <= MAX_GRADES:
-        raise InputError(
-            f"A report takes 1 to {MAX_GRADES} grades, not {len(names)}. "
-            "`surfcast leaderboard` ranks any number."
-        )
+    names = _names(grades, "grades")
     destination = Path(output).expanduser()
     _require_replaceable(destination)
     path = archive_to_use(db)
     found = {it.grade_id: it for it in (recorded_grade(name, db=path) for name in names)}
     with archive.reading(path) as connection:
+        for grade_id in found:
+            require_pairs(connection, grade_id)
         page = render_page(connection, list(found.values()), seed)
     _write_whole(destination, page)
     return destination

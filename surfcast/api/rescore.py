@@ -4,6 +4,7 @@ from surfcast import archive
 from surfcast.analysis.lookup import find_grade
 from surfcast.analysis.rescoring import Rescore, rescore_grade
 from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.archive.lean import require_pairs, with_pairs
 
 
 def rescore(
@@ -15,12 +16,12 @@ def rescore(
     """
     path = archive_to_use(db)
     with archive.reading(path) as connection:
-        grade_id = find_grade(connection, grade)
+        require_pairs(connection, grade_id := find_grade(connection, grade))
     return rescore_grade(path, grade_id, rules, dry_run)
 
 
 def grades_to_rescore(db: PathLike | None = None, *, rules: str | None = None) -> list[str]:
-    """The newest grade of each submission and backtest, oldest first.
+    """The newest grade of each submission and backtest, oldest first, if it is not lean.
 
     With `rules`, one that was since rescored under that version gives way to its successor.
     """
@@ -31,4 +32,4 @@ def grades_to_rescore(db: PathLike | None = None, *, rules: str | None = None) -
             "is not null) order by graded_at, grade_id",
             [rules],
         ).fetchall()
-    return [grade_id for (grade_id,) in rows]
+        return with_pairs(connection, [grade_id for (grade_id,) in rows])

@@ -35,6 +35,7 @@ def grade_each_save(
     rules: str | None,
     plan: Callable[[Reading], list[Backtest]],
     progress: Progress | None,
+    lean: bool = False,
 ) -> Iterator[Grade]:
     """It never ends. Only a mistake in the request raises: later faults are logged."""
     saves = Saves(program, db)
@@ -45,7 +46,7 @@ def grade_each_save(
         if progress:
             progress(done, total)
 
-    with closing(Grader(db, executor, rules, records_behind=True)) as grader:
+    with closing(Grader(db, executor, rules, records_behind=True, lean=lean)) as grader:
         backtests, planned_at = plan(grader.reading), file_stamp(db)
         while True:
             try:

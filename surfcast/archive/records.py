@@ -1,7 +1,8 @@
 """Records that wait beside the archive until a writer takes them in.
 
-A record is a folder of Parquet files, one per table. It appears in `ARCHIVE.pending/` by a
-rename and enters the archive in one transaction, so a crash leaves it wholly in or wholly out.
+A record is a folder of Parquet files, one per table, for a grade, an episode or both. It appears
+in `ARCHIVE.pending/` by a rename and enters the archive in one transaction, so a crash leaves it
+wholly in or wholly out.
 """
 
 import glob
@@ -31,6 +32,9 @@ STAGES = ("verdicts", "checks", "pairs", "channels")
 # No program has a say in this one, so a grade may work it out ahead. It is never stored.
 ANSWER_KEY = "answer_key"
 GRADE_TABLES = ("grade_records", "grade_runs", "grade_forecasts", *(f"grade_{it}" for it in STAGES))
+EPISODE_TABLES = ("episode_records", "episode_turns", "episode_calls")
+# Many records may bring the same rows of these. By table, what the first to come is known by.
+_SHARED_TABLES = {"task_runs": "task", "submission_parts": "submission_sha256"}
 
 
 def pending_folder(path: Path) -> Path:
@@ -53,7 +57,7 @@ def record_rows(record: Path, table: str) -> str:
 
 
 def submit_record(path: Path, record: Path) -> Path:
-    """Copy a finished record, named after its grade, to where the next writer will find it."""
+    """Copy a finished record, named after its grade or else its episode, for the next writer."""
     draft = pending_folder(path) / f".{record.name}"
     while True:
         try:
@@ -63,27 +67,54 @@ def submit_record(path: Path, record: Path) -> Path:
             shutil.rmtree(draft, ignore_errors=True)
             # A writer may just have tidied the empty pending folder away.
             if not (isinstance(error, FileNotFoundError) and path.exists() and record.exists()):
-                raise SurfCastError(f"Cannot keep the grade beside {path}: {error}") from error
+                raise SurfCastError(f"Cannot keep the record beside {path}: {error}") from error
+
+
+def is_recorded(connection: Connection, record: Path) -> bool:
+    name = literal(record.name)
+    query = f"""
+        select 1 from main.grade_records where grade_id = {name}
+        union all select 1 from main.episode_records where episode_id = {name}
+    """
+    return bool(connection.execute(query).fetchall())
+
+
+def rows_to_store(record: Path, table: str) -> str:
+    """A query for one table of a record, as the archive is to have it."""
+    rows = f"from {record_rows(record, table)}"
+    if key := _SHARED_TABLES.get(table):
+        return f"{rows} anti join main.{table} using ({key})"
+    if table in EPISODE_TABLES:
+        return rows
+    return f"select * replace ({literal(record.name)} as grade_id) {rows}"
+
+
+def _tables_of(record: Path) -> list[str]:
+    """Those that it must have, so that one which has lost a file is refused, and any others."""
+    if record_file(record, "lean_grades").exists():
+        needed = [
+            "lean_grades",
+            "grade_records",
+            "grade_verdicts",
+            "grade_checks",
+            "grade_channels",
+        ]
+    elif record_file(record, "episode_records").exists() and not any(record.glob("grade_*")):
+        needed = []
+    else:
+        needed = list(GRADE_TABLES)
+    others = (*EPISODE_TABLES, *_SHARED_TABLES)
+    return needed + [it for it in others if record_file(record, it).exists()]
 
 
 def _take_in(connection: Connection, record: Path) -> None:
-    recorded = f"from grade_records where grade_id = {literal(record.name)}"
-    if connection.execute(recorded).fetchall():
-        return
-    for table in GRADE_TABLES:
-        connection.execute(
-            f"insert into {table} by name select * replace ({literal(record.name)} as grade_id) "
-            f"from {record_rows(record, table)}"
-        )
-    if record_file(record, "task_runs").exists():
-        connection.execute(
-            f"insert into task_runs by name from {record_rows(record, 'task_runs')} "
-            "where task not in (select task from task_runs)"
-        )
+    if not is_recorded(connection, record):
+        for table in _tables_of(record):
+            connection.execute(f"insert into {table} by name {rows_to_store(record, table)}")
 
 
 def take_in_pending(connection: Connection, path: Path) -> None:
-    """Record each waiting grade once. The write lock keeps other writers away from the folder."""
+    """Take in each waiting record once. The write lock keeps other writers away from the folder."""
     for record in pending_records(path):
         limit_memory(connection)
         try:

@@ -3,7 +3,13 @@
 from pathlib import Path
 
 from surfcast.archive.connect import Connection, literal
-from surfcast.archive.records import record_file, record_rows
+from surfcast.archive.records import (
+    is_recorded,
+    pending_records,
+    record_file,
+    record_rows,
+    rows_to_store,
+)
 
 # These can run to millions of rows. The rest are small, and read often.
 _LEFT_ON_DISK = ("grade_forecasts", "grade_pairs", "grade_answer_key")
@@ -32,6 +38,24 @@ def add_to_record(connection: Connection, record: Path, table: str, query: str) 
     """Write a query's rows as the record's part for `table`, and shadow the table with them."""
     write_to_record(connection, record, table, query)
     shadow_with_record(connection, record, table)
+
+
+def narrow_to_episodes(connection: Connection, path: Path, condition: str) -> None:
+    """Leave only the episodes that meet a condition, with those that still wait beside `path`."""
+    waiting = [
+        record
+        for record in pending_records(path)
+        if record_file(record, "episode_records").exists() and not is_recorded(connection, record)
+    ]
+    for table in ("episode_records", "grade_records", "grade_checks", "grade_channels"):
+        wanted = condition if table == "episode_records" else "true"
+        own = [rows_to_store(it, table) for it in waiting if record_file(it, table).exists()]
+        connection.execute(f"""
+            create temp table waiting_{table} as from main.{table} limit 0;
+            {"".join(f"insert into waiting_{table} by name {rows};" for rows in own)}
+            create temp view {table} as
+            from (from archive.main.{table} union all from waiting_{table}) where {wanted}
+        """)
 
 
 def narrow_to_backtest(connection: Connection) -> None:

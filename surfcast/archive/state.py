@@ -20,6 +20,14 @@ def archive_info(connection: Connection) -> ArchiveInfo:
     return ArchiveInfo(*connection.execute(query).fetchall()[0])
 
 
+def data_digest(connection: Connection) -> str:
+    """Unlike the revision, this moves only when a row of data does, or DuckDB's way of hashing."""
+    tables = ("spots", "buoys", "winds", "surf_reports", "guidance", "tides")
+    sums = ", ".join(f"(select sum(hash(*columns(*))) from main.{it})" for it in tables)
+    [(digest,)] = connection.execute(f"select left(md5(concat_ws(' ', {sums})), 16)").fetchall()
+    return str(digest)
+
+
 def note_data_change(connection: Connection, data_kind: DataKind) -> None:
     """Raise the revision. Call it in the transaction that changes data."""
     held = archive_info(connection).data_kind

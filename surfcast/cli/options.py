@@ -41,6 +41,12 @@ rules_option = click.option(
     metavar="VERSION",
     help=f"Scoring rules. [default: {MIXED_TASK_RULES} for a mixed task, else {DEFAULT_RULES}]",
 )
+lean_option = click.option(
+    "--lean", is_flag=True, help="Record sums and verdicts, and no forecasts or pairs."
+)
+programs_option = click.option(
+    "--programs", is_flag=True, help="Take a model's name as that of its newest program."
+)
 mixed_option = click.option(
     "--mixed",
     type=click.IntRange(min=0),

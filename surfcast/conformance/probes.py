@@ -122,11 +122,17 @@ def _physics_probes(
 
 
 def build_probes(
-    coast: Coast, seed: str, guidance: GuidanceKind, new_folder: Callable[[], Path]
+    coast: Coast,
+    seed: str,
+    guidance: GuidanceKind,
+    new_folder: Callable[[], Path],
+    in_development: bool = False,
 ) -> tuple[datetime, list[ProbeRun]]:
     """Write the probes' input folders. Returns their one issue time, and the runs in order."""
     rng = random.Random(f"probes:{seed}")
     issue_time = DEVELOPMENT_END + timedelta(hours=int(rng.random() * 725 * 24))
+    if in_development:
+        issue_time -= timedelta(days=735)
     scenes = Scenes(coast, issue_time, guidance, seed=rng.getrandbits(32))
 
     def write(tables: Tables) -> Path:

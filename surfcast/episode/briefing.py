@@ -1,4 +1,4 @@
-"""The prompt. It is made from a task's year, its one named spot and the rules, and no more."""
+"""The prompt. Of a task, it has the year, one named spot and the channels, and no more."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -14,6 +14,7 @@ from surfcast.contract import Limits
 from surfcast.episode.limits import ShellLimits
 from surfcast.episode.mounts import FITTING_LIBRARIES
 from surfcast.episode.shell import WORKSPACE
+from surfcast.episode.survey import Reach
 from surfcast.grading.draws import ISSUE_TIMES_PER_TASK, SPOTS_PER_TASK
 from surfcast.grading.mixed_draws import RUNS_PER_MIXED_TASK
 from surfcast.grading.tasks import Task
@@ -33,29 +34,45 @@ _FIELDS = {
 }
 
 _PROMPT = """\
-# Forecast the surf at {{ spot.name }}
+# Forecast the surf {{ 'at ' ~ spot.name if is_watched else 'in Hawaiʻi' }}
 
 Write a program that forecasts the surf, hour by hour, for the next {{ horizon }} hours at any of \
-the {{ spot_count }} Hawaiian breaks in `spots.parquet`. Start with **{{ spot.name }}** \
+the {{ spot_count }} Hawaiian breaks in `spots.parquet`. \
+{{ 'Start with' if is_watched else 'One of them is' }} **{{ spot.name }}** \
 (`{{ spot.spot }}`) on {{ spot.island }}. It faces {{ spot.shore_normal_deg | number }}°, is open \
 to swell from {{ spot.window_from_deg | number }}° clockwise to \
 {{ spot.window_to_deg | number }}°, and has the nearshore buoy {{ spot.buoy_id }}.
+{% if "surf" not in reach.channels %}
+No lifeguard report falls in the backtest, so only the checks look at `face_ft` and `rating`.
+{% elif "surf" not in reach.own_channels %}
+No lifeguard report from there is scored. `face_ft` and `rating` are scored at other breaks, so \
+fit them at every break that `surf_reports.parquet` has.
+{% elif not is_watched %}
+Its lifeguard reports are scored, but the development data has none of them.
+{% endif %}
 
 {% if quarter %}
 The program is backtested there and at up to {{ other_spots }} other breaks, at {{ issue_times }} \
 issue times in quarter {{ quarter }} of {{ year }}. \
 {% else %}
 The program is backtested in up to {{ mixed_runs }} runs across {{ year }}, there and at many \
-other breaks, most of which have lifeguard reports. \
-{% endif %}You are not told which, and you have no data \
+other breaks, by preference those with lifeguard reports. \
+{% endif %}Issue times fall at any hour of the day. You are not told the breaks or the times, and \
+you have no data \
 from {{ first_withheld_year }} or later.
 {% if synthetic %}
 
 All the data is synthetic: it comes from a simulated ocean.
 {% endif %}
 
-Take as many turns as you need, then call `submit`, once. It grades `{{ workspace }}` as it stands \
+When your program is ready, call `submit`, once. It grades `{{ workspace }}` as it stands \
 and ends the episode. Without a submission the reward is 0.
+{% if practice %}
+
+Before that, you may call `backtest` {{ "once" if practice == 1 else practice ~ " times" }}. It \
+runs the checks, scores your program on the last development year that it can, and shows any \
+traceback. It has no effect on the reward.
+{% endif %}
 
 ## Your sandbox
 
@@ -65,6 +82,13 @@ and ends the episode. Without a submission the reward is 0.
 `README.md` says how much there is.
 - `{{ sample }}` is an input folder like those of the backtest, for the issue time in \
 `${{ sample_time }}`.
+{% if not reach.sample_spot %}
+  No break has guidance before {{ first_withheld_year }}, so neither folder has any. The \
+backtest's folders do.
+{% elif reach.sample_spot != spot.spot %}
+  {{ spot.name }} has no guidance before {{ first_withheld_year }}, so try your program at \
+`{{ reach.sample_spot }}`, which has. The backtest's folders have it for each break that is run.
+{% endif %}
 - `python` has {{ libraries | join(", ") }}. For fitting only, it also has \
 {{ fitting_libraries | join(", ") }}: **the graded program cannot import those**.
 - There is no network. A command gets {{ shell.default_seconds | number }} s, or up to \
@@ -73,13 +97,13 @@ Background processes end with the command that started them.
 
 ## The program
 
-    python {{ entry_point }} --spot {{ spot.spot }} --issue-time ${{ sample_time }} \
+    python {{ entry_point }} --spot {{ sample_spot }} --issue-time ${{ sample_time }} \
 --input-dir {{ sample }}
 
 It prints one JSON object and exits 0. `hours` has exactly {{ horizon }} entries, in order, from \
 1 h to {{ horizon }} h after the issue time. Times are ISO 8601 with an offset.
 
-    {"spot": "{{ spot.spot }}", "issue_time": "2023-01-15T18:00:00Z",
+    {"spot": "{{ sample_spot }}", "issue_time": "2023-01-15T18:00:00Z",
      "hours": [{"time": "2023-01-15T19:00:00Z", "face_ft": 9.5, "hawaiian_ft": 4.75,
                 "hs_m": 2.1, "tp_s": 14.3, "dir_deg": 318, "rating": 3}, ...]}
 
@@ -112,12 +136,12 @@ remaining runs fail.
 - `{{ it.check_name }}`: {{ it.note or it.expected }}.
 {% endfor %}
 
-{{ reward.note }} A channel with no observations is left out.
+{{ reward.note }}
 
 | channel | weight | error of one hour that has an observation |
 |---|---|---|
 {% for it in channels %}
-| `{{ it.channel }}` | {{ it.weight | number }} | {{ it.note or it.unit }} |
+| `{{ it.channel }}` | {{ it.weight | round(3) | number }} | {{ it.note or it.unit }} |
 {% endfor %}
 
     skill = 1 - your error / the smallest of the baselines' errors
@@ -125,8 +149,10 @@ remaining runs fail.
 Errors are summed over the whole backtest. A failed run is charged the worst baseline's error.
 
 {% for name, meaning in baselines.items() %}
-- `{{ name }}` {{ meaning }}.
+- `{{ name }}` {{ meaning }}.{{ " " ~ formulas[name] if name in formulas }}
 {% endfor %}
+
+A baseline with nothing to go on takes passthrough's value.
 
 The rating is exactly this:
 
@@ -195,12 +221,13 @@ class Briefing:
         self._spots = {row["spot"]: row for row in rows("input_spots")}
         checks = noted("expectations", "check_notes")
         [(baselines,)] = connection.execute(f"select {version.view('baselines')}()").fetchall()
+        self._channels = noted("channel_weights", "channel_notes")
         self._template = _template()
         self._facts = {
             "synthetic": archive.archive_info(connection).data_kind == "synthetic",
             "spot_count": len(self._spots),
             "weights": rows("reward_weights")[0],
-            "channels": noted("channel_weights", "channel_notes"),
+            "formulas": {it["baseline"]: it["note"] for it in rows("baseline_notes")},
             "k": rows("rating_constants")[0],
             "ranges": rows("valid_ranges"),
             "checks": checks,
@@ -226,6 +253,20 @@ class Briefing:
             "dictionary": data_dictionary("###").strip(),
         }
 
-    def prompt(self, task: Task) -> str:
-        spot, year = self._spots[task.spot], contract.SPLIT_YEARS[task.split]
-        return self._template.render(self._facts, spot=spot, quarter=task.quarter, year=year)
+    def prompt(self, task: Task, reach: Reach | None = None, practice: int = 0) -> str:
+        """With no `reach`, it is written for an archive that lacks nothing."""
+        everything = frozenset(it["channel"] for it in self._channels)
+        reach = reach or Reach(everything, everything, True, task.spot)
+        channels = [it for it in self._channels if it["channel"] in reach.channels]
+        total_weight = sum(it["weight"] for it in channels) or 1
+        return self._template.render(
+            self._facts,
+            spot=self._spots[task.spot],
+            quarter=task.quarter,
+            year=contract.SPLIT_YEARS[task.split],
+            reach=reach,
+            is_watched="surf" in reach.own_channels and reach.has_past_reports,
+            sample_spot=reach.sample_spot or task.spot,
+            channels=[it | {"weight": it["weight"] / total_weight} for it in channels],
+            practice=practice,
+        )

@@ -1,6 +1,7 @@
 """The conventions of a chat loop around an episode, which every driver shares."""
 
 import json
+import re
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, field_validator
@@ -9,6 +10,44 @@ MAX_TURNS = 120
 # A model that replies this many times in a row with no tool call has given up.
 MAX_IDLE_TURNS = 3
 REMINDER = "Carry on with the tools, and call `submit` when your program is ready."
+# The model is warned with this many turns left, and at each turn after.
+_WARNING_TURNS = 5
+_TURN_LIMIT = re.compile(r"\n+## Your turns\n\n.*\Z")
+_THINKING = ("thinking", "reasoning", "reasoning_text")
+
+
+def stating_turn_limit(prompt: str, max_turns: int | None) -> str:
+    """The prompt with this limit, in place of any that it had. Only a driver knows its limit."""
+    if max_turns is None:
+        return prompt
+    return (
+        f"{_TURN_LIMIT.sub('', prompt)}\n\n## Your turns\n\nYou have {max_turns} "
+        f"turn{'s' * (max_turns != 1)}. A turn is one reply, with any number of tool calls. If you "
+        f"have not submitted by the last, or reply {MAX_IDLE_TURNS} times in a row with no call, "
+        "or outgrow your context, the reward is 0."
+    )
+
+
+def turn_warning(turns_left: int) -> str:
+    """It joins the last message: some chat templates refuse a user's message after a tool's."""
+    if turns_left == 1:
+        return "Your next turn is your last: call `submit` in it."
+    is_near = 1 < turns_left <= _WARNING_TURNS
+    return f"You have {turns_left} turns left to call `submit` in." if is_near else ""
+
+
+def _words(chunk: object) -> str:
+    """A chunk's text may itself be a list of chunks."""
+    if isinstance(chunk, dict):
+        return _words(chunk.get("text") or chunk.get("thinking") or chunk.get("reasoning"))
+    return "".join(map(_words, chunk)) if isinstance(chunk, list) else str(chunk or "")
+
+
+def _is_object(arguments: str) -> bool:
+    try:
+        return isinstance(json.loads(arguments), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 class Function(BaseModel):
@@ -42,13 +81,15 @@ class Reply(BaseModel):
     @property
     def text(self) -> str:
         if isinstance(self.content, list):
-            return "".join(str(part.get("text") or "") for part in self.content)
+            return _words([it for it in self.content if it.get("type") not in _THINKING])
         return self.content or ""
 
     @property
     def reasoning(self) -> str:
         extra = self.model_extra or {}
-        return str(extra.get("reasoning_content") or extra.get("reasoning") or "")
+        chunks = self.content if isinstance(self.content, list) else []
+        thoughts = [it for it in chunks if it.get("type") in _THINKING]
+        return _words(extra.get("reasoning_content") or extra.get("reasoning") or thoughts)
 
 
 class Conversation:
@@ -71,6 +112,10 @@ class Conversation:
         for number, call in enumerate(calls):
             call.id = call.id or f"call_{len(self.messages)}_{number}"
         message = reply.model_dump(exclude_none=True, exclude=None if calls else {"tool_calls"})
+        for call in message.get("tool_calls", ()):
+            # vLLM parses earlier calls again, and refuses every request that holds a broken one.
+            if not _is_object(call["function"]["arguments"]):
+                call["function"]["arguments"] = "{}"
         self.messages.append(message if calls else {"content": "", **message})
         self._idle_turns = 0 if calls else self._idle_turns + 1
         if not calls:
@@ -79,3 +124,6 @@ class Conversation:
 
     def add_result(self, call: Call, text: str) -> None:
         self.messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
+
+    def add_warning(self, text: str) -> None:
+        self.messages[-1]["content"] += f"\n\n{text}"

@@ -1,20 +1,23 @@
 """What episodes share: the archive, a warm grader, the development data and the sandbox's plan."""
 
+import json
 import logging
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from surfcast import archive
 from surfcast.api import tasks as task_api
 from surfcast.api.destination import require_free
 from surfcast.api.grading import RunOptions
 from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.archive.rules import read_rules
+from surfcast.archive.state import data_digest
 from surfcast.contract import GuidanceKind, format_time
 from surfcast.episode.briefing import (
     DEVELOPMENT_FOLDER,
@@ -22,13 +25,18 @@ from surfcast.episode.briefing import (
     SAMPLE_TIME_VARIABLE,
     Briefing,
 )
-from surfcast.episode.episode import Episode, withholding_causes
-from surfcast.episode.limits import ShellLimits
+from surfcast.episode.chat import stating_turn_limit
+from surfcast.episode.episode import Episode, Judge, withholding_causes
+from surfcast.episode.journal import Journal
+from surfcast.episode.limits import ShellLimits, changes_of
 from surfcast.episode.materials import Materials
 from surfcast.episode.mounts import plan_mounts
+from surfcast.episode.practice import plan_practice, scorecard
 from surfcast.episode.shell import SandboxError, Shell, bubblewrap
+from surfcast.episode.survey import Survey
+from surfcast.episode.tools import offered
 from surfcast.errors import GraderError, InputError
-from surfcast.grading.backtests import plan_task
+from surfcast.grading.backtests import Backtest, plan_task
 from surfcast.grading.grader import Grader
 from surfcast.grading.results import Grade
 from surfcast.grading.tasks import Task, TaskBook
@@ -48,10 +56,15 @@ def prompts(
     db: PathLike | None = None,
     rules: str | None = None,
     mixed: int = 0,
+    max_turns: int | None = None,
+    practice: int = 0,
+    options: RunOptions | None = None,
+    shell_limits: ShellLimits | None = None,
 ) -> dict[str, str]:
     """The prompts of these tasks or, with none named, of a whole split. It needs no sandbox.
 
-    `mixed` takes that many of the split's mixed tasks, in place of its published ones.
+    `mixed` takes that many of the split's mixed tasks, in place of its published ones. The rest
+    are as for `SurfEnvironment` and its `start`.
     """
     for name in tasks:
         require_task_name(name)
@@ -60,11 +73,33 @@ def prompts(
     with archive.reading(path) as connection:
         if not (chosen := listed or list(map(TaskBook(connection).named, tasks))):
             raise InputError(f"{path} has no {split} task. `surfcast coverage` says why.")
-        briefings = {
-            version: Briefing(connection, version, RunOptions().limits, ShellLimits(), ())
-            for version in {rules or it.default_rules for it in chosen}
+        wording = _Wording(options or RunOptions(), shell_limits or ShellLimits(), practice)
+        return {
+            it.name: wording.prompt(connection, rules or it.default_rules, it, max_turns)
+            for it in chosen
         }
-    return {it.name: briefings[rules or it.default_rules].prompt(it) for it in chosen}
+
+
+@dataclass(frozen=True)
+class _Wording:
+    """Writes prompts, for as long as the data stays as it is."""
+
+    options: RunOptions
+    shell_limits: ShellLimits
+    practice: int
+    survey: Survey = field(default_factory=Survey)
+    briefings: dict[str, Briefing] = field(default_factory=dict)
+
+    def prompt(
+        self, connection: archive.Connection, rules: str, task: Task, max_turns: int | None
+    ) -> str:
+        key = rules + read_rules(connection, rules).digest
+        if key not in self.briefings:
+            self.briefings[key] = Briefing(
+                connection, rules, self.options.limits, self.shell_limits, self.options.libraries
+            )
+        reach = self.survey.reach(connection, rules, task)
+        return stating_turn_limit(self.briefings[key].prompt(task, reach, self.practice), max_turns)
 
 
 @dataclass(frozen=True)
@@ -72,7 +107,10 @@ class _Edition:
     """Everything that is made again when the archive's data changes."""
 
     info: archive.ArchiveInfo
+    data_digest: str
     materials: Materials
+    wording: _Wording
+    practice: dict[GuidanceKind, Backtest] = field(default_factory=dict)
 
 
 class SurfEnvironment:
@@ -80,6 +118,8 @@ class SurfEnvironment:
 
     By default it refuses to grade without the kernel's isolation, and grades a mixed task under
     rules v3 and any other under v1. With `mixed`, a split lists that many mixed tasks.
+    `practice` is the calls of `backtest` that an agent gets. With `lean`, a record keeps its
+    figures and its program, but no forecasts, pairs or words.
     """
 
     def __init__(
@@ -91,8 +131,15 @@ class SurfEnvironment:
         mixed: int = 0,
         options: RunOptions | None = None,
         shell_limits: ShellLimits | None = None,
+        practice: int = 0,
+        lean: bool = False,
     ) -> None:
         bubblewrap()
+        if practice < 0:
+            raise InputError("`practice` is a number of calls, so 0 or more.")
+        self.tools = offered(practice)
+        self._practice = practice
+        self._lean = lean
         self.db = archive_to_use(db).absolute()
         self._guidance = guidance
         self._rules = rules
@@ -108,12 +155,14 @@ class SurfEnvironment:
             self._mounts = plan_mounts(self._folder / "venv", self.db, self._options.libraries)
             self._try_sandbox()
             executor = resources.enter_context(self._options.open())
-            grader = Grader(self.db, executor, rules, records_behind=True)
+            grader = Grader(self.db, executor, rules, records_behind=True, lean=lean)
             self._grader = resources.enter_context(closing(grader))
             # What fails there is tried again by `submit`, which reports it.
             self._preparer = ThreadPoolExecutor(1, thread_name_prefix="surfcast-prepare")
             resources.callback(self._preparer.shutdown, cancel_futures=True)
-            self._current_edition()
+            edition = self._current_edition()
+            if practice:
+                self._practice_backtest(edition, guidance or "forecast")
             self._resources = resources.pop_all()
 
     @property
@@ -126,11 +175,41 @@ class SurfEnvironment:
         """The names of a split's tasks."""
         return [task.name for task in task_api.tasks(self.db, split=split, mixed=self._mixed)]
 
-    def start(self, task: str, *, label: str = "episode", keep: PathLike | None = None) -> Episode:
-        """Begin an episode. `label` is the program's name in the recorded grade.
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The columns of episode_records that are the same for all of its episodes."""
+        changes = {
+            "run": changes_of(self._options.limits),
+            "shell": changes_of(self._shell_limits),
+            "libraries": sorted(self._options.libraries),
+        }
+        limits = json.dumps({name: it for name, it in changes.items() if it})
+        return {"practice": self._practice, "limits": limits}
 
-        `keep` is a new or empty folder, to receive a copy of what is submitted.
+    def conditions(self, task: str) -> dict[str, Any]:
+        """The columns of episode_records that an episode of this task would now have."""
+        require_task_name(task)
+        with self._lock:
+            return self._plan(self._draw(task))[1]
+
+    def start(
+        self,
+        task: str,
+        *,
+        label: str | None = None,
+        keep: PathLike | None = None,
+        model: str | None = None,
+        run: str | None = None,
+        rollout: int | None = None,
+        max_turns: int | None = None,
+        driver: str = "python",
+    ) -> Episode:
+        """Begin an episode. `label` is its program's name in the grade, and by default `model`.
+
+        `keep` is a new or empty folder, to receive a copy of what is submitted. The prompt states
+        `max_turns`, which the caller's loop enforces. The rest are columns of `episodes`.
         """
+        named = {"model": model, "run": run, "rollout": rollout, "driver": driver}
         require_task_name(task)
         kept = Path(keep).expanduser().absolute() if keep else None
         if kept:
@@ -140,7 +219,7 @@ class SurfEnvironment:
                 raise GraderError("This environment is closed.")
             drawn = self._draw(task)
             with withholding_causes(f"start {task}"):
-                episode = self._start(drawn, label, kept)
+                episode = self._start(drawn, label, kept, named | {"max_turns": max_turns})
             self._episodes.add(episode)
         return episode
 
@@ -153,24 +232,52 @@ class SurfEnvironment:
                 mistake = error
         raise mistake
 
-    def _start(self, task: Task, label: str, keep: Path | None) -> Episode:
+    def _plan(self, task: Task) -> tuple[Backtest, dict[str, Any]]:
         edition = self._current_edition()
         with self._grader.reading() as connection:
             backtest = plan_task(connection, task, self._guidance)
-            version, options = self._rules or task.default_rules, self._options
-            briefing = Briefing(
-                connection, version, options.limits, self._shell_limits, options.libraries
-            )
-        sample = edition.materials.sample(task.spot, backtest.guidance)
-        data = {DEVELOPMENT_FOLDER: edition.materials.development, SAMPLE_FOLDER: sample.folder}
+            rules = read_rules(connection, self._rules or task.default_rules)
+        return backtest, self.settings | {
+            "task": task.name,
+            "draw_digest": task.draw_digest,
+            "rules": rules.version,
+            "rules_digest": rules.digest,
+            "data_kind": edition.info.data_kind or "real",
+            "data_digest": edition.data_digest,
+            "guidance_kind": backtest.guidance,
+        }
+
+    def _practice_backtest(self, edition: _Edition, guidance: GuidanceKind) -> Backtest:
+        if guidance not in edition.practice:
+            with self._grader.reading() as connection:
+                edition.practice[guidance] = plan_practice(connection, guidance)
+        return edition.practice[guidance]
+
+    def _start(
+        self, task: Task, label: str | None, keep: Path | None, named: dict[str, Any]
+    ) -> Episode:
+        backtest, conditions = self._plan(task)
+        edition, version = self._current_edition(), conditions["rules"]
+        with self._grader.reading() as connection:
+            prompt = edition.wording.prompt(connection, version, task, named["max_turns"])
+            sample = edition.wording.survey.sample(connection, task.spot, backtest.guidance)
+        data = {
+            DEVELOPMENT_FOLDER: edition.materials.development,
+            SAMPLE_FOLDER: edition.materials.sample(sample),
+        }
         variables = {SAMPLE_TIME_VARIABLE: format_time(sample.issue_time)}
 
-        def grade(submission: Submission) -> Grade:
-            [result] = self._grader.grade([submission], backtest)
+        def grade(submission: Submission, add_to: Callable[[Path, Grade], None]) -> Grade:
+            [result] = self._grader.grade([submission], backtest, None, add_to)
             if any(it is not episode and not it.finished for it in self._episodes.copy()):
                 # That used up the children that were forked ahead.
                 self._preparer.submit(self._grader.prepare, backtest)
             return result
+
+        def practise(submission: Submission) -> str:
+            trial = self._practice_backtest(edition, backtest.guidance)
+            result = self._grader.try_out(submission, trial, version)
+            return scorecard(result, trial.issue_times[0].year)
 
         folder = Path(tempfile.mkdtemp(prefix="episode-", dir=self._folder))
         cleanup = ExitStack()
@@ -179,10 +286,10 @@ class SurfEnvironment:
         cleanup.callback(lambda: edition)
         episode = Episode(
             task.name,
-            briefing.prompt(task),
+            prompt,
             Shell(folder, self._mounts, data, variables, self._shell_limits),
-            grade,
-            self._options.limits,
+            Judge(self._options.limits, grade, self._grader.record_alone, practise),
+            Journal(conditions | named, self._lean),
             label,
             keep,
             cleanup,
@@ -199,9 +306,11 @@ class SurfEnvironment:
                 info = archive.archive_info(connection)
                 if self._edition and self._edition.info == info:
                     return self._edition
+                digest = data_digest(connection)
             logger.info("Exporting the development data for agents.")
             materials = Materials(self.db, self._folder)
-            self._edition = _Edition(info, materials)
+            wording = _Wording(self._options, self._shell_limits, self._practice)
+            self._edition = _Edition(info, digest, materials, wording)
             return self._edition
 
     def _try_sandbox(self) -> None:
@@ -226,7 +335,7 @@ class SurfEnvironment:
             self._closed = True
         with self._resources:
             for episode in self._episodes.copy():
-                episode.close()
+                episode.close("interrupted")
             self._edition = None
 
     def __enter__(self) -> Self:

@@ -2,9 +2,14 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any, TypeVar
+
+from surfcast.contract import Limits
+from surfcast.errors import InputError
 
 _BLOCK_BYTES = 512
 # Each entry is charged at least this much, which bounds their number too.
@@ -24,6 +29,25 @@ class ShellLimits:
     processes: int = 256
     # The workspace and /tmp together.
     disk_bytes: int = 2 * 1024**3
+
+
+_AnyLimits = TypeVar("_AnyLimits", Limits, ShellLimits)
+
+
+def with_changes(defaults: _AnyLimits, changes: Mapping[str, Any] | None) -> _AnyLimits:
+    """Limits from a command line or a framework's configuration."""
+    known = asdict(defaults)
+    for name, value in (changes or {}).items():
+        if name not in known:
+            raise InputError(f"There is no limit {name!r}. There are {', '.join(known)}.")
+        if type(value) not in (int, float) or not 0 < value < 2**62 or not type(known[name])(value):
+            raise InputError(f"The limit {name} must be a number above 0, not {value!r}.")
+    return replace(defaults, **{n: type(known[n])(it) for n, it in (changes or {}).items()})
+
+
+def changes_of(limits: Limits | ShellLimits) -> dict[str, float]:
+    defaults = asdict(type(limits)())
+    return {name: it for name, it in asdict(limits).items() if it != defaults[name]}
 
 
 def _resident_bytes(process: Path) -> int:

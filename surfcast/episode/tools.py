@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -97,6 +97,10 @@ class Submit(Arguments):
     """Grade the program in /workspace and end the episode. You can submit only once."""
 
 
+class Backtest(Arguments):
+    """Run the checks on /workspace, and score it on the development years. Calls are limited."""
+
+
 def _plain(schema: Any, definitions: Mapping[str, Any]) -> Any:
     """A JSON schema with no titles or references, which some model servers reject."""
     if isinstance(schema, list):
@@ -132,7 +136,7 @@ class Tool:
         return {"type": "function", "function": function}
 
 
-TOOLS = (
+TOOLS: tuple[Tool, ...] = (
     Tool("bash", Bash),
     Tool("glob", Glob),
     Tool("grep", Grep),
@@ -146,16 +150,30 @@ TOOLS = (
 )
 
 
-def parse_call(name: str, given: Mapping[str, Any] | str | None) -> Arguments:
+def offered(practice: int) -> tuple[Tool, ...]:
+    """The tools of an episode that may practise this many times."""
+    return (*TOOLS[:-1], Tool("backtest", Backtest), TOOLS[-1]) if practice else TOOLS
+
+
+def as_written(given: Mapping[str, Any] | str | None) -> str:
+    return given if isinstance(given, str) else json.dumps(given or {}, default=repr)
+
+
+def parse_call(
+    name: str, given: Mapping[str, Any] | str | None, among: Sequence[Tool] = TOOLS
+) -> Arguments:
     """Check a call, whose arguments may still be JSON text. An error is written for the agent."""
-    models = {tool.name: tool.arguments for tool in TOOLS}
+    models = {tool.name: tool.arguments for tool in among}
     if name not in models:
         hint = did_you_mean(name[:80], models) or f" The tools are {', '.join(models)}."
         raise InputError(f"There is no tool {name!r:.80}.{hint}")
     try:
         arguments = json.loads(given.strip() or "{}") if isinstance(given, str) else given
     except (ValueError, RecursionError) as error:
-        raise InputError(f"The arguments of {name} are not JSON: {error}.") from None
+        raise InputError(
+            f"The arguments of {name} are not JSON: {error}. Nothing was run. "
+            "If your reply was cut off, send less at a time."
+        ) from None
     if not isinstance(arguments, Mapping | None):
         raise InputError(f"The arguments of {name} must be a JSON object.")
     try:

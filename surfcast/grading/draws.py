@@ -43,8 +43,16 @@ def read_quarter(connection: Connection, split: str, quarter: int | None) -> dic
     first = datetime(year, 3 * first_quarter - 2, 1, tzinfo=UTC)
     end = datetime(year + last_quarter // 4, 3 * last_quarter % 12 + 1, 1, tzinfo=UTC)
     last = min(end, datetime(year + 1, 1, 1, tzinfo=UTC) - horizon) - timedelta(hours=1)
+    return read_span(connection, first, last, end)
+
+
+def read_span(
+    connection: Connection, first: datetime, last: datetime, end: datetime
+) -> dict[str, SpotData]:
+    """Every spot's data for issue times from `first` to `last`. It needs some from before `end`."""
     from_at, to_at, end_at, observed_to = (
-        f"timestamptz '{format_time(each)}'" for each in (first, last, end, last + horizon)
+        f"timestamptz '{format_time(each)}'"
+        for each in (first, last, end, last + timedelta(hours=HORIZON_HOURS))
     )
 
     gradable: dict[str, dict[str, frozenset[int]]] = {}

@@ -14,6 +14,7 @@ import duckdb
 
 from surfcast import archive
 from surfcast.archive.faults import require_room_for_a_grade
+from surfcast.archive.lean import make_record_lean
 from surfcast.archive.live import file_stamp
 from surfcast.archive.records import UNRECORDED
 from surfcast.archive.rules import read_rules, trusted_rules
@@ -68,7 +69,8 @@ class Grader:
     """Grades against one archive with one executor. Threads may share it. Close it after use.
 
     With no `rules`, each backtest is graded under its own default. With `records_behind`, a grade
-    is given while it is still being written, and readers of the archive wait for that.
+    is given while it is still being written, and readers of the archive wait for that. With
+    `lean`, it is recorded without its forecasts and pairs.
     """
 
     def __init__(
@@ -78,7 +80,9 @@ class Grader:
         rules: str | None = None,
         *,
         records_behind: bool = False,
+        lean: bool = False,
     ):
+        self._lean = lean
         self._records_behind = records_behind
         self._db = db
         self._executor = executor
@@ -145,39 +149,69 @@ class Grader:
         submissions: Sequence[Submission],
         backtest: Backtest,
         progress: Progress | None = None,
+        add_to: Callable[[Path, Grade], None] | None = None,
     ) -> Iterator[Grade]:
-        """Grade and record each submission. They share one set of input folders."""
+        """Grade and record each submission. They share one set of input folders.
+
+        `add_to` is given each record, to write in it what must be recorded with the grade.
+        """
         require_room_for_a_grade(self._db)
-        is_long = len(backtest.runs) >= _LONG_BACKTEST_RUNS
-        if is_long:
+        if len(backtest.runs) >= _LONG_BACKTEST_RUNS:
             logger.info("Writing the inputs of %d issue times.", len(backtest.issue_times))
         staged = self._stager.backtest(backtest, self._version or backtest.default_rules)
         for submission in submissions:
             with self._new_record() as record:
-                with ThreadPoolExecutor(1, thread_name_prefix="surfcast-key") as beside:
-                    if _lacks_answer_key(staged):
-                        # If this fails, the scoring meets the same fault and reports it.
-                        beside.submit(self._prepare_scoring, staged)
-                    stderr = self._run(record, submission, staged.runs, progress)
-                if is_long:
-                    logger.info("Scoring and recording.")
-                with self.reading() as connection:
-                    self._require_same_source(connection, staged)
-                    grade = self._score(connection, record, submission, backtest, staged)
-                    failure = _first_failure(connection, staged.runs, stderr)
-                    read_at = file_stamp(self._db)
+                grade, read_at = self._fill(record, submission, backtest, staged, progress)
+                if add_to:
+                    add_to(record, grade)
                 if self._records_behind:
                     self._recorder.begin(record, read_at)
                 else:
                     record_grade(self._db, record, self._engine, read_at)
-            yield replace(grade, first_failure=failure)
+            yield grade
+
+    def try_out(self, submission: Submission, backtest: Backtest, version: str) -> Grade:
+        """A grade that is not recorded."""
+        staged = self._stager.backtest(backtest, version)
+        with self._new_record() as record:
+            return self._fill(record, submission, backtest, staged, None)[0]
+
+    def _fill(
+        self,
+        record: Path,
+        submission: Submission,
+        backtest: Backtest,
+        staged: Staged,
+        progress: Progress | None,
+    ) -> tuple[Grade, object]:
+        """Run and score into a record. Also gives the archive's `file_stamp` as it was read."""
+        with ThreadPoolExecutor(1, thread_name_prefix="surfcast-key") as beside:
+            if _lacks_answer_key(staged):
+                # If this fails, the scoring meets the same fault and reports it.
+                beside.submit(self._prepare_scoring, staged)
+            stderr = self._run(record, submission, staged.runs, progress)
+        if len(backtest.runs) >= _LONG_BACKTEST_RUNS:
+            logger.info("Scoring and recording.")
+        with self.reading() as connection:
+            self._require_same_source(connection, staged)
+            grade = self._score(connection, record, submission, backtest, staged)
+            failure = _first_failure(connection, staged.runs, stderr)
+            if self._lean:
+                make_record_lean(connection, record)
+            return replace(grade, first_failure=failure), file_stamp(self._db)
+
+    def record_alone(self, name: str, fill: Callable[[Path], None]) -> None:
+        """Record what `fill` writes in a folder, with no grade."""
+        with self._new_record(name) as record:
+            fill(record)
+            record_grade(self._db, record, self._engine)
 
     def finish_recording(self) -> None:
         self._recorder.finish()
 
     @contextmanager
-    def _new_record(self) -> Iterator[Path]:
-        record = self._folder / new_grade_id()
+    def _new_record(self, name: str | None = None) -> Iterator[Path]:
+        record = self._folder / (name or new_grade_id())
         record.mkdir()
         try:
             yield record

@@ -32,7 +32,7 @@ class Year:
     is_gradable: NDArray[np.bool_]
 
 
-def _year_with(data: Mapping[str, SpotData], guidance: str) -> Year:
+def year_with(data: Mapping[str, SpotData], guidance: str) -> Year:
     gradable = [it.gradable_hours.get(guidance, frozenset()) for it in data.values()]
     hours = np.array(sorted(frozenset().union(*set(gradable))), dtype=np.int64)
     at_point = {it: np.isin(hours, list(it)) for it in set(gradable)}
@@ -48,7 +48,7 @@ def _year_with(data: Mapping[str, SpotData], guidance: str) -> Year:
 
 def usable_year(data: Mapping[str, SpotData]) -> Year:
     """Model runs, unless they cover much less of the year than hindsight does."""
-    forecast, hindsight = _year_with(data, "forecast"), _year_with(data, "hindsight")
+    forecast, hindsight = year_with(data, "forecast"), year_with(data, "hindsight")
     return forecast if len(forecast.hours) >= len(hindsight.hours) / 2 else hindsight
 
 

@@ -35,7 +35,7 @@ def record_grade(
     except ArchiveBusyError:
         if waiting.exists():
             logger.warning(
-                "%s is open elsewhere. The grade waits in %s, and the next writer records it.",
+                "%s is open elsewhere. The record waits in %s, and the next writer records it.",
                 db,
                 waiting.parent,
             )
@@ -63,7 +63,7 @@ class Recorder:
 
     def _report(self, written: Future[None]) -> None:
         if error := written.exception():
-            logger.warning("A grade waits beside %s for the next writer: %s", self._db, error)
+            logger.warning("A record waits beside %s for the next writer: %s", self._db, error)
 
     def finish(self) -> None:
         """Wait for every write that has begun."""

@@ -167,8 +167,8 @@ def _read_channels(connection: Connection, grade_id: str) -> dict[str, Channel]:
 def _read_runs(connection: Connection, grade_id: str) -> Runs:
     rows = connection.execute(f"""
         select if(failed, if(outcome = 'ok', 'invalid_output', outcome), null) as cause, count(*)
-        from main.grade_runs join main.grade_verdicts using (grade_id, run_id)
-        where grade_id = {literal(grade_id)} and probe is null group by cause order by cause
+        from main.run_outcomes join main.grade_verdicts using (grade_id, run_id)
+        where grade_id = {literal(grade_id)} group by cause order by cause
     """).fetchall()
     outcomes = {cause: count for cause, count in rows if cause}
     return Runs(sum(count for _, count in rows), sum(outcomes.values()), outcomes)

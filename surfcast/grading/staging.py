@@ -21,7 +21,7 @@ from surfcast.conformance.lookalikes import lookalike_probes, read_changes
 from surfcast.conformance.scenes import Coast
 from surfcast.contract import DEFAULT_RULES, GuidanceKind, format_time
 from surfcast.grading.backtests import Backtest
-from surfcast.grading.tasks import Task
+from surfcast.grading.tasks import PRACTICE, Task
 from surfcast.grading.transcript import Run
 from surfcast.inputs import read_inputs, write_folder
 from surfcast.sandbox import Job
@@ -69,7 +69,8 @@ def _made_up_probes(
 ) -> list[Run]:
     if staged.rules.probes_the_backtest:
         return []
-    issue_time, probes = build_probes(coast, _seed(task), guidance, staged.new_folder)
+    is_practice = bool(task and task.split == PRACTICE)
+    issue_time, probes = build_probes(coast, _seed(task), guidance, staged.new_folder, is_practice)
     return [Run(each.spot, issue_time, guidance, each.job, each.probe) for each in probes]
 
 

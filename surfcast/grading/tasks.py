@@ -1,5 +1,6 @@
 """Tasks by name: the stored draw where there is one, else the draw that the data gives."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -29,6 +30,8 @@ from surfcast.names import (
 )
 
 _FIRST_CHOICE = "ehukai"
+# The split of a task that is drawn from the development years, and never recorded.
+PRACTICE = "practice"
 
 
 def every_run(spots: Sequence[str], issue_times: Sequence[datetime]) -> Runs:
@@ -55,11 +58,16 @@ class Task:
         return self.mixed_runs or every_run(self.spots, self.issue_times)
 
     @property
+    def draw_digest(self) -> str:
+        runs = sorted((spot, epoch_us(issue_time)) for spot, issue_time in self.runs)
+        return hashlib.sha256(repr(runs).encode()).hexdigest()[:16]
+
+    @property
     def default_rules(self) -> str:
         return MIXED_TASK_RULES if self.mixed_runs else DEFAULT_RULES
 
 
-def _mixed_task(name: str, split: str, seed: int, runs: Runs) -> Task:
+def mixed_task(name: str, split: str, seed: int, runs: Runs) -> Task:
     spots, issue_times = (tuple(sorted(set(column))) for column in zip(*runs, strict=True))
     return Task(name, split, foreground(name, runs), None, seed, spots, issue_times, runs)
 
@@ -110,7 +118,7 @@ class TaskBook:
             if not len(self._years[split].hours):
                 return None
             runs = draw_mixed(self._years[split], name, seed)
-        return _mixed_task(name, split, seed, runs)
+        return mixed_task(name, split, seed, runs)
 
     def _find(self, split: str, spot: str, quarter: int) -> Task | None:
         name = task_name(split, spot, quarter)

@@ -42,7 +42,7 @@ def _row(rows: Sequence[Row], **wanted: object) -> Row | None:
     return next((row for row in rows if wanted.items() <= row.items()), None)
 
 
-def _environment() -> jinja2.Environment:
+def template_engine() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("surfcast.report"),
         autoescape=True,
@@ -68,7 +68,7 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _policy_source(element: str) -> str:
+def policy_source(element: str) -> str:
     """What a Content-Security-Policy must say to allow this one inline style or script."""
     content = element[element.index(">") + 1 : element.rindex("<")]
     return f"'sha256-{b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
@@ -94,7 +94,7 @@ def _section(connection: Connection, backtest: Backtest, run_limit: int) -> dict
 def render_page(connection: Connection, grades: Sequence[Grade], seed: int) -> str:
     """The page for these recorded grades. The same grades and seed give the same text."""
     backtests = read_backtests(connection, grades, seed)
-    environment = _environment()
+    environment = template_engine()
     style, script = (environment.get_template(f"{it}.html").render() for it in ("style", "script"))
     return environment.get_template("page.html").render(
         sections=[_section(connection, it, RUNS_DRAWN // len(backtests)) for it in backtests],
@@ -102,6 +102,6 @@ def render_page(connection: Connection, grades: Sequence[Grade], seed: int) -> s
         with_credit={it.rules for it in grades if it.forecast_credit is not None},
         versions=list({it.rules["rules"]: it.rules for it in backtests}.values()),
         seed=seed,
-        style_source=_policy_source(style),
-        script_source=_policy_source(script),
+        style_source=policy_source(style),
+        script_source=policy_source(script),
     )

@@ -26,7 +26,9 @@ def public(url: httpx.URL) -> str:
     return str(url.copy_with(userinfo=b"", query=None, fragment=None))
 
 
-def open_client(url: httpx.URL, headers: dict[str, str], read_seconds: float) -> httpx.Client:
+def open_client(
+    url: httpx.URL, headers: dict[str, str], read_seconds: float | None
+) -> httpx.Client:
     """A client that reaches loopback directly, whatever proxy is set."""
     return httpx.Client(
         headers={"Content-Type": "application/json", **headers},

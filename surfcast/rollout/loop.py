@@ -7,21 +7,20 @@ from pathlib import Path
 
 from surfcast.contract import format_time
 from surfcast.episode import TOOLS, Episode
-from surfcast.episode.chat import MAX_TURNS, REMINDER, Call, Conversation
+from surfcast.episode.chat import (
+    MAX_TURNS,
+    REMINDER,
+    Call,
+    Conversation,
+    stating_turn_limit,
+    turn_warning,
+)
+from surfcast.episode.events import End, Event, Reason, Reminder, Result, Start, ToolCall, Turn
 from surfcast.episode.outcome import NOT_SUBMITTED
 from surfcast.errors import InputError
-from surfcast.rollout.models import Model
+from surfcast.rollout.models import ContextLimitError, Model
 from surfcast.rollout.remote import RemoteEpisode
-from surfcast.rollout.trajectory import (
-    End,
-    Event,
-    Reminder,
-    Result,
-    Start,
-    ToolCall,
-    Turn,
-    write_event,
-)
+from surfcast.rollout.trajectory import write_event
 
 
 def _seconds_since(started: float) -> float:
@@ -32,41 +31,94 @@ def _recorded(call: Call) -> ToolCall:
     return ToolCall(id=call.id or "", name=call.function.name, arguments=call.function.arguments)
 
 
-class _Loop:
+class Loop:
+    """Any object with an `Episode`'s `task`, `prompt` and `call` can be played."""
+
     def __init__(
-        self, episode: Episode | RemoteEpisode, model: Model, note: Callable[[Event], None]
+        self,
+        episode: Episode | RemoteEpisode,
+        model: Model,
+        max_turns: int,
+        on_event: Callable[[Event], None] | None = None,
+        prompt: str | None = None,
+        system_prompt: str | None = None,
     ) -> None:
         self._episode = episode
         self._model = model
-        self._note = note
-        self._conversation = Conversation(episode.prompt)
-        self.tools = [tool.as_function() for tool in TOOLS]
-        self.turns = 0
+        self._max_turns = max_turns
+        self._on_event = on_event
+        self._prompt = stating_turn_limit(prompt or episode.prompt, max_turns)
+        self._conversation = Conversation(self._prompt, system_prompt)
+        self._tools = [tool.as_function() for tool in getattr(episode, "tools", TOOLS)]
+        self._turns = 0
 
-    def run(self, max_turns: int) -> End:
-        while self.turns < max_turns:
+    def run(self, driver: str) -> End:
+        """A fault of the endpoint or the grader is noted, and then raised."""
+        start = Start(
+            task=self._episode.task,
+            model=self._model.name,
+            endpoint=self._model.endpoint,
+            started_at=format_time(datetime.now(UTC)),
+            max_turns=self._max_turns,
+            prompt=self._prompt,
+            tools=self._tools,
+            sampling=dict(getattr(self._model, "sampling", {})),
+            driver=driver,
+            episode_id=getattr(self._episode, "episode_id", None),
+        )
+        self._note(start)
+        try:
+            end = self._play()
+        except ContextLimitError as error:
+            end = self._unsubmitted("context_limit", str(error))
+        except KeyboardInterrupt:
+            self._note(End(reason="interrupted", turns=self._turns))
+            raise
+        except Exception as error:
+            self._note(End(reason="error", turns=self._turns, error=str(error)))
+            raise
+        self._note(end)
+        return end
+
+    def _note(self, event: Event) -> None:
+        if note := getattr(self._episode, "note", None):
+            note(event, self._model.secret)
+        if self._on_event:
+            self._on_event(event)
+
+    def _unsubmitted(self, reason: Reason, error: str | None = None) -> End:
+        return End(reason=reason, turns=self._turns, outcome=NOT_SUBMITTED, error=error)
+
+    def _play(self) -> End:
+        while self._turns < self._max_turns:
+            if getattr(self._episode, "finished", False):
+                return End(reason="interrupted", turns=self._turns)
             calls = self._ask_model()
             if self._conversation.has_stalled:
-                return End(reason="stalled", turns=self.turns, outcome=NOT_SUBMITTED)
-            if not calls:
-                self._note(Reminder(text=REMINDER))
+                return self._unsubmitted("stalled")
             for call in calls:
                 if end := self._answer(call):
                     return end
-        return End(reason="turn_limit", turns=self.turns, outcome=NOT_SUBMITTED)
+            if warning := turn_warning(self._max_turns - self._turns):
+                self._conversation.add_warning(warning)
+            if said := " ".join(filter(None, [REMINDER * (not calls), warning])):
+                self._note(Reminder(text=said))
+        return self._unsubmitted("turn_limit")
 
     def _ask_model(self) -> list[Call]:
         started = time.monotonic()
-        completion = self._model.complete(self._conversation.messages, self.tools)
+        completion = self._model.complete(self._conversation.messages, self._tools)
         calls = self._conversation.add_reply(completion.reply)
-        self.turns += 1
+        self._turns += 1
         turn = Turn(
-            number=self.turns,
+            number=self._turns,
             text=completion.reply.text,
             reasoning=completion.reply.reasoning,
             calls=[_recorded(call) for call in calls],
             usage=dict(completion.usage),
             seconds=_seconds_since(started),
+            finish_reason=completion.finish_reason,
+            logprobs=completion.logprobs,
         )
         self._note(turn)
         return calls
@@ -83,7 +135,7 @@ class _Loop:
         )
         if result.outcome is None:
             return None
-        return End(reason="submitted", turns=self.turns, outcome=result.outcome)
+        return End(reason="submitted", turns=self._turns, outcome=result.outcome)
 
 
 def require_new_file(path: Path) -> None:
@@ -94,16 +146,19 @@ def require_new_file(path: Path) -> None:
 def rollout(
     episode: Episode | RemoteEpisode,
     model: Model,
-    path: str | Path,
+    path: str | Path | None,
     *,
     max_turns: int = MAX_TURNS,
     on_event: Callable[[Event], None] | None = None,
+    driver: str = "rollout",
 ) -> End:
-    """Drive `model` through `episode`, writing each event to a new file as it happens.
+    """Drive `model` through `episode`, writing each event as it happens to a new file, if named.
 
     A model that never submits earns 0. A fault of its endpoint or of the grader is written to the
     file and raised.
     """
+    if path is None:
+        return Loop(episode, model, max_turns, on_event).run(driver)
     path = Path(path).expanduser()
     require_new_file(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -114,24 +169,4 @@ def rollout(
             if on_event:
                 on_event(event)
 
-        loop = _Loop(episode, model, note)
-        start = Start(
-            task=episode.task,
-            model=model.name,
-            endpoint=model.endpoint,
-            started_at=format_time(datetime.now(UTC)),
-            max_turns=max_turns,
-            prompt=episode.prompt,
-            tools=loop.tools,
-        )
-        note(start)
-        try:
-            end = loop.run(max_turns)
-        except KeyboardInterrupt:
-            note(End(reason="interrupted", turns=loop.turns))
-            raise
-        except Exception as error:
-            note(End(reason="error", turns=loop.turns, error=str(error)))
-            raise
-        note(end)
-        return end
+        return Loop(episode, model, max_turns, note).run(driver)

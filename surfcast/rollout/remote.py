@@ -10,8 +10,9 @@ from typing import Any
 
 import httpx
 
-from surfcast.episode import Outcome, ToolResult
-from surfcast.episode.tools import parse_call
+from surfcast.episode import TOOLS, Outcome, ToolResult
+from surfcast.episode.events import End, Exchange, Note, Start, Turn, without
+from surfcast.episode.tools import as_written, offered, parse_call
 from surfcast.errors import GraderError, InputError, SurfCastError
 from surfcast.rollout.http import beneath, open_client, parse_url, public
 
@@ -31,13 +32,18 @@ def _events(stream: str) -> Iterator[tuple[str, str]]:
 
 
 class RemoteEpisode:
-    """Has the `task`, `prompt` and `call` of an `Episode`."""
+    """Has the `task`, `prompt`, `tools`, `call` and `note` of an `Episode`."""
 
     def __init__(self, url: httpx.URL, client: httpx.Client, task: str) -> None:
         self._url = url
         self._client = client
         self.task = task
         self.prompt = ""
+        self.tools = TOOLS
+        # The model never sees this, so it cannot pass its own failure off as the endpoint's.
+        self.notes_key = uuid.uuid4().hex
+        self._secret: str | None = None
+        self._has_begun = False
 
     def request(self, path: str, body: object = None, method: str = "POST") -> httpx.Response:
         deadline = time.monotonic() + _START_SECONDS
@@ -62,11 +68,24 @@ class RemoteEpisode:
         kind = InputError if response.status_code == httpx.codes.BAD_REQUEST else SurfCastError
         return kind(f"{public(self._url)} answered: {detail}")
 
+    def note(self, event: Note, secret: str | None = None) -> None:
+        self._secret = secret or self._secret
+        self._has_begun = self._has_begun or isinstance(event, Start | End)
+        if isinstance(event, Start | Turn | Exchange | End):
+            told = json.dumps(event.model_dump(exclude={"logprobs", "tools", "outcome"}))
+            # A server that is gone must not hide the error that an `End` tells of.
+            with suppress(*[SurfCastError] * isinstance(event, End)):
+                self.request(
+                    f"{_ENVIRONMENT}/notes/{self.notes_key}",
+                    json.loads(without(self._secret, told)),
+                )
+
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> ToolResult:
         # Checked here, so that a model reads the same words as in a local episode.
         try:
-            given = parse_call(name, arguments).model_dump(exclude_unset=True)
+            given = parse_call(name, arguments, self.tools).model_dump(exclude_unset=True)
         except InputError as error:
+            self.note(Exchange(name=name, arguments=as_written(arguments), text=str(error)))
             return ToolResult(str(error), is_error=True)
         response = self.request(f"{_ENVIRONMENT}/call", {"name": name, "input": given})
         events = list(_events(response.content.decode()))
@@ -83,7 +102,7 @@ class RemoteEpisode:
 
 
 @contextmanager
-def remote_episode(server: str, task: str) -> Iterator[RemoteEpisode]:
+def remote_episode(server: str, task: str, *, run: str | None = None) -> Iterator[RemoteEpisode]:
     """Open a session, keep it alive while the model thinks, and delete it afterwards."""
     url = parse_url(server, "The server")
     done = threading.Event()
@@ -95,15 +114,20 @@ def remote_episode(server: str, task: str) -> Iterator[RemoteEpisode]:
                 with suppress(SurfCastError, RuntimeError):
                     episode.request("ping")
 
-        episode.request("create", {"env_name": _ENVIRONMENT, "task_spec": {"id": task}})
+        spec = {"id": task, "notes_key": episode.notes_key} | ({"run": run} if run else {})
+        episode.request("create", {"env_name": _ENVIRONMENT, "task_spec": spec})
         threading.Thread(target=ping, daemon=True).start()
         try:
             response = episode.request(f"{_ENVIRONMENT}/prompt", method="GET")
             try:
                 episode.prompt = "".join(block["text"] for block in response.json())
+                listed = episode.request(f"{_ENVIRONMENT}/tools", method="GET").json()["tools"]
+                episode.tools = offered(any(it["name"] == "backtest" for it in listed))
             except (ValueError, LookupError, TypeError):
                 raise InputError(f"{public(url)} is not a `surfcast serve`.") from None
             yield episode
+            if not episode._has_begun:
+                episode.note(End(reason="unsubmitted"))
         finally:
             done.set()
             with suppress(SurfCastError):

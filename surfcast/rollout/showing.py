@@ -1,18 +1,19 @@
 """A trajectory for people to read, in a terminal or as one HTML file."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 from importlib import resources
 
 import jinja2
 
-from surfcast.rollout.trajectory import ToolCall, Trajectory
+from surfcast.rollout.trajectory import End, ToolCall, Trajectory
 
 _ENDINGS = {
     "submitted": "The model submitted.",
     "turn_limit": "The model reached the turn limit.",
     "stalled": "The model stopped calling tools.",
+    "context_limit": "The conversation outgrew the model's context.",
+    "unsubmitted": "The episode was closed with nothing submitted.",
     "error": "The rollout failed, so there is no reward.",
     "interrupted": "The rollout was interrupted, so there is no reward.",
 }
@@ -39,10 +40,14 @@ def headline(call: ToolCall) -> str:
     return line if len(line) <= _HEADLINE_CHARS else line[: _HEADLINE_CHARS - 1] + "…"
 
 
+def ending_in_words(end: End) -> str:
+    return " ".join(filter(None, [_ENDINGS[end.reason], end.error]))
+
+
 def notices(trajectory: Trajectory) -> Iterator[str]:
     """How it ended, and what is missing from the file."""
     if end := trajectory.end:
-        yield " ".join(filter(None, [_ENDINGS[end.reason], end.error]))
+        yield ending_in_words(end)
     else:
         yield "The file stops before the episode's end: it was cut off, or is still being written."
     if lines := trajectory.unreadable_lines:
@@ -53,15 +58,17 @@ def notices(trajectory: Trajectory) -> Iterator[str]:
 def totals(trajectory: Trajectory) -> str:
     turns = [step.turn for step in trajectory.steps]
     results = [result for step in trajectory.steps for result in step.results]
-    usage = sum((Counter(turn.usage) for turn in turns), Counter[str]())
+    read, written = (
+        sum(it.tokens(name) or 0 for it in turns) for name in ("prompt_tokens", "completion_tokens")
+    )
     parts = [
         f"{len(turns)} of {trajectory.start.max_turns} turns",
         f"tool calls: {sum(len(turn.calls) for turn in turns)}",
         f"{sum(it.seconds for it in turns):.1f} s in the model",
         f"{sum(it.seconds for it in results):.1f} s in tools",
     ]
-    if usage:
-        parts.append(f"{usage['prompt_tokens']:,} tokens in, {usage['completion_tokens']:,} out")
+    if read or written:
+        parts.append(f"{read:,} tokens in, {written:,} out")
     return " · ".join(parts)
 
 

@@ -4,80 +4,27 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Annotated
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
 
-from surfcast.episode.outcome import Outcome
+from surfcast.episode.events import End as End
+from surfcast.episode.events import Event as Event
+from surfcast.episode.events import Reminder as Reminder
+from surfcast.episode.events import Result as Result
+from surfcast.episode.events import Start as Start
+from surfcast.episode.events import ToolCall as ToolCall
+from surfcast.episode.events import Turn as Turn
+from surfcast.episode.events import without
 from surfcast.errors import InputError
-from surfcast.rollout.models import REDACTED
 
 MAX_FILE_BYTES = 200 * 1024**2
-# Anything shorter is a placeholder, such as EMPTY, and replacing it would garble ordinary text.
-_SHORTEST_SECRET = 8
 
-
-class Start(BaseModel):
-    event: Literal["start"] = "start"
-    format: Literal[1] = 1
-    task: str
-    model: str
-    endpoint: str | None = None
-    started_at: str
-    max_turns: int
-    prompt: str
-    tools: list[dict[str, Any]] = []
-
-
-class ToolCall(BaseModel):
-    id: str
-    name: str
-    # As the model wrote them, so perhaps not JSON.
-    arguments: str
-
-
-class Turn(BaseModel):
-    event: Literal["turn"] = "turn"
-    number: int
-    text: str
-    reasoning: str = ""
-    calls: list[ToolCall]
-    usage: dict[str, int] = {}
-    seconds: float
-
-
-class Result(BaseModel):
-    event: Literal["result"] = "result"
-    call_id: str
-    text: str
-    is_error: bool
-    seconds: float
-
-
-class Reminder(BaseModel):
-    event: Literal["reminder"] = "reminder"
-    text: str
-
-
-class End(BaseModel):
-    """After an error or an interruption there is no outcome, not even a reward of 0."""
-
-    event: Literal["end"] = "end"
-    reason: Literal["submitted", "turn_limit", "stalled", "error", "interrupted"]
-    turns: int
-    outcome: Outcome | None = None
-    error: str | None = None
-
-
-Event = Start | Turn | Result | Reminder | End
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])
 
 
 def write_event(file: IO[str], event: Event, secret: str | None) -> None:
-    line = json.dumps(event.model_dump())
-    if secret and len(secret) >= _SHORTEST_SECRET:
-        line = line.replace(json.dumps(secret)[1:-1], REDACTED)
-    print(line, file=file, flush=True)
+    print(without(secret, json.dumps(event.model_dump())), file=file, flush=True)
 
 
 @dataclass

@@ -6,7 +6,7 @@ with sums as (
     select
         columns(['grade_id', 'program', 'rules', 'data_kind', 'guidance_kind', 'channel']),
         columns(dimensions),
-        count(*) as pairs,
+        count(error) as pairs,
         fsum(columns('^(.+_)?error$')) as "\0_sum"
     from main.pair_details
     group by all
@@ -15,7 +15,8 @@ with sums as (
 select
     *,
     columns('^(.*)error_sum$') / pairs as "\1mae",
-    by_rules.channel_skill(rules, error_sum, list_value(*columns('_error_sum$')))
-        as skill_unclipped,
-    by_rules.clipped_skill(rules, skill_unclipped) as skill
+    case when pairs > 0 then
+        by_rules.channel_skill(rules, error_sum, list_value(*columns('_error_sum$')))
+    end as skill_unclipped,
+    if(pairs > 0, by_rules.clipped_skill(rules, skill_unclipped), null) as skill
 from sums;

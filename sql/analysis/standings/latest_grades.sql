@@ -2,12 +2,9 @@
 -- share a backtest_id had the same runs, pairs and baselines, so their rewards can be compared.
 create view main.latest_grades as
 with runs as (
-    select
-        grade_id,
-        md5(string_agg(spot || epoch_us(issue_time), ' ' order by spot, issue_time)) as runs_id
-    from main.grade_runs
-    where probe is null
-    group by grade_id
+    select grade_id, runs_id from main.run_lists
+    union all
+    select grade_id, runs_id from main.lean_grades
 ),
 
 bars as (

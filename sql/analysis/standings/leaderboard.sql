@@ -1,11 +1,12 @@
 -- One row per board and submission, with means over the board's backtests. A board is the
 -- backtests that some submission has in one split, under one version of the rules and one kind of
 -- guidance. It ranks every submission that has them all, so nothing unlike is ranked together.
+-- Models are here too, on boards of their own.
 create view main.leaderboard as
 with entries as materialized (
     -- Runs of the caller's choosing belong to no split, and each choice stands alone.
     select *, split_part(task, '_', 1) as split, coalesce(split, backtest_id) as family
-    from main.latest_grades
+    from main.program_grades
 ),
 
 portfolios as (
@@ -46,8 +47,14 @@ means as (
     group by
         board, rules, data_kind, guidance_kind, boards.split, backtests, program, submission_sha256
     having count(*) = backtests
+),
+
+ranked as (
+    select rank() over (partition by board order by reward desc) as rank, * from means
+    union all by name
+    select * from main.model_entries
 )
 
-select rank() over (partition by board order by reward desc) as rank, *
-from means
+select *
+from ranked
 order by backtests desc, rules, guidance_kind, split, task, board, rank, program, submission_sha256;

@@ -1,5 +1,5 @@
 -- One row per spot, issue time and channel in a list of grades: the sums that are resampled. A run
--- that several of the grades made counts once, from the newest.
+-- that several of the grades made counts once, from the newest. A lean grade is an error.
 create macro main.run_sums(grade_ids) as table
 with sums as (
     select
@@ -11,6 +11,10 @@ with sums as (
     from main.grade_pairs
     where grade_id in (select unnest(grade_ids))
     group by all
+    union all by name
+    select error('Grade ' || grade_id || ' is lean: its pairs were not kept.') as grade_id
+    from main.lean_grades
+    where list_contains(grade_ids, grade_id)
 )
 
 select

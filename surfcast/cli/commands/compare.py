@@ -1,17 +1,20 @@
 from __future__ import annotations
 
 import json
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from surfcast.cli.options import db_option, json_option, split_option
+from surfcast.cli.options import db_option, json_option, programs_option, split_option
 from surfcast.cli.scorecard import HINDSIGHT_NOTE, TOO_FEW_BLOCKS_NOTE, print_table, seed_option
 from surfcast.text import printable
 
 if TYPE_CHECKING:
     from surfcast.analysis.uncertainty import Comparison
+
+logger = logging.getLogger("surfcast")
 
 _SAID = {True: "yes", False: "no", None: "too few blocks"}
 
@@ -54,17 +57,38 @@ def _print_comparison(result: Comparison) -> None:
 @db_option
 @split_option
 @click.option("--rules", metavar="VERSION", help="Only grades under these rules.")
+@programs_option
 @seed_option
 @json_option
 def command(
-    a: str, b: str, db: Path | None, split: str | None, rules: str | None, seed: int, as_json: bool
+    a: str,
+    b: str,
+    db: Path | None,
+    split: str | None,
+    rules: str | None,
+    programs: bool,
+    seed: int,
+    as_json: bool,
 ) -> None:
-    """Say whether A has more skill than B, on the runs that both made.
+    """Say whether A is better than B, on the tasks or runs that both had.
 
-    Each is a grade's id, or a program's name, which pools all its recorded grades.
+    Two models, or two runs, are compared by reward and paired by task. Otherwise each is a grade's
+    id, or a program's name, which pools all its recorded grades, and they are compared by skill.
     """
     from surfcast.api.analysis import compare
+    from surfcast.api.models import compare_models, episode_names
+    from surfcast.cli.standings import print_differences
 
+    names = set() if programs else episode_names(db) & {a, b}
+    if names == {a, b}:
+        rows = compare_models(a, b, db=db, split=split, rules=rules).to_dicts()
+        if as_json:
+            click.echo("\n".join(json.dumps({"a": a, "b": b} | row) for row in rows))
+        else:
+            print_differences(a, b, rows)
+        return
+    for name in names:
+        logger.warning("Only %s is a model or run, so this takes its newest program alone.", name)
     result = compare(a, b, db=db, split=split, rules=rules, seed=seed)
     if as_json:
         click.echo(json.dumps(result.to_dict()))

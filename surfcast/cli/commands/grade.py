@@ -9,6 +9,7 @@ from surfcast.cli.options import (
     db_option,
     guidance_option,
     json_option,
+    lean_option,
     mixed_option,
     rules_option,
     run_options,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 )
 @guidance_option
 @rules_option
+@lean_option
 @json_option
 @click.option(
     "--watch", is_flag=True, help="Stay warm, grade again on each save, and show what changed."
@@ -52,6 +54,7 @@ def command(
     issue_times: tuple[str, ...],
     guidance: GuidanceKind | None,
     rules: str | None,
+    lean: bool,
     as_json: bool,
     watch: bool,
     **running: Any,
@@ -81,6 +84,7 @@ def command(
             options=RunOptions(**running),
             progress=report,
             watch=watch,
+            lean=lean,
         )
         with closing(grades):
             for count, grade in enumerate(grades):

@@ -34,23 +34,31 @@ def _print_board(entries: list[dict[str, Any]]) -> None:
 @click.option("--task", metavar="ID", help="Rank everything that was graded on this task.")
 @split_option
 @click.option("--rules", metavar="VERSION", help="Only grades under these rules.")
+@click.option("--run", metavar="NAME", help="Only the models of this run.")
+@click.option("--models", is_flag=True, help="Only models, as model_leaderboard has them.")
 @format_option
 def command(
-    db: Path | None, task: str | None, split: str | None, rules: str | None, output_format: str
+    db: Path | None, run: str | None, models: bool, output_format: str, **chosen: str | None
 ) -> None:
-    """Rank the recorded grades by reward.
+    """Rank models and programs by reward.
 
-    Each board has one set of tasks, one version of the rules and one kind of guidance.
+    Each board has one set of tasks, one version of the rules and one kind of guidance. A model is
+    ranked by all its episodes, and one that it failed counts 0.
     """
     from surfcast.api.analysis import leaderboard
+    from surfcast.api.models import model_leaderboard
+    from surfcast.cli.standings import print_standings
 
-    result = leaderboard(db, task=task, split=split, rules=rules)
-    entries = result.to_dicts()
-    if not entries:
-        click.echo("There are no such grades yet. Make one with `surfcast grade`.", err=True)
+    standings = model_leaderboard(db, run=run, **chosen)
+    result = standings if models or run else leaderboard(db, **chosen)
+    if not (result.rows or standings.rows):
+        what, command = ("episodes", "eval") if models or run else ("grades", "grade")
+        click.echo(f"There are no such {what} yet. Make one with `surfcast {command}`.", err=True)
     if output_format != "table":
         print_rows(result.columns, result.rows, output_format)
         return
+    print_standings(standings.to_dicts())
+    entries = [it for it in result.to_dicts() if it.get("submission_sha256")]
     for _, board in groupby(entries, key=lambda entry: entry["board"]):
         _print_board(list(board))
     if any(it["guidance_kind"] == "hindsight" for it in entries):

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from surfcast.cli.episodes import practice_option
 from surfcast.cli.options import db_option, rules_option
 
 
@@ -9,8 +10,12 @@ from surfcast.cli.options import db_option, rules_option
 @click.argument("task")
 @db_option
 @rules_option
-def command(task: str, db: Path | None, rules: str | None) -> None:
+@practice_option
+@click.option("--max-turns", type=click.IntRange(min=1), help="The turn limit to state.")
+def command(
+    task: str, db: Path | None, rules: str | None, practice: int, max_turns: int | None
+) -> None:
     """Print what an agent is told at the start of TASK, such as train_ehukai_q1."""
     from surfcast.episode import prompts
 
-    click.echo(prompts([task], db=db, rules=rules)[task])
+    click.echo(prompts([task], db=db, rules=rules, practice=practice, max_turns=max_turns)[task])

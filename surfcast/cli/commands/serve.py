@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from surfcast.cli.options import db_option, guidance_option, mixed_option, rules_option, run_options
-from surfcast.contract import SPLIT_YEARS, GuidanceKind
+from surfcast.cli.episodes import environment_options, open_environment
+from surfcast.cli.options import mixed_option
+from surfcast.contract import SPLIT_YEARS
 from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED, MAX_N_PER_TYPE
 from surfcast.errors import InputError
 
@@ -76,11 +77,15 @@ def _describe(surf: "SurfEnvironment") -> None:
     metavar="FILE",
     help="Draw cyclone samples from this HURDAT2 file.",
 )
-@db_option
-@guidance_option
-@rules_option
+@click.option(
+    "--model", metavar="NAME", help="Recorded where a client names none. [default: served]"
+)
+@click.option("--name", metavar="RUN", help="The run, where a client names none.")
+@click.option(
+    "--max-turns", type=click.IntRange(min=1), help="For the prompt to state. Clients enforce it."
+)
 @mixed_option
-@run_options
+@environment_options
 def command(
     host: str,
     port: int,
@@ -88,11 +93,10 @@ def command(
     n_per_type: int,
     seed: int,
     best_track: Path | None,
-    db: Path | None,
-    guidance: GuidanceKind | None,
-    rules: str | None,
-    mixed: int,
-    **running: Any,
+    model: str | None,
+    name: str | None,
+    max_turns: int | None,
+    **given: Any,
 ) -> None:
     """Serve the surf and cyclone environments over the Open Reward Standard.
 
@@ -106,8 +110,6 @@ def command(
     with _listen(host, port) as listener, redirect_stdout(sys.stderr), ExitStack() as stack:
         from surfcast.adapters import ors
         from surfcast.api.cyclone import CycloneEnvironment
-        from surfcast.api.grading import RunOptions
-        from surfcast.episode import SurfEnvironment
 
         classes = []
         if only != "surfcast":
@@ -115,12 +117,11 @@ def command(
             desks = {k: CycloneEnvironment(None, n_per_type, seeds[k], best_track) for k in seeds}
             classes.append(ors.cyclone_class(desks))
         if only != "cyclone":
-            running["require_isolation"] = True
-            options = RunOptions(**running)
-            surf = SurfEnvironment(db, guidance=guidance, rules=rules, mixed=mixed, options=options)
+            given["require_isolation"] = True
+            surf = open_environment(**given)
             _describe(stack.enter_context(surf))
             # The first is the server's default.
-            classes.insert(0, ors.surf_class(surf))
+            classes.insert(0, ors.surf_class(surf, model=model, run=name, max_turns=max_turns))
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         with suppress(KeyboardInterrupt):
             ors.serve(classes, listener, lambda: click.echo(address, file=results))

@@ -31,10 +31,11 @@ def command(grade: str, db: Path | None, by: tuple[str, ...], seed: int, as_json
 
     GRADE is an id or either end of one, a program's name for its newest grade, or `latest`.
     """
-    from surfcast.api.analysis import breakdown, recorded_grade, skill_intervals
+    from surfcast.api.analysis import breakdown, has_pairs, recorded_grade, skill_intervals
 
     result = recorded_grade(grade, db=db)
-    intervals = skill_intervals(result.grade_id, db=db, seed=seed)
+    is_whole = has_pairs(result.grade_id, db=db)
+    intervals = skill_intervals(result.grade_id, db=db, seed=seed) if is_whole else {}
     entries = breakdown(result.grade_id, by, db=db).to_dicts() if by else []
     for entry in entries:
         if "issue_time" in entry:
@@ -44,6 +45,9 @@ def command(grade: str, db: Path | None, by: tuple[str, ...], seed: int, as_json
         click.echo(json.dumps(result.to_dict() | extra | ({"breakdown": entries} if by else {})))
         return
     print_grade(result)
+    if not is_whole:
+        click.echo("\nThis grade is lean: its pairs were not kept, so it has no intervals.")
+        return
     print_table(
         "Skill, with 95% intervals",
         ("channel", "skill", "low", "high", "issue times", "blocks"),

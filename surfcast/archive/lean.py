@@ -1,0 +1,75 @@
+"""Grades that keep their sums and verdicts alone, and deleting grades and episodes whole."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from surfcast.archive.connect import Connection, literal
+from surfcast.archive.records import EPISODE_TABLES, GRADE_TABLES, record_file
+from surfcast.archive.shadow import write_to_record
+from surfcast.errors import InputError
+
+_LEFT_OUT = ("grade_runs", "grade_forecasts", "grade_pairs")
+
+logger = logging.getLogger("surfcast")
+
+
+def make_record_lean(connection: Connection, record: Path) -> None:
+    """For a scored record that shadows the stored tables. Read nothing of it afterwards."""
+    write_to_record(connection, record, "lean_grades", "from main.run_lists")
+    for table in _LEFT_OUT:
+        record_file(record, table).unlink()
+
+
+def make_lean(connection: Connection, grades: str, episodes: str) -> None:
+    """`grades` and `episodes` name tables of ids."""
+    connection.execute(f"""
+        insert into main.lean_grades from main.run_lists where grade_id in (from {grades});
+        {"".join(f"delete from main.{it} where grade_id in (from {grades});" for it in _LEFT_OUT)}
+    """)
+    # An update would leave the old text in the file.
+    for table, words in (("turns", "said, reasoning"), ("calls", "arguments, result")):
+        rows = f"from main.episode_{table} where episode_id in (from {episodes})"
+        connection.execute(f"""
+            create or replace temp table kept as select * exclude ({words}) {rows};
+            delete {rows};
+            insert into main.episode_{table} by name from kept
+        """)
+
+
+def delete_whole(connection: Connection, grades: str, episodes: str) -> None:
+    """`grades` and `episodes` name tables of ids. A program goes with its last episode."""
+    for table in (*GRADE_TABLES, "lean_grades"):
+        connection.execute(f"delete from main.{table} where grade_id in (from {grades})")
+    for table in EPISODE_TABLES:
+        connection.execute(f"delete from main.{table} where episode_id in (from {episodes})")
+    connection.execute(f"""
+        update main.grade_records set rescored_from = null where rescored_from in (from {grades});
+        delete from main.submission_parts as parts where not exists (
+            from main.episode_records where submission_sha256 = parts.submission_sha256
+        )
+    """)
+
+
+def is_lean(connection: Connection, grade_id: str) -> bool:
+    query = f"from main.lean_grades where grade_id = {literal(grade_id)}"
+    return bool(connection.execute(query).fetchall())
+
+
+def require_pairs(connection: Connection, grade_id: str) -> None:
+    if is_lean(connection, grade_id):
+        raise InputError(
+            f"Grade {grade_id} is lean: its forecasts and pairs were not kept, and this needs "
+            "them. Grade the program again; `surfcast submission` writes out an episode's."
+        )
+
+
+def with_pairs(connection: Connection, grade_ids: Sequence[str]) -> list[str]:
+    """Those that are not lean. It warns of the others, and raises if there are only those."""
+    lean = {it for (it,) in connection.execute("select grade_id from main.lean_grades").fetchall()}
+    whole = [it for it in grade_ids if it not in lean]
+    if grade_ids and not whole:
+        require_pairs(connection, grade_ids[0])
+    if left_out := len(grade_ids) - len(whole):
+        logger.warning("Lean grades have no pairs, and are left out: %d.", left_out)
+    return whole

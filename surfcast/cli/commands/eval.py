@@ -1,0 +1,106 @@
+import json
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from surfcast.cli.episodes import (
+    MODEL_OPTIONS,
+    chosen_model,
+    environment_options,
+    model_options,
+    open_environment,
+)
+from surfcast.cli.options import json_option, mixed_option, split_option
+from surfcast.cli.terminal import progress
+from surfcast.errors import InputError, SurfCastError
+from surfcast.text import printable
+
+logger = logging.getLogger("surfcast")
+
+
+@click.command("eval")
+@model_options
+@click.option("--task", "tasks", multiple=True, metavar="ID", help="A task to play. Repeats.")
+@split_option
+@mixed_option
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="A split's first N tasks.")
+@click.option(
+    "--rollouts", type=click.IntRange(min=1), default=1, metavar="K", help="A task. [default: 1]"
+)
+@click.option(
+    "--concurrency",
+    type=click.IntRange(min=1),
+    default=4,
+    metavar="C",
+    help="Episodes at a time. [default: 4]",
+)
+@click.option("--name", metavar="RUN", help="Names the run, or resumes it. [default: MODEL-TIME]")
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(path_type=Path, file_okay=False),
+    default="trajectories",
+    metavar="DIR",
+    help="Trajectories go in DIR/RUN. [default: trajectories]",
+)
+@json_option
+@environment_options
+def command(
+    tasks: tuple[str, ...],
+    split: str | None,
+    limit: int | None,
+    rollouts: int,
+    concurrency: int,
+    name: str | None,
+    max_turns: int,
+    out: Path,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Play a model on many tasks, and record every episode.
+
+    After any stop, the same command with the run's --name plays what has no reward yet.
+    """
+    from surfcast.cli.standings import print_endings, print_standings
+    from surfcast.names import require_task_name
+    from surfcast.rollout.evaluation import evaluate, require_one_choice
+
+    if tasks and given["mixed"]:
+        raise InputError("--mixed goes with --split. Name a mixed task like train_mixed_0.")
+    split = split or ("train" if given["mixed"] else None)
+    require_one_choice(tasks, split, limit)
+    for task in tasks:
+        require_task_name(task)
+    model = chosen_model(**{it: given.pop(it) for it in MODEL_OPTIONS})
+    with open_environment(**given) as environment, progress("Episodes") as report:
+        result = evaluate(
+            environment,
+            model,
+            tasks=tasks,
+            split=split,
+            limit=limit,
+            rollouts=rollouts,
+            concurrency=concurrency,
+            name=name,
+            max_turns=max_turns,
+            trajectories=out,
+            progress=report,
+        )
+    if as_json:
+        click.echo(json.dumps(asdict(result)))
+    else:
+        done = f"{result.episodes - result.missing} of {result.episodes} episodes have a reward"
+        click.secho(printable(f"Run {result.run}: {done}"), bold=True)
+        print_standings(result.standings)
+        for row in result.standings:
+            print_endings(row)
+    again = f"The same command with --name {result.run!r} plays the other {result.missing}."
+    if result.stopped_by or result.missing == result.episodes:
+        raise SurfCastError(
+            f"Episodes kept failing. {result.stopped_by or ''} {again}".replace("  ", " ")
+        )
+    if result.missing:
+        logger.warning("Some episodes failed. %s", again)

@@ -1,0 +1,139 @@
+"""An episode's rows of the archive, gathered as it goes and written into a record at its end."""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from surfcast.archive.records import record_file
+from surfcast.arrays import binary_array, number_array, text_array
+from surfcast.contract import RELEASE, epoch_us
+from surfcast.episode.events import UNREWARDED, End, Exchange, Note, Start, Turn, without
+from surfcast.episode.outcome import NOT_SUBMITTED
+from surfcast.grading.scoring import new_grade_id
+from surfcast.sandbox import Submission
+from surfcast.schemas import INSTANT
+
+Row = dict[str, Any]
+
+# DuckDB compresses no value that is much longer.
+_PART_BYTES = 4000
+_TOKEN_COUNTS = ("prompt_tokens", "completion_tokens")
+_WORDS = ("said", "reasoning", "arguments", "result")
+_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+
+
+def _array(values: Sequence[Any]) -> pa.Array:
+    sample = next((it for it in values if it is not None), "")
+    if isinstance(sample, bytes):
+        return binary_array(values)
+    if isinstance(sample, datetime):
+        return number_array(list(map(epoch_us, values)), INSTANT)
+    if isinstance(sample, str):
+        return text_array(values)
+    return number_array(values, _TYPES[type(sample)])
+
+
+def _parts(submission: Submission) -> list[Row]:
+    return [
+        {
+            "submission_sha256": submission.sha256,
+            "path": bytes(file.relative_to(submission.folder)),
+            "part": start // _PART_BYTES,
+            "content": content[start : start + _PART_BYTES],
+        }
+        for file in sorted(submission.folder.rglob("*"))
+        if file.is_file()
+        for content in [file.read_bytes()]
+        for start in range(0, len(content) or 1, _PART_BYTES)
+    ]
+
+
+class Journal:
+    """`facts` are the columns of episode_records that are known at the start."""
+
+    def __init__(self, facts: Mapping[str, Any], is_lean: bool) -> None:
+        self.episode_id = new_grade_id()
+        self.facts = {**facts, "started_at": datetime.now(UTC), "release": RELEASE}
+        # How the driver says that it ended.
+        self.ending: End | None = None
+        # Whether a driver has begun to tell of the turns.
+        self.is_told = False
+        self.secret: str | None = None
+        self._began = time.monotonic()
+        self._is_lean = is_lean
+        self._turns: list[Row] = []
+        self._calls: list[Row] = []
+
+    def note(self, event: Note) -> None:
+        if isinstance(event, Start):
+            self.facts |= {"driver": event.driver, "max_turns": event.max_turns}
+            self.facts["model"] = self.facts["model"] or event.model
+            self.facts["sampling"] = json.dumps(event.sampling, sort_keys=True)
+            self.ending = None
+            self.is_told = True
+        elif isinstance(event, Turn):
+            self._turns.append(
+                {"turn": len(self._turns) + 1, "said": event.text, "reasoning": event.reasoning}
+                | {"finish_reason": event.finish_reason, "seconds": event.seconds}
+                | {name: event.tokens(name) for name in _TOKEN_COUNTS}
+            )
+        elif isinstance(event, Exchange):
+            self._calls.append(self._call(event))
+        elif isinstance(event, End) and event.reason != "submitted":
+            self.ending = event
+
+    def _call(self, event: Exchange) -> Row:
+        return (
+            {"call_number": len(self._calls) + 1, "turn": len(self._turns) or None}
+            | {"tool": event.name[:200], "arguments": event.arguments, "result": event.text}
+            | {"is_error": event.is_error, "seconds": event.seconds}
+        )
+
+    def write(
+        self,
+        record: Path,
+        end: End,
+        model: str,
+        last_call: Exchange | None = None,
+        submission: Submission | None = None,
+    ) -> None:
+        """`last_call` is the `submit` that this record is made for."""
+        calls = self._calls + ([self._call(last_call)] if last_call else [])
+        outcome = (end.reason == "submitted" and end.outcome) or NOT_SUBMITTED
+        summary = self.facts | {
+            "model": model,
+            "reason": end.reason,
+            "reward": None if end.reason in UNREWARDED else outcome.reward,
+            "grade_id": outcome.grade_id,
+            "submission_sha256": submission and submission.sha256,
+            "reason_detail": outcome.refusal if last_call else end.error,
+            "turns": len(self._turns) if self._turns or self.is_told else None,
+            "tool_calls": len(calls),
+            "seconds": round(time.monotonic() - self._began, 3),
+        }
+        for name in _TOKEN_COUNTS:
+            counts = [it[name] for it in self._turns if it[name] is not None]
+            summary[name] = sum(counts) if counts else None
+        tables = {"records": [summary], "turns": self._turns, "calls": calls}
+        for table, rows in tables.items():
+            self._write(record, f"episode_{table}", list(map(self._as_kept, rows)))
+        self._write(record, "submission_parts", _parts(submission) if submission else [])
+
+    def _as_kept(self, row: Row) -> Row:
+        return {"episode_id": self.episode_id} | {
+            name: without(self.secret, it) if isinstance(it, str) else it
+            for name, it in row.items()
+            if not (self._is_lean and name in _WORDS)
+        }
+
+    @staticmethod
+    def _write(record: Path, table: str, rows: Sequence[Row]) -> None:
+        if rows:
+            arrays = [_array([row[name] for row in rows]) for name in rows[0]]
+            pq.write_table(pa.Table.from_arrays(arrays, list(rows[0])), record_file(record, table))

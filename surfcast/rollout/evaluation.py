@@ -1,0 +1,226 @@
+"""One model over many tasks. The archive is the only memory of a run, so any stop can resume."""
+
+import hashlib
+import json
+import logging
+import re
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from surfcast import archive
+from surfcast.api.locate import PathLike
+from surfcast.api.models import model_leaderboard, reading_episodes
+from surfcast.archive.connect import literal
+from surfcast.archive.faults import require_room_for_a_grade
+from surfcast.archive.rows import rows_of
+from surfcast.episode import Episode, SurfEnvironment
+from surfcast.episode.chat import MAX_TURNS
+from surfcast.errors import ArchiveBusyError, InputError, SurfCastError
+from surfcast.names import require_split
+from surfcast.rollout.loop import rollout
+from surfcast.rollout.models import Model
+from surfcast.rollout.threads import in_daemon_thread
+
+DEFAULT_CONCURRENCY = 4
+MAX_CONCURRENCY = 256
+MAX_EPISODES = 1_000_000
+# So many in a row, beyond those that were running together, and it is not bad luck.
+_FAILURES_TO_STOP = 3
+
+# A task, and which of its rollouts.
+Slot = tuple[str, int]
+
+logger = logging.getLogger("surfcast")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A run as it now stands, with what earlier calls recorded."""
+
+    run: str
+    model: str
+    # The episodes that were asked for, and those of them that still have no reward.
+    episodes: int
+    missing: int
+    # The rows of `model_leaderboard` for this run alone.
+    standings: list[dict[str, Any]]
+    # The last fault, if there were so many that it gave up.
+    stopped_by: str | None = None
+
+
+def require_one_choice(tasks: Sequence[str], split: str | None, limit: int | None) -> None:
+    if bool(tasks) == bool(split) or (tasks and limit is not None):
+        raise InputError("Choose the tasks with --task, or with --split and perhaps --limit.")
+
+
+def _chosen_tasks(
+    environment: SurfEnvironment, tasks: Sequence[str], split: str | None, limit: int | None
+) -> list[str]:
+    require_one_choice(tasks, split, limit)
+    if not split:
+        return list(dict.fromkeys(tasks))
+    require_split(split)
+    if not (names := environment.tasks(split)):
+        raise InputError(f"{environment.db} has no {split} task. `surfcast coverage` says why.")
+    return names[:limit]
+
+
+@contextmanager
+def _alone(db: Path, run: str) -> Iterator[None]:
+    """The kernel frees an abstract socket's name however its process ends. Nothing listens."""
+    key = hashlib.sha256(ascii((db.resolve(), run)).encode()).hexdigest()
+    with socket.socket(socket.AF_UNIX) as held:
+        try:
+            held.bind(f"\0surfcast-{key}")
+        except OSError:
+            raise InputError(f"The run {run!r} is going on elsewhere. Wait, or stop it.") from None
+        yield
+
+
+def _rewarded(db: Path, run: str) -> set[Slot]:
+    query = "select task, rollout from main.episode_records where reward is not null"
+    with reading_episodes(db, f"run = {literal(run)}") as connection:
+        return set(connection.execute(query).fetchall())
+
+
+def _require_same_run(environment: SurfEnvironment, run: str, settings: dict[str, Any]) -> None:
+    """Episodes that failed bind nothing, so that a mistyped model can be put right."""
+    with reading_episodes(environment.db, f"run = {literal(run)}") as connection:
+        query = "from main.episode_records where reward is not null order by episode_id limit 1"
+        earlier = rows_of(connection, query)
+    for was in earlier:
+        for name, now in (environment.conditions(was["task"]) | settings).items():
+            if now != was[name]:
+                raise InputError(
+                    f"The run {run!r} has {name} {was[name]!r}, and this would have {now!r}. "
+                    "Resume it as it began, or give another --name."
+                )
+
+
+class _Player:
+    """Plays a run's episodes, each in a thread."""
+
+    def __init__(
+        self,
+        environment: SurfEnvironment,
+        model: Model,
+        run: str,
+        max_turns: int,
+        folder: Path | None,
+    ) -> None:
+        self._start = partial(environment.start, model=model.name, run=run)
+        self._model = model
+        self._max_turns = max_turns
+        self._folder = folder
+        self._open: set[Episode] = set()
+        self._is_stopped = False
+        self._lock = threading.Lock()
+
+    def _play(self, task: str, number: int) -> None:
+        with self._lock:
+            if self._is_stopped:
+                return
+            self._open.add(episode := self._start(task, rollout=number))
+        try:
+            with episode:
+                file = f"{task}-{number}-{episode.episode_id}.jsonl"
+                path = self._folder and self._folder / file
+                rollout(episode, self._model, path, max_turns=self._max_turns, driver="eval")
+        finally:
+            self._open.discard(episode)
+
+    def play(
+        self, slots: Sequence[Slot], concurrency: int, on_end: Callable[[int], None]
+    ) -> str | None:
+        """Returns the last fault, if it gave up."""
+        waiting, ended, failures_in_a_row = iter(slots), 0, 0
+        running: dict[Future[None], Slot] = {}
+        try:
+            while ended < len(slots):
+                for slot in islice(waiting, concurrency - len(running)):
+                    running[in_daemon_thread(partial(self._play, *slot))] = slot
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    slot, ended = running.pop(future), ended + 1
+                    try:
+                        future.result()
+                        failures_in_a_row = 0
+                    except SurfCastError as error:
+                        logger.warning("%s, rollout %d, has no reward: %s", *slot, error)
+                        failures_in_a_row += 1
+                        if failures_in_a_row >= concurrency + _FAILURES_TO_STOP:
+                            return str(error)
+                    on_end(ended)
+            return None
+        finally:
+            with self._lock:
+                self._is_stopped = True
+            # They are played again on resuming, as after `kill -9`.
+            for episode in self._open.copy():
+                episode.close(None)
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"[^\w.-]|^\.", "_", name, flags=re.ASCII)[:150]
+
+
+def evaluate(
+    environment: SurfEnvironment,
+    model: Model,
+    *,
+    tasks: str | Sequence[str] = (),
+    split: str | None = None,
+    limit: int | None = None,
+    rollouts: int = 1,
+    concurrency: int = DEFAULT_CONCURRENCY,
+    name: str | None = None,
+    max_turns: int = MAX_TURNS,
+    trajectories: PathLike | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Evaluation:
+    """Play and record `rollouts` episodes of each of `tasks`, or of a split's first `limit`.
+
+    Under a `name` that the archive has, it plays only those that have no reward yet. Trajectories
+    go in a folder for the run, under `trajectories`. `progress` gets (episodes ended, in all).
+    """
+    if min(rollouts, concurrency, max_turns, 1 if limit is None else limit) < 1:
+        raise InputError("The rollouts, concurrency, turns and limit must each be 1 or more.")
+    names = _chosen_tasks(environment, [tasks] if isinstance(tasks, str) else tasks, split, limit)
+    if concurrency > MAX_CONCURRENCY or len(names) * rollouts > MAX_EPISODES:
+        raise InputError(
+            f"A run has up to {MAX_EPISODES:,} episodes, {MAX_CONCURRENCY} at a time. Ask for less."
+        )
+    for task in () if split else names:
+        environment.conditions(task)
+    db, run = environment.db, name or f"{model.name}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"[:-3]
+    require_room_for_a_grade(db)
+    folder = Path(trajectories, _file_name(run)).expanduser() if trajectories else None
+    slots = [(task, number) for task in names for number in range(1, rollouts + 1)]
+    with _alone(db, run):
+        sampling = json.dumps(dict(getattr(model, "sampling", {})), sort_keys=True)
+        settings = {"model": model.name, "max_turns": max_turns, "sampling": sampling}
+        _require_same_run(environment, run, settings)
+        done = _rewarded(db, run)
+        left = [slot for slot in slots if slot not in done]
+        logger.info("Run %s: %d of %d episodes to play.", run, len(left), len(slots))
+
+        def report(ended: int) -> None:
+            if progress:
+                progress(len(slots) - len(left) + ended, len(slots))
+
+        report(0)
+        fault = _Player(environment, model, run, max_turns, folder).play(left, concurrency, report)
+    # What waited for a reader, or was left by a kill, may have had no later writer.
+    with suppress(ArchiveBusyError), archive.writing(db, wait_seconds=0):
+        pass
+    missing = len(set(slots) - _rewarded(db, run))
+    standings = model_leaderboard(db, run=run).to_dicts()
+    return Evaluation(run, model.name, len(slots), missing, standings, fault)
