@@ -36,7 +36,8 @@ test-frameworks: $(addprefix test-with-,$(FRAMEWORKS))
 # uv, because pip takes many minutes to resolve them.
 test-with-%: .venv/installed-dev
 	$(PYTHON) -m venv --without-pip .venv-$*
-	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-$* -e ".[$*]" pytest geographiclib
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-$* -e ".[$*]" pytest geographiclib \
+		openai
 	.venv-$*/bin/python -m pytest -q -m frameworks tests/adapters tests/cyclone
 
 test-floors: .venv-floors/installed

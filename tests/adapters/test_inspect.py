@@ -1,12 +1,22 @@
 """Inspect's own runner, with the scripted agent behind its mock model."""
 
+import json
 import sys
 from importlib.util import find_spec
 
 import pytest
 
-from surfcast import tasks
-from tests.episode.support import TASK, secrets_of
+from surfcast import model_leaderboard, query, tasks
+from tests.episode.support import (
+    MISHAP_TASKS,
+    MISHAP_TURNS,
+    TASK,
+    assert_mishaps_ended_alike,
+    endpoint,
+    mishaps,
+    secrets_of,
+    steady_and_flaky,
+)
 
 pytestmark = [
     pytest.mark.frameworks,
@@ -41,10 +51,10 @@ def answer(history, tools, *_):
     output.usage = ModelUsage()
     return output
 
-def grade(self, submissions, backtest, real=Grader.grade):
+def grade(self, submissions, backtest, *rest, real=Grader.grade):
     if backtest.task.spot == "sandy-beach":
         raise LeakageError(str(backtest.issue_times).upper())
-    return real(self, submissions, backtest)
+    return real(self, submissions, backtest, *rest)
 
 Grader.grade = grade
 task = surf(tasks=[TASK, "train_makaha_q1", "train_sandy-beach_q1"], db=sys.argv[1])
@@ -81,3 +91,65 @@ def test_rewards_and_faults(run, db, scripted_reward):
     broken = samples["train_sandy-beach_q1"]
     assert not broken["scores"] and "no reward" in broken["error"]["message"]
     assert "DATETIME" not in str(broken)
+
+    recorded = "select task, reason, reward, turns from episodes where model = 'mockllm/model'"
+    assert sorted(query(recorded, db=db).rows) == [
+        (TASK, "submitted", scripted_reward, 5),
+        ("train_makaha_q1", "stalled", 0, 4),
+        ("train_sandy-beach_q1", "error", None, 2),
+    ]
+
+
+THROUGH_HTTP = """
+import json, sys
+import inspect_ai
+from surfcast.adapters.inspect_task import surf
+
+means = {}
+for model, settings, options in json.loads(sys.argv[1]):
+    [log] = inspect_ai.eval(
+        surf(**settings), model=f"openai-api/scripted/{model}", display="none", **options
+    )
+    means[model] = log.results.scores[0].metrics["mean"].value
+with open("out", "w") as file:
+    json.dump(means, file)
+"""
+
+
+def evaluate(run, answer, *evaluations):
+    with endpoint(answer) as model:
+        given = json.dumps(evaluations, default=str)
+        means = run(sys.executable, "-c", THROUGH_HTTP, given, SCRIPTED_BASE_URL=model.url)
+    return means, model.requests
+
+
+def test_steady_ranks_above_flaky_with_inspects_own_means(run, db, tmp_path):
+    settings = {"db": db, "tasks": [TASK, "train_makaha_q1"], "run": "pair", "lean": True}
+    options = {"epochs": 2, "temperature": 0.5}
+    both = [(it, settings | {"model_name": it}, options) for it in ("flaky", "steady")]
+    means, _ = evaluate(run, steady_and_flaky(tmp_path), *both)
+    rows = model_leaderboard(db, run="pair").to_dicts()
+    assert [(it["rank"], it["model"], it["graded"]) for it in rows] == [
+        (1, "steady", 4),
+        (2, "flaky", 1),
+    ]
+    assert {it["model"]: it["mean_reward"] for it in rows} == pytest.approx(means)
+    assert (rows[0]["mean_tokens"], rows[0]["samplings"]) == (10, ['{"temperature": 0.5}'])
+
+
+def test_mishaps_end_as_under_any_driver(run, db):
+    settings = {"db": db, "tasks": MISHAP_TASKS, "max_turns": MISHAP_TURNS, "retries": 1}
+    options = {"fail_on_error": False}
+    _, requests = evaluate(run, mishaps, ("m", settings | {"run": "mishaps"}, options))
+    assert_mishaps_ended_alike(db, "mishaps", requests)
+
+
+def test_the_limits_can_be_set_and_one_of_inspects_own_counts_zero(run, db):
+    settings = {"db": db, "tasks": ["train_sunset-beach_q1"], "run": "limited", "practice": 2}
+    settings |= {"run_limits": {"run_seconds": 5}, "shell_limits": {"max_seconds": 300}}
+    means, [request, *_] = evaluate(run, mishaps, ("m", settings, {"message_limit": 4}))
+    prompt = request["messages"][0]["content"]
+    assert "5 s of CPU time" in prompt and "up to 300 s" in prompt and len(request["tools"]) == 11
+    [row] = model_leaderboard(db, run="limited").to_dicts()
+    assert (row["mean_reward"], row["reasons"], means["m"]) == (0, {"unsubmitted": 1}, 0)
+    assert json.loads(row["limits"]) == {"run": {"run_seconds": 5}, "shell": {"max_seconds": 300}}

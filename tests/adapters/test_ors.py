@@ -8,19 +8,29 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from types import SimpleNamespace
 
 import httpx
 import pytest
 
-from surfcast import GraderError, InputError, grade_many, query
+from surfcast import GraderError, InputError, SurfCastError, grade_many, query
 from surfcast.api.cyclone import CycloneEnvironment
 from surfcast.episode import TOOLS, SurfEnvironment
-from surfcast.rollout import remote_episode
+from surfcast.rollout import ChatModel, remote_episode, rollout
 from tests.cyclone.solver import solve
-from tests.episode.support import TASK, endpoint, running, scripted, wait_for
+from tests.episode.support import (
+    MISHAP_TASKS,
+    MISHAP_TURNS,
+    TASK,
+    assert_mishaps_ended_alike,
+    endpoint,
+    mishaps,
+    running,
+    scripted,
+    wait_for,
+)
 from tests.submissions import honest
 
 pytestmark = [
@@ -115,6 +125,36 @@ def test_a_rollout_against_the_server_earns_the_same(server, run, scripted_rewar
     end = json.loads((tmp_path / "t.jsonl").read_text().splitlines()[-1])
     assert end["outcome"]["reward"] == scripted_reward
     assert server.episodes() == []
+
+
+def test_mishaps_end_as_under_any_driver(server, db):
+    with endpoint(mishaps) as model:
+        for task in MISHAP_TASKS:
+            with suppress(SurfCastError), remote_episode(server.url, task, run="bad") as episode:
+                rollout(
+                    episode, ChatModel("far", model.url, retries=1), None, max_turns=MISHAP_TURNS
+                )
+    assert_mishaps_ended_alike(db, "bad", model.requests)
+    assert query("select distinct model from episodes where run = 'bad'", db=db).rows == [("far",)]
+
+
+def test_a_plain_client_is_recorded_under_the_names_given(db, offline, tmp_path):
+    options = ["--only", "surfcast", "--model", "house", "--name", "plain", "--max-turns", 7]
+    with serving(tmp_path, offline, "--db", db, *options, "--practice", 1) as server:
+        for spec, is_deleted in (({"model": "guest"}, True), ({}, False)):
+            headers = {"X-Session-ID": secrets.token_hex()}
+            with httpx.Client(base_url=server.url, headers=headers, trust_env=False) as http:
+                http.post("/create", json={"task_spec": {"id": TASK, **spec}})
+                assert "You have 7 turns." in http.get("/surfcast/prompt", timeout=60).text
+                assert "backtest" in http.get("/surfcast/tools").text
+                assert http.post("/surfcast/notes/guess", json={}).status_code == 404
+                if is_deleted:
+                    http.post("/delete", timeout=60)
+    recorded = "select model, reason, reward, turns, driver from episodes where run = 'plain'"
+    assert sorted(query(recorded, db=db).rows) == [
+        ("guest", "unsubmitted", 0, None, "server"),
+        ("house", "interrupted", None, None, "server"),
+    ]
 
 
 def test_long_text_crosses_the_wire_unchanged(server):

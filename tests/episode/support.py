@@ -1,6 +1,8 @@
 """What the tests of episodes, rollouts and adapters share."""
 
+import itertools
 import json
+import re
 import shutil
 import threading
 import time
@@ -11,9 +13,11 @@ from pathlib import Path
 
 import pytest
 
+from surfcast import query
 from surfcast.contract import format_time
 from surfcast.loading.demo import build_demo
 from surfcast.rollout import ScriptedAgent
+from tests.submissions import honest
 from tests.support import utc
 
 TASK = "train_ehukai_q1"
@@ -101,3 +105,92 @@ def endpoint(answer):
             yield server
         finally:
             server.shutdown()
+
+
+def submitting(source):
+    """A model's answer that writes a program and submits it, in one turn."""
+    calls = [calling("write", file_path="forecast.py", content=source), calling("submit")]
+    listed = [call["tool_calls"][0] | {"id": str(n)} for n, call in enumerate(calls)]
+    return {"role": "assistant", "tool_calls": listed}
+
+
+def steady_and_flaky(folder):
+    """`steady` always submits. `flaky` submits a better program once in four, and else talks."""
+    worse = honest(folder / "steady", each_hour="hour['hawaiian_ft'] = face") / "forecast.py"
+    better = honest(folder / "flaky") / "forecast.py"
+    begun = itertools.count()
+
+    def answer(request):
+        if "steady" in request["model"]:
+            return submitting(worse.read_text())
+        if len(request["messages"]) == 1 and next(begun) % 4 == 0:
+            return submitting(better.read_text())
+        return {"role": "assistant", "content": "I would rather not."}
+
+    return answer
+
+
+def _failing_inside_200(error):
+    choice = {"index": 0, "finish_reason": "error", "error": error}
+    choice["message"] = {"role": "assistant", "content": "Let me"}
+    body = {"id": "1", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]}
+    return 200, json.dumps(body)
+
+
+OVERFLOW = "This model's maximum context length is 4096 tokens. However, you requested 5000."
+CUT_OFF = '{"file_path": "forecast.py", "content": "import js'
+MISHAP_TURNS = 3
+# By the spot of the task on which `mishaps` does it: the reason, reward and turns of the episode.
+MISHAPS = {
+    "ehukai": ("error", None, 0),
+    "makaha": ("submitted", 0, 2),
+    "sandy-beach": ("context_limit", 0, 1),
+    "sunset-beach": ("turn_limit", 0, MISHAP_TURNS),
+}
+MISHAP_TASKS = [f"train_{spot}_q1" for spot in MISHAPS]
+
+
+def mishaps(request):
+    """An endpoint that goes wrong in a different way on each task."""
+    history = request["messages"]
+    [spot] = re.findall(r"\(`([a-z-]+)`\) on", history[0]["content"])
+    is_first = len(history) == 1
+    try:
+        for call in (it for message in history for it in message.get("tool_calls") or ()):
+            json.loads(call["function"]["arguments"])
+    except ValueError as error:
+        return 400, json.dumps({"error": {"message": str(error)}})
+    if spot == "ehukai":
+        return _failing_inside_200({"code": 502, "message": "The provider disconnected."})
+    if spot == "sandy-beach" and not is_first:
+        return 400, json.dumps({"error": {"message": OVERFLOW, "code": 400}})
+    message = calling("submit" if spot == "makaha" and not is_first else "ls")
+    message["tool_calls"][0]["id"] = str(len(history))
+    if spot == "makaha" and is_first:
+        message["tool_calls"][0]["function"] = {"name": "write", "arguments": CUT_OFF}
+    return message
+
+
+def assert_mishaps_ended_alike(db, run, requests):
+    """What every driver must make of `mishaps`, with one retry."""
+    rows = query(
+        f"select task, reason, reward, turns from episodes where run = '{run}'", db=db
+    ).rows
+    assert {task.split("_")[1]: tuple(rest) for task, *rest in rows} == MISHAPS
+    asked = {
+        spot: [
+            it["messages"] for it in requests if f"(`{spot}`) on" in it["messages"][0]["content"]
+        ]
+        for spot in MISHAPS
+    }
+    assert [len(it) for it in asked["ehukai"]] == [1, 1]
+    assert "JSON" in str(asked["makaha"][1][-1]) or "parsing" in str(asked["makaha"][1][-1])
+    first, second, last = asked["sunset-beach"]
+    assert first[0]["content"].count(f"You have {MISHAP_TURNS} turns.") == 1
+    assert "2 turns left" in second[-1]["content"] and "your last" in last[-1]["content"]
+    refused = query(
+        "select tool, turn from episode_calls join episodes using (episode_id) "
+        f"where run = '{run}' and is_error",
+        db=db,
+    )
+    assert refused.rows == [("write", 1)]

@@ -1,13 +1,16 @@
 import itertools
+import math
 import re
 import shutil
 
 import pytest
 
-from surfcast import InputError, archive, tasks
-from surfcast.episode import prompts
+from surfcast import InputError, archive, query, tasks
+from surfcast.episode import SurfEnvironment, prompts
+from surfcast.episode.chat import stating_turn_limit
 from surfcast.schemas import INPUT_SCHEMAS
-from tests.episode.support import TASK, secrets_of
+from tests.episode.support import TASK, needs_sandbox, secrets_of
+from tests.submissions import honest
 from tests.support import surfcast
 
 
@@ -57,6 +60,74 @@ def test_its_rating_is_the_graders(prompt, db):
         """).fetchall()
     assert {row[-1] for row in rows} == {0, 1, 2, 3, 4}
     assert [printed["rating"](*row[:-1]) for row in rows] == [row[-1] for row in rows]
+
+
+def test_its_formulas_are_the_baselines(db):
+    text = prompts([TASK], db=db, rules="v3")[TASK]
+    shoaled, face = re.search(r"With `b = (.*?)`, the face is `(.*?)`", text).groups()
+    # The second is on the flat top of the refraction curve.
+    for hs_m, tp_s in ((1.524, 14), (6, 18)):
+        b = eval(shoaled, {"hs_m": hs_m, "tp_s": tp_s, "pi": math.pi})
+        own = f"select rules_v1.refracted_face_ft(rules_v1.shoaled_height_ft({hs_m}, {tp_s}))"
+        assert query(own, db=db).rows == [(pytest.approx(eval(face, {"b": b})),)]
+    recent = re.search(r"That is `(.*?)`", text)[1]
+    assert eval(recent, {"latest": 6, "middle": 2, "lead_h": 6}) == 5
+    assert query("select rules_v2.recent('hs', 6, 2, 6)", db=db).rows == [(5,)]
+    assert "sum(observed) / sum(passthrough)" in text and "any hour of the day" in text
+
+
+def test_it_states_the_turns_and_the_practice_that_there_are(prompt, db):
+    assert "turns" not in prompt and "`backtest`" not in prompt
+    text = prompts([TASK], db=db, max_turns=9, practice=3)[TASK]
+    assert "You have 9 turns." in text and "`backtest` 3 times" in text
+    assert re.findall(r"You have \d+", stating_turn_limit(text, 1)) == ["You have 1"]
+
+
+def changed(db, tmp_path, statement):
+    own = shutil.copy(db, tmp_path / "own.duckdb")
+    query(statement, db=own, write=True)
+    return own
+
+
+def test_it_starts_the_agent_only_where_lifeguards_report(db, tmp_path):
+    deleted = "delete from surf_reports where spot = 'ehukai' or spot = 'makaha' and {}"
+    own = changed(db, tmp_path, deleted.format("observed_at < '2024-01-01 00:00:00+00'"))
+    texts = prompts([TASK, "train_makaha_q1", "train_sandy-beach_q1"], db=own)
+    unscored, unseen, watched = texts.values()
+    assert ["Start with" in it for it in texts.values()] == [False, False, True]
+    assert "No lifeguard report from there is scored" in unscored and "| `surf` |" in unscored
+    assert "development data has none" in unseen and "No lifeguard" not in watched
+
+
+def test_it_lists_only_the_channels_that_can_be_scored(db, tmp_path):
+    own = changed(db, tmp_path, "delete from surf_reports; update buoys set dir_deg = null")
+    text = prompts([TASK], db=own)[TASK]
+    # 0.2 and 0.1, out of 0.3.
+    weights = re.findall(r"^\| `(\w+)` \| (0\.\d+) \|", text, re.MULTILINE)
+    assert weights == [("hs", "0.667"), ("tp", "0.333")]
+    assert "only the checks look at `face_ft`" in text
+
+
+def test_a_spot_with_no_earlier_guidance_is_tried_at_another(db, tmp_path):
+    early = "delete from guidance where valid_at < '2024-01-01 00:00:00+00'"
+    point = "(select guidance_point_id from spots where spot = 'sandy-beach')"
+    own = changed(db, tmp_path, f"{early} and point_id = {point}")
+    [text] = prompts(["train_sandy-beach_q1"], db=own).values()
+    assert "Sandy Beach has no guidance before 2024, so try your program at `ehukai`" in text
+    assert "--spot ehukai" in text
+    query(early, db=own, write=True)
+    assert "No break has guidance before 2024" in prompts([TASK], db=own)[TASK]
+
+
+@needs_sandbox
+@pytest.mark.slow
+def test_on_the_real_buoys_the_prompts_command_works(real_db, tmp_path):
+    source = (honest(tmp_path) / "forecast.py").read_text()
+    with SurfEnvironment(real_db) as environment, environment.start("test_ala-moana_q3") as episode:
+        [command] = re.findall(r"^ +(python forecast\.py .*)$", episode.prompt, re.MULTILINE)
+        episode.call("write", {"file_path": "forecast.py", "content": source})
+        assert not episode.call("bash", {"command": command}).is_error
+    assert "Ala Moana has no guidance" in episode.prompt and "| `surf` |" not in episode.prompt
 
 
 def test_its_numbers_come_from_the_archive(db, tmp_path):

@@ -57,7 +57,9 @@ def test_a_refused_submission_scores_zero(episode, command, reason):
 
 
 @pytest.mark.parametrize("kind", [LeakageError, InputError, OSError])
-def test_a_fault_of_the_grader_is_an_error_that_names_nothing(episode, kind, monkeypatch, caplog):
+def test_a_fault_of_the_grader_is_an_error_that_names_nothing(
+    episode, db, kind, monkeypatch, caplog
+):
     cause = "makaha at 2024-01-09T03"
 
     def fail(*_):
@@ -70,6 +72,9 @@ def test_a_fault_of_the_grader_is_an_error_that_names_nothing(episode, kind, mon
     assert cause not in "".join(traceback.format_exception(raised.value))
     assert cause in caplog.text
     assert not episode.finished
+    episode.close()
+    ending = f"select reason, reward from episodes where episode_id = '{episode.episode_id}'"
+    assert query(ending, db=db).rows == [("error", None)]
 
 
 def test_an_unknown_task_is_the_callers_mistake(environment):

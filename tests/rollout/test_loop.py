@@ -8,8 +8,8 @@ import pytest
 from surfcast import GraderError, InputError, SurfCastError
 from surfcast.cli import cli
 from surfcast.episode import Outcome, ToolResult
-from surfcast.rollout import ChatModel, read_trajectory, rollout
-from tests.episode.support import TASK, calling, endpoint
+from surfcast.rollout import ChatModel, read_trajectory, render_html, rollout
+from tests.episode.support import CUT_OFF, OVERFLOW, TASK, calling, endpoint
 
 KEY = "sk-not-a-real-key-123"
 
@@ -71,6 +71,88 @@ def test_each_event_is_on_disk_before_the_next_request(path):
 def test_the_turn_limit_scores_zero(drive):
     end = drive(*[calling("ls")] * 5, max_turns=3)
     assert (end.reason, end.outcome.reward, len(drive.requests)) == ("turn_limit", 0, 3)
+
+
+def test_the_limit_is_stated_and_then_counted_down(drive, path):
+    drive(*[calling("ls")] * 7, max_turns=7)
+    last_words = [it["messages"][-1]["content"] for it in drive.requests]
+    assert "You have 7 turns." in last_words[0] and last_words[1] == "{}"
+    assert last_words[2] == "{}\n\nYou have 5 turns left to call `submit` in."
+    assert "your last" in last_words[6]
+    trajectory = read_trajectory(path)
+    assert trajectory.start.prompt == last_words[0]
+    assert [bool(it.reminder) for it in trajectory.steps] == [False, *[True] * 5, False]
+
+
+def reply(**choice):
+    return 200, json.dumps({"choices": [{"message": {"content": ""}, **choice}]})
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        reply(finish_reason="error", error={"message": "upstream broke"}),
+        reply(finish_reason="stop", error="upstream broke"),
+        (200, json.dumps({"error": {"message": "upstream broke"}})),
+    ],
+)
+def test_a_failure_inside_http_200_is_retried_and_then_an_error(drive, path, monkeypatch, failure):
+    monkeypatch.setattr("surfcast.rollout.models.time.sleep", lambda seconds: None)
+    with pytest.raises(SurfCastError, match="after 2 retries"):
+        drive(failure, calling("ls"), *[failure] * 9, retries=2)
+    end = read_trajectory(path).end
+    assert (end.reason, end.outcome, end.turns, len(drive.requests)) == ("error", None, 1, 5)
+    assert "upstream broke" in end.error
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (400, OVERFLOW),
+        (400, '{"error": {"code": "context_length_exceeded"}}'),
+        (400, "request (4100 tokens) exceeds the available context size (4096 tokens)"),
+        (400, "The input (9 tokens) is longer than the model's context length (8 tokens)."),
+        (400, "prompt is too long: 210000 tokens > 200000 maximum"),
+        reply(finish_reason="error", error={"message": OVERFLOW}),
+        reply(finish_reason="model_length"),
+    ],
+)
+def test_outgrowing_the_context_scores_zero(drive, refusal):
+    end = drive(calling("ls"), refusal)
+    assert (end.reason, end.outcome.reward, len(drive.requests)) == ("context_limit", 0, 2)
+
+
+@pytest.mark.parametrize("refusal", [(400, "Unknown field: tools"), (404, OVERFLOW)])
+def test_any_other_refusal_is_not_the_models_failure(drive, path, refusal):
+    with pytest.raises(SurfCastError, match="refused the request"):
+        drive(refusal)
+    assert read_trajectory(path).end.reason == "error"
+
+
+@pytest.mark.parametrize("arguments", [CUT_OFF, "", "[1]", "null"])
+def test_broken_arguments_stay_in_the_trajectory_and_out_of_the_history(drive, path, arguments):
+    broken = calling("write")
+    broken["tool_calls"][0]["function"]["arguments"] = arguments
+    drive(broken, calling("submit"))
+    _, said, answer = drive.requests[1]["messages"]
+    assert (said["tool_calls"][0]["function"]["arguments"], answer["content"]) == ("{}", arguments)
+    assert read_trajectory(path).steps[0].turn.calls[0].arguments == arguments
+
+
+def test_the_trajectory_keeps_all_that_the_endpoint_sent(drive, path):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    chunks = [thought, {"type": "reasoning", "text": " So."}, {"type": "text", "text": "Done."}]
+    logprobs = {"content": [{"token": "Done", "logprob": -0.25}]}
+    usage = {"prompt_tokens": 7, "cost": 0.01, "completion_tokens_details": {"reasoning_tokens": 2}}
+    choice = {"message": calling("submit") | {"content": chunks}, "finish_reason": "length"}
+    body = {"choices": [choice | {"logprobs": logprobs}], "usage": usage}
+    drive((200, json.dumps(body)), sampling={"temperature": 0.3, "logprobs": True})
+    trajectory = read_trajectory(path)
+    turn = trajectory.steps[0].turn
+    assert trajectory.start.sampling == {"temperature": 0.3, "logprobs": True}
+    assert (turn.text, turn.reasoning, turn.finish_reason) == ("Done.", "Hm. So.", "length")
+    assert (turn.usage, turn.logprobs) == (usage, logprobs)
+    assert "7 tokens in, 0 out" in render_html(trajectory)
 
 
 def test_a_model_that_only_talks_is_reminded_and_then_given_up_on(drive):

@@ -20,7 +20,7 @@ def events(text):
     start = dict.fromkeys(["task", "model", "endpoint", "started_at", "prompt"], text)
     turn = {"event": "turn", "text": text, "reasoning": text, "seconds": 1}
     return [
-        {"event": "start", "max_turns": 9, **start},
+        {"event": "start", "format": 1, "max_turns": 9, **start},
         {**turn, "number": 1, "calls": []},
         {"event": "reminder", "text": text},
         {**turn, "number": 2, "calls": calls},

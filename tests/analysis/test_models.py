@@ -1,0 +1,139 @@
+"""Models' standings, on episodes whose figures are worked by hand or by scipy."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+from scipy import stats
+
+import surfcast as api
+from surfcast.cli import cli
+from tests.analysis.episodes import add_episodes
+
+STEADY = {"t0": [0.6, 0.6], "t1": [0.5, 0.7], "t2": [0.2, 0.2], "t3": [0.8, 0.8]}
+# None is a fault of the infrastructure.
+FLAKY = {"t0": [0.4, 0.4, None], "t1": [0.2, 0.0], "t2": [0.1], "t3": [0.1, 0.1, 0.1]}
+
+
+def run(db, *arguments):
+    done = CliRunner().invoke(cli, [*arguments, "--db", str(db)], catch_exceptions=False)
+    return done.output
+
+
+def standings(db, **options):
+    return api.model_leaderboard(db, **options).to_dicts()
+
+
+@pytest.fixture
+def db(empty_db):
+    add_episodes(empty_db, "steady", STEADY)
+    add_episodes(empty_db, "flaky", FLAKY)
+    return empty_db
+
+
+def test_each_task_counts_once_and_faults_are_counted_apart(db):
+    steady, flaky = standings(db)
+    names = ("rank", "model", "episodes", "left_out", "tasks", "mean_reward", "submitted_share")
+    assert [steady[it] for it in names] == [1, "steady", 8, 0, 4, 0.55, 1]
+    assert [flaky[it] for it in names] == [2, "flaky", 8, 1, 4, 0.175, 7 / 8]
+    assert flaky["reasons"] == {"error": 1, "stalled": 1, "submitted": 7}
+    interval = stats.ttest_1samp([0.6, 0.6, 0.2, 0.8], 0).confidence_interval()
+    assert (steady["low"], steady["high"]) == pytest.approx(interval, abs=1e-4)
+    assert flaky["low"] == 0
+    # Of its three groups of several, one has a standard deviation of 0.1414.
+    assert flaky["group_spread"] == pytest.approx(0.02**0.5 / 3)
+    assert flaky["flat_group_share"] == pytest.approx(2 / 3)
+    assert "flaky: episodes left out" in run(db, "leaderboard")
+
+
+def test_students_t(db):
+    freedoms = [1, 2, 3, 4, 5, 9, 30, 1000]
+    rows = api.query(f"select student_t_95(unnest({[0, *freedoms]}))", db=db).rows
+    assert [it for (it,) in rows] == pytest.approx([None, *stats.t.ppf(0.975, freedoms)], abs=1e-3)
+
+
+def test_tasks_that_agree_by_luck_do_not_narrow_the_interval(db):
+    add_episodes(db, "lucky", dict.fromkeys(STEADY, (0.4, 0.6)))
+    add_episodes(db, "lone", {"t0": [0.4, 0.5, 0.6]})
+    add_episodes(db, "once", {"t0": [0.4]})
+    rows = {it["model"]: it for it in standings(db)}
+    # Each task's mean has a standard error of 0.1, so that of four has 0.05.
+    assert rows["lucky"]["high"] == pytest.approx(0.5 + 3.1824 * 0.05)
+    lone = stats.ttest_1samp([0.4, 0.5, 0.6], 0).confidence_interval()
+    assert (rows["lone"]["low"], rows["lone"]["high"]) == pytest.approx(lone, abs=1e-4)
+    assert (rows["once"]["low"], rows["once"]["high"]) == (None, None)
+
+
+def test_the_difference_is_paired_by_task(db):
+    add_episodes(db, "steady", {"t9": [1.0]})
+    [row] = api.compare_models("steady", "flaky", db=db).to_dicts()
+    paired = stats.ttest_rel([0.6, 0.6, 0.2, 0.8], [0.4, 0.1, 0.1, 0.1])
+    assert (row["low"], row["high"]) == pytest.approx(paired.confidence_interval(), abs=1e-4)
+    names = ("tasks", "difference", "a_ahead", "b_left_out", "is_distinguishable")
+    assert [row[it] for it in names] == [4, 0.375, 4, 1, False]
+    assert json.loads(run(db, "compare", "steady-run", "flaky", "--json"))["difference"] == 0.375
+    assert "not distinguishable" in run(db, "compare", "steady", "flaky")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"rules": "v3"}, "differ in rules"),
+        ({"rules_digest": "other"}, "differ in the rules' SQL"),
+        ({"data_digest": "other"}, "differ in data"),
+        ({"guidance_kind": "hindsight"}, "differ in guidance"),
+        ({"limits": '{"run": {"run_seconds": 5}}'}, "differ in limits"),
+        ({"draw_digest": "redrawn"}, "the same draw"),
+        ({"split": "test"}, "differ in tasks"),
+    ],
+)
+def test_unlike_episodes_are_never_ranked_or_paired(db, change, words):
+    add_episodes(db, "other", STEADY, **change)
+    boards = {it["model"]: (it["board"], it["rank"]) for it in standings(db)}
+    assert boards["other"][0] != boards["steady"][0] == boards["flaky"][0]
+    assert boards["other"][1] == 1 and "These boards differ" in run(db, "leaderboard")
+    with pytest.raises(api.InputError, match=words):
+        api.compare_models("steady", "other", db=db)
+
+
+def test_practice_and_turn_limits_are_said(db):
+    add_episodes(db, "steady", FLAKY, practice=3, run="practised")
+    add_episodes(db, "hasty", STEADY, max_turns=9)
+    assert sorted(it["practice"] for it in standings(db) if it["model"] == "steady") == [0, 3]
+    assert "The turn limits differ: 9, 120." in run(db, "leaderboard")
+    assert "practice 0 against 3" in run(db, "compare", "steady-run", "practised")
+
+
+def test_a_model_with_nothing_but_faults_is_shown_and_not_ranked(db):
+    add_episodes(db, "down", dict.fromkeys(STEADY, (None,)))
+    down = standings(db)[-1]
+    assert (down["model"], down["rank"], down["mean_reward"]) == ("down", None, None)
+    assert (down["left_out"], down["tasks_left_out"]) == (4, 4)
+    with pytest.raises(api.InputError, match="down has no episode with a reward"):
+        api.compare_models("steady", "down", db=db)
+    with pytest.raises(api.InputError, match="Did you mean 'steady'"):
+        api.compare_models("stedy", "down", db=db)
+
+
+def test_an_episodes_grade_counts_for_its_model_and_not_as_a_program(own_example):
+    grades = {it: api.recorded_grade(it, db=own_example) for it in ("reference", "constant")}
+    for grade in grades.values():
+        add_episodes(own_example, "m", {"t0": [grade.reward]}, grade_id=grade.grade_id)
+    add_episodes(own_example, "m", {"t0": [0.0]})
+    [row] = standings(own_example)
+    assert (row["graded"], row["gates_closed"]) == (2, 0)
+    assert (row["check_pass_rates"]["schema"], row["check_pass_rates"]["flat"]) == (1, 0.5)
+    assert row["software"] == pytest.approx((1 + 7 / 11 + 0) / 3)
+    for task in (None, grades["reference"].task):
+        ranked = {it["program"] for it in api.leaderboard(own_example, task=task).to_dicts()}
+        assert ranked & {"m", "tuned", *grades} == ({"tuned"} if task else {"m", "tuned"})
+
+
+def test_names_stay_text_in_the_terminal_and_on_the_page(db, tmp_path):
+    hostile = "<img src=x>'{{ 7*7 }}\x1b[2J"
+    add_episodes(db, hostile, FLAKY)
+    printed = run(db, "leaderboard") + run(db, "compare", hostile, "steady")
+    run(db, "report", hostile, "steady", "-o", str(tmp_path / "page.html"))
+    page = (tmp_path / "page.html").read_text()
+    assert "\x1b" not in printed + page and "<img" not in page and "&lt;img src=x&gt;" in page
+    assert "A minus B is -0.375" in page and page.count("<circle") == 2 + 8 + 8

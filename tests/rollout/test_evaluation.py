@@ -1,0 +1,163 @@
+import json
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter
+
+import pytest
+
+import surfcast as api
+from surfcast import archive
+from surfcast.cli import cli
+from surfcast.episode import SurfEnvironment
+from surfcast.rollout import ChatModel, evaluate, read_trajectory
+from tests.episode.support import (
+    MISHAP_TASKS,
+    MISHAP_TURNS,
+    TASK,
+    assert_mishaps_ended_alike,
+    calling,
+    endpoint,
+    mishaps,
+    needs_sandbox,
+    small_archive,
+    steady_and_flaky,
+    submitting,
+    wait_for,
+)
+from tests.support import surfcast
+
+TWO_TASKS = ["--task", TASK, "--task", "train_makaha_q1"]
+
+
+@pytest.fixture
+def db(built_once, tmp_path):
+    own = tmp_path / "own.duckdb"
+    # No other test can write to it while it is open. A copy in this process would drop the lock.
+    with archive.reading(shared := small_archive(built_once)):
+        subprocess.run(["cp", shared, own], check=True)
+    api.prune(own, keep_last=0, delete=True)
+    return own
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("", "Choose the tasks"),
+        (f"--task {TASK} --split train", "Choose the tasks"),
+        (f"--task {TASK} --limit 2", "Choose the tasks"),
+        (f"--task {TASK} --mixed 2", "--mixed goes with --split"),
+        ("--task train_ehuki_q1", "Did you mean"),
+        (f"--task {TASK} --run-limits [1]", "JSON object"),
+        (f'--task {TASK} --run-limits {{"seconds":1}}', "There is no limit 'seconds'"),
+        (f'--task {TASK} --shell-limits {{"processes":0.5}}', "a number above 0"),
+    ],
+)
+def test_mistakes_are_explained_before_any_archive_is_made(tmp_path, monkeypatch, options, words):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(api.InputError, match=words):
+        cli.main(["eval", "--model", "scripted", *options.split()], standalone_mode=False)
+    assert list(tmp_path.iterdir()) == []
+
+
+@needs_sandbox
+@pytest.mark.slow
+def test_steady_ranks_above_flaky(db, tmp_path):
+    with endpoint(steady_and_flaky(tmp_path)) as server:
+        for model in ("flaky", "steady"):
+            options = ["--model", model, "--base-url", server.url, "--rollouts", 4, "--db", db]
+            done = surfcast("eval", *options, *TWO_TASKS, "--concurrency", 1, cwd=tmp_path)
+            assert done.returncode == 0 and "8 of 8 episodes have a reward" in done.stdout
+    earned = {
+        (model, task): api.grade(tmp_path / model, task=task, db=db).reward
+        for model in ("flaky", "steady")
+        for task in TWO_TASKS[1::2]
+    }
+    steady, flaky = (
+        sum(earned[it, task] for task in TWO_TASKS[1::2]) / 2 for it in ("steady", "flaky")
+    )
+    assert flaky > steady
+    ranked = api.query("select model, episodes, mean_reward from model_leaderboard", db=db).rows
+    assert ranked == [("steady", 8, pytest.approx(steady)), ("flaky", 8, pytest.approx(flaky / 4))]
+    models = [it for it in api.leaderboard(db).to_dicts() if it["program"] in ("steady", "flaky")]
+    assert [(it["rank"], it["program"]) for it in models] == [(1, "steady"), (2, "flaky")]
+    printed = surfcast("leaderboard", "--db", db).stdout
+    assert printed.index(" steady ") < printed.index(" flaky ")
+    compared = json.loads(surfcast("compare", "steady", "flaky", "--db", db, "--json").stdout)
+    assert (compared["tasks"], compared["difference"]) == (2, pytest.approx(steady - flaky / 4))
+    written = {read_trajectory(it).start.episode_id for it in tmp_path.glob("trajectories/*/*")}
+    assert written == {it for (it,) in api.query("select episode_id from episodes", db=db).rows}
+
+
+@needs_sandbox
+@pytest.mark.slow
+def test_mishaps_end_as_under_any_driver_and_only_faults_are_played_again(db):
+    options = {"tasks": MISHAP_TASKS, "name": "bad", "max_turns": MISHAP_TURNS}
+    with SurfEnvironment(db) as environment:
+        with endpoint(mishaps) as server:
+            first = evaluate(environment, ChatModel("m", server.url, retries=1), **options)
+        assert_mishaps_ended_alike(db, "bad", server.requests)
+        with endpoint(lambda request: calling("submit")) as server:
+            for other in ({"name": "n"}, {"name": "m", "sampling": {"top_p": 1}}):
+                with pytest.raises(api.InputError, match="Resume it as it began"):
+                    evaluate(environment, ChatModel(base_url=server.url, **other), **options)
+            second = evaluate(environment, ChatModel("m", server.url), **options)
+    assert (first.missing, second.missing, len(server.requests)) == (1, 0, 1)
+    counts = [[it.standings[0][n] for n in ("episodes", "left_out")] for it in (first, second)]
+    assert counts == [[3, 1], [4, 1]]
+
+
+@needs_sandbox
+@pytest.mark.slow
+def test_it_gives_up_on_an_endpoint_that_refuses_everything(db, tmp_path):
+    with endpoint(lambda request: (401, "Bad key.")) as server:
+        options = ["--model", "m", "--base-url", server.url, "--db", db, "--concurrency", 1]
+        done = surfcast("eval", *options, "--split", "train", "--rollouts", 9, cwd=tmp_path)
+    assert (done.returncode, len(server.requests)) == (1, 4)
+    assert "Bad key." in done.stderr.splitlines()[-1] and "left out" in done.stdout
+
+
+@needs_sandbox
+@pytest.mark.slow
+def test_64_episodes_are_each_recorded_once_across_a_kill_and_an_interrupt(db, tmp_path):
+    allowance = threading.Semaphore(20)
+
+    def answer(request):
+        """Only so many episodes may end. Those after them hang, as if the model were thinking."""
+        allowance.acquire()
+        # One in four is graded, and the rest are refused for want of a program.
+        return submitting("") if len(server.requests) % 4 == 0 else calling("submit")
+
+    def recorded():
+        return api.query("select episode_id, task, rollout, reward from episodes", db=db).rows
+
+    with endpoint(answer) as server:
+        command = [sys.executable, "-m", "surfcast", "eval", "--model", "m", "--name", "long"]
+        command += ["--base-url", server.url, "--db", db, *TWO_TASKS]
+        command += ["--rollouts", "32", "--concurrency", "8"]
+        kept = []
+        for ending, count in ((signal.SIGKILL, 14), (signal.SIGINT, 30)):
+            with subprocess.Popen(command, cwd=tmp_path) as process:
+                try:
+                    wait_for(lambda: len(recorded()) >= count, 300)  # noqa: B023
+                    if ending == signal.SIGINT:
+                        twice = subprocess.run(command, capture_output=True, text=True)
+                        assert twice.returncode == 2 and "going on elsewhere" in twice.stderr
+                finally:
+                    process.send_signal(ending)
+            assert process.returncode == {signal.SIGKILL: -9, signal.SIGINT: 130}[ending]
+            kept += recorded()
+            allowance.release(32)
+        assert len(recorded()) < 64
+        allowance.release(200)
+        for _ in range(2):
+            asked = len(server.requests)
+            done = subprocess.run([*command, "--json"], cwd=tmp_path, capture_output=True)
+    assert len(server.requests) == asked and json.loads(done.stdout)["missing"] == 0
+    rows = recorded()
+    assert set(kept) <= set(rows) and all(reward == 0 for *_, reward in rows)
+    assert Counter((task, n) for _, task, n, _ in rows) == Counter(
+        (task, n) for task in TWO_TASKS[1::2] for n in range(1, 33)
+    )
+    assert api.query("from grades anti join episodes using (grade_id)", db=db).rows == []
