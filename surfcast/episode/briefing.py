@@ -34,7 +34,7 @@ _FIELDS = {
 }
 
 _PROMPT = """\
-# Forecast the surf {{ 'at ' ~ spot.name if is_watched else 'in Hawaiʻi' }}
+# Forecast the surf {{ 'at ' ~ spot.name if reach.has_past_reports else 'in Hawaiʻi' }}
 
 Write a program that forecasts the surf, hour by hour, for the next {{ horizon }} hours at any of \
 the {{ spot_count }} Hawaiian breaks in `spots.parquet`. \

@@ -4,7 +4,7 @@ import json
 import logging
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -23,9 +23,7 @@ from surfcast.episode.briefing import (
     DEVELOPMENT_FOLDER,
     SAMPLE_FOLDER,
     SAMPLE_TIME_VARIABLE,
-    Briefing,
 )
-from surfcast.episode.chat import stating_turn_limit
 from surfcast.episode.episode import Episode, Judge, withholding_causes
 from surfcast.episode.journal import Journal
 from surfcast.episode.limits import ShellLimits, changes_of
@@ -33,8 +31,9 @@ from surfcast.episode.materials import Materials
 from surfcast.episode.mounts import plan_mounts
 from surfcast.episode.practice import plan_practice, scorecard
 from surfcast.episode.shell import SandboxError, Shell, bubblewrap
-from surfcast.episode.survey import Survey
 from surfcast.episode.tools import offered
+from surfcast.episode.wording import Wording
+from surfcast.episode.wording import prompts as prompts
 from surfcast.errors import GraderError, InputError
 from surfcast.grading.backtests import Backtest, plan_task
 from surfcast.grading.grader import Grader
@@ -49,59 +48,6 @@ _UNGUESSABLE_SEED = 2**96
 logger = logging.getLogger("surfcast")
 
 
-def prompts(
-    tasks: Sequence[str] = (),
-    *,
-    split: str = "train",
-    db: PathLike | None = None,
-    rules: str | None = None,
-    mixed: int = 0,
-    max_turns: int | None = None,
-    practice: int = 0,
-    options: RunOptions | None = None,
-    shell_limits: ShellLimits | None = None,
-) -> dict[str, str]:
-    """The prompts of these tasks or, with none named, of a whole split. It needs no sandbox.
-
-    `mixed` takes that many of the split's mixed tasks, in place of its published ones. The rest
-    are as for `SurfEnvironment` and its `start`.
-    """
-    for name in tasks:
-        require_task_name(name)
-    path = archive_to_use(db)
-    listed = [] if tasks else task_api.tasks(path, split=split, mixed=mixed)
-    with archive.reading(path) as connection:
-        if not (chosen := listed or list(map(TaskBook(connection).named, tasks))):
-            raise InputError(f"{path} has no {split} task. `surfcast coverage` says why.")
-        wording = _Wording(options or RunOptions(), shell_limits or ShellLimits(), practice)
-        return {
-            it.name: wording.prompt(connection, rules or it.default_rules, it, max_turns)
-            for it in chosen
-        }
-
-
-@dataclass(frozen=True)
-class _Wording:
-    """Writes prompts, for as long as the data stays as it is."""
-
-    options: RunOptions
-    shell_limits: ShellLimits
-    practice: int
-    survey: Survey = field(default_factory=Survey)
-    briefings: dict[str, Briefing] = field(default_factory=dict)
-
-    def prompt(
-        self, connection: archive.Connection, rules: str, task: Task, max_turns: int | None
-    ) -> str:
-        key = rules + read_rules(connection, rules).digest
-        if key not in self.briefings:
-            self.briefings[key] = Briefing(
-                connection, rules, self.options.limits, self.shell_limits, self.options.libraries
-            )
-        reach = self.survey.reach(connection, rules, task)
-        return stating_turn_limit(self.briefings[key].prompt(task, reach, self.practice), max_turns)
-
-
 @dataclass(frozen=True)
 class _Edition:
     """Everything that is made again when the archive's data changes."""
@@ -109,7 +55,7 @@ class _Edition:
     info: archive.ArchiveInfo
     data_digest: str
     materials: Materials
-    wording: _Wording
+    wording: Wording
     practice: dict[GuidanceKind, Backtest] = field(default_factory=dict)
 
 
@@ -259,7 +205,8 @@ class SurfEnvironment:
         backtest, conditions = self._plan(task)
         edition, version = self._current_edition(), conditions["rules"]
         with self._grader.reading() as connection:
-            prompt = edition.wording.prompt(connection, version, task, named["max_turns"])
+            rules = read_rules(connection, version)
+            prompt = edition.wording.prompt(connection, rules, task, named["max_turns"])
             sample = edition.wording.survey.sample(connection, task.spot, backtest.guidance)
         data = {
             DEVELOPMENT_FOLDER: edition.materials.development,
@@ -309,7 +256,7 @@ class SurfEnvironment:
                 digest = data_digest(connection)
             logger.info("Exporting the development data for agents.")
             materials = Materials(self.db, self._folder)
-            wording = _Wording(self._options, self._shell_limits, self._practice)
+            wording = Wording(self._options, self._shell_limits, self._practice)
             self._edition = _Edition(info, digest, materials, wording)
             return self._edition
 

@@ -1,6 +1,6 @@
 """What an archive's data holds for a task, so that its prompt promises nothing else."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -57,23 +57,26 @@ class Survey:
         self._guided: dict[datetime, dict[str, dict[GuidanceKind, datetime]]] = {}
         self._reported: list[str] | None = None
 
-    def _read_truth(self, connection: Connection, rules: str, task: Task) -> None:
-        spots = [it for it in task.spots if (rules, task.split, it) not in self._truth]
+    def read_truth(
+        self, connection: Connection, rules: str, split: str, wanted: Iterable[str]
+    ) -> None:
+        """One query for many spots is far quicker than one for each task."""
+        spots = [it for it in sorted(wanted) if (rules, split, it) not in self._truth]
         if not spots:
             return
-        year = SPLIT_YEARS[task.split]
+        year = SPLIT_YEARS[split]
         span = ", ".join(f"timestamptz '{it}-01-01T00:00:00Z'" for it in (year, year + 1))
         found = connection.execute(f"""
             select spot, channel, list(epoch_us(valid_at) // {HOUR_US}) as hours
             from rules_{rules}.truth_of([{", ".join(map(literal, spots))}], {span}) group by all
         """).fetchnumpy()
-        self._truth |= {(rules, task.split, it): {} for it in spots}
+        self._truth |= {(rules, split, it): {} for it in spots}
         for spot, channel, hours in zip(*found.values(), strict=True):
-            self._truth[rules, task.split, spot][channel] = np.sort(hours)
+            self._truth[rules, split, spot][channel] = np.sort(hours)
 
     def _scored(self, connection: Connection, rules: str, task: Task) -> set[tuple[str, str]]:
         """Each spot and channel that has an observation in one of the task's horizons."""
-        self._read_truth(connection, rules, task)
+        self.read_truth(connection, rules, task.split, task.spots)
         return {
             (spot, channel)
             for spot, issue_time in task.runs

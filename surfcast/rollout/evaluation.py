@@ -217,7 +217,12 @@ def evaluate(
                 progress(len(slots) - len(left) + ended, len(slots))
 
         report(0)
-        fault = _Player(environment, model, run, max_turns, folder).play(left, concurrency, report)
+        player = _Player(environment, model, run, max_turns, folder)
+        try:
+            fault = player.play(left, concurrency, report)
+        except KeyboardInterrupt:
+            logger.info("The episodes that ended are recorded. Resume with --name %r.", run)
+            raise
     # What waited for a reader, or was left by a kill, may have had no later writer.
     with suppress(ArchiveBusyError), archive.writing(db, wait_seconds=0):
         pass

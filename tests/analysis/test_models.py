@@ -1,6 +1,7 @@
 """Models' standings, on episodes whose figures are worked by hand or by scipy."""
 
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -9,6 +10,7 @@ from scipy import stats
 import surfcast as api
 from surfcast.cli import cli
 from tests.analysis.episodes import add_episodes
+from tests.support import ROOT
 
 STEADY = {"t0": [0.6, 0.6], "t1": [0.5, 0.7], "t2": [0.2, 0.2], "t3": [0.8, 0.8]}
 # None is a fault of the infrastructure.
@@ -118,15 +120,30 @@ def test_a_model_with_nothing_but_faults_is_shown_and_not_ranked(db):
 def test_an_episodes_grade_counts_for_its_model_and_not_as_a_program(own_example):
     grades = {it: api.recorded_grade(it, db=own_example) for it in ("reference", "constant")}
     for grade in grades.values():
-        add_episodes(own_example, "m", {"t0": [grade.reward]}, grade_id=grade.grade_id)
-    add_episodes(own_example, "m", {"t0": [0.0]})
+        add_episodes(
+            own_example, "m", {"t0": [grade.reward]}, grade_id=grade.grade_id, task=grade.task
+        )
+    add_episodes(own_example, "m", {"t0": [0.0]}, task=grade.task)
     [row] = standings(own_example)
     assert (row["graded"], row["gates_closed"]) == (2, 0)
     assert (row["check_pass_rates"]["schema"], row["check_pass_rates"]["flat"]) == (1, 0.5)
     assert row["software"] == pytest.approx((1 + 7 / 11 + 0) / 3)
     for task in (None, grades["reference"].task):
         ranked = {it["program"] for it in api.leaderboard(own_example, task=task).to_dicts()}
-        assert ranked & {"m", "tuned", *grades} == ({"tuned"} if task else {"m", "tuned"})
+        assert ranked & {"m", "tuned", *grades} == {"m", "tuned"}
+
+
+def test_the_manuals_queries_have_answers(db):
+    add_episodes(db, "large", STEADY, submission_sha256="a")
+    add_episodes(db, "small", FLAKY)
+    rows = """
+        insert into submission_parts values ('a', 'forecast.py', 0, 'pass');
+        insert into episode_calls select episode_id, 1, 1, 'ls', false, 1, '{}', '' from episodes
+    """
+    api.query(rows, db=db, write=True)
+    queries = re.findall(r"```sql\n(.+?)```", (ROOT / "docs/evaluation.md").read_text(), re.S)
+    answers = [api.query(it, db=db).rows for it in queries]
+    assert len(answers) == 5 and all(answers) and answers[-1][0][1:] == (0.8, "pass")
 
 
 def test_names_stay_text_in_the_terminal_and_on_the_page(db, tmp_path):

@@ -83,7 +83,8 @@ def db(own_example):
         insert into submission_parts select unnest(['own', 'shared']), 'forecast.py', 0, '';
         insert into episode_turns select episode_id, 1, 'stop', 7, 3, 1, 'a', 'b' from episodes;
         insert into episode_calls select episode_id, 1, 1, 'ls', false, 1, '{}', 'c' from episodes;
-        update grade_records set rescored_from = (select grade_id from grades where program = 'constant')
+        update grade_records
+        set rescored_from = (select grade_id from grades where program = 'constant')
         where program = 'tuned'
         """,
         db=own_example,

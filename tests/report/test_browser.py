@@ -5,7 +5,8 @@ from itertools import pairwise
 import pytest
 
 from surfcast import archive
-from surfcast.api.report import write_report
+from surfcast.api.report import write_model_report, write_report
+from tests.analysis.episodes import add_episodes
 
 pytestmark = pytest.mark.browser
 
@@ -34,9 +35,9 @@ def visit(browser, graded):
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda complaint: complaints.append(str(complaint)))
 
-    def open_report(*grades, width=1200):
+    def open_report(*grades, width=1200, write=write_report):
         page.set_viewport_size({"width": width, "height": 800})
-        page.goto(write_report(grades, path, db=graded).as_uri())
+        page.goto(write(grades, path, db=graded).as_uri())
         return page
 
     yield open_report
@@ -47,6 +48,18 @@ def visit(browser, graded):
 def overflow_px(page):
     page.evaluate("document.querySelectorAll('details').forEach((it) => { it.open = true; })")
     return page.evaluate("document.documentElement.scrollWidth - innerWidth")
+
+
+@pytest.mark.parametrize("width", [375, 1200])
+def test_the_page_of_models_fits_and_puts_each_reward_on_its_scale(visit, graded, width):
+    add_episodes(graded, HOSTILE, {"t0": [0.25, 0.75], "t1": [0.5, None]})
+    add_episodes(graded, "other", {"t0": [0.0], "t1": [1.0]})
+    page = visit(HOSTILE, "other", width=width, write=write_model_report)
+    scale = page.locator("tbody svg:has(.episodes)").first
+    box = scale.bounding_box()
+    dots = [it.bounding_box() for it in scale.locator(".A circle").all()]
+    shares = sorted((it["x"] + it["width"] / 2 - box["x"]) / box["width"] for it in dots)
+    assert shares == pytest.approx([0.25, 0.75], abs=0.01) and overflow_px(page) == 0
 
 
 def strokes(path):

@@ -99,8 +99,7 @@ def command(
             print_endings(row)
     again = f"The same command with --name {result.run!r} plays the other {result.missing}."
     if result.stopped_by or result.missing == result.episodes:
-        raise SurfCastError(
-            f"Episodes kept failing. {result.stopped_by or ''} {again}".replace("  ", " ")
-        )
+        cause = f", the last with: {result.stopped_by}" if result.stopped_by else ""
+        raise SurfCastError(f"Episodes kept failing{cause.rstrip('.')}. {again}")
     if result.missing:
         logger.warning("Some episodes failed. %s", again)

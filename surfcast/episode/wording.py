@@ -1,0 +1,80 @@
+"""Tasks' prompts, from an archive's rules and data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from surfcast import archive
+from surfcast.api import tasks as task_api
+from surfcast.api.grading import RunOptions
+from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.archive.rules import Rules, read_rules
+from surfcast.episode.briefing import Briefing
+from surfcast.episode.chat import stating_turn_limit
+from surfcast.episode.limits import ShellLimits
+from surfcast.episode.survey import Survey
+from surfcast.errors import InputError
+from surfcast.grading.tasks import Task, TaskBook
+from surfcast.names import require_task_name
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Writes prompts, for as long as the data stays as it is."""
+
+    options: RunOptions
+    shell_limits: ShellLimits
+    practice: int
+    survey: Survey = field(default_factory=Survey)
+    briefings: dict[str, Briefing] = field(default_factory=dict)
+
+    def prompt(
+        self, connection: archive.Connection, rules: Rules, task: Task, max_turns: int | None
+    ) -> str:
+        key = rules.version + rules.digest
+        if key not in self.briefings:
+            self.briefings[key] = Briefing(
+                connection,
+                rules.version,
+                self.options.limits,
+                self.shell_limits,
+                self.options.libraries,
+            )
+        reach = self.survey.reach(connection, rules.version, task)
+        return stating_turn_limit(self.briefings[key].prompt(task, reach, self.practice), max_turns)
+
+
+def prompts(
+    tasks: Sequence[str] = (),
+    *,
+    split: str = "train",
+    db: PathLike | None = None,
+    rules: str | None = None,
+    mixed: int = 0,
+    max_turns: int | None = None,
+    practice: int = 0,
+    options: RunOptions | None = None,
+    shell_limits: ShellLimits | None = None,
+) -> dict[str, str]:
+    """The prompts of these tasks or, with none named, of a whole split. It needs no sandbox.
+
+    `mixed` takes that many of the split's mixed tasks, in place of its published ones. The rest
+    are as for `SurfEnvironment` and its `start`.
+    """
+    for name in tasks:
+        require_task_name(name)
+    path = archive_to_use(db)
+    listed = [] if tasks else task_api.tasks(path, split=split, mixed=mixed)
+    with archive.reading(path) as connection:
+        if not (chosen := listed or list(map(TaskBook(connection).named, tasks))):
+            raise InputError(f"{path} has no {split} task. `surfcast coverage` says why.")
+        wording = Wording(options or RunOptions(), shell_limits or ShellLimits(), practice)
+        texts = {}
+        for version, part in {(rules or it.default_rules, it.split) for it in chosen}:
+            alike = [
+                it for it in chosen if (rules or it.default_rules, it.split) == (version, part)
+            ]
+            own = read_rules(connection, version)
+            spots = {spot for it in alike for spot in it.spots}
+            wording.survey.read_truth(connection, version, part, spots)
+            texts |= {it.name: wording.prompt(connection, own, it, max_turns) for it in alike}
+    return {it.name: texts[it.name] for it in chosen}
