@@ -45,6 +45,8 @@ from .api.rules import list_rules as list_rules
 from .api.rules import remove_rules as remove_rules
 from .api.rules import restore_rules as restore_rules
 from .api.tasks import tasks as tasks
+from .api.worlds import reveal_world as reveal_world
+from .api.worlds import set_world_key as set_world_key
 from .contract import Limits as Limits
 from .errors import ArchiveBusyError as ArchiveBusyError
 from .errors import GraderError as GraderError

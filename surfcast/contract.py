@@ -17,6 +17,7 @@ HISTORY_HOURS = 14 * 24
 # Everything before this instant is development data.
 DEVELOPMENT_END = datetime(2024, 1, 1, tzinfo=UTC)
 SPLIT_YEARS = {"train": 2024, "test": 2025}
+LEVELS = ("easy", "medium", "hard")
 
 DEFAULT_RULES = "v1"
 MIXED_TASK_RULES = "v3"

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from functools import cache
 from importlib import resources
 
-from surfcast.contract import SPLIT_YEARS
+from surfcast.contract import LEVELS, SPLIT_YEARS
 from surfcast.errors import InputError, did_you_mean
 
 QUARTERS = (1, 2, 3, 4)
 MAX_MIXED_LISTED = 10_000
+MAX_WORLD_KEY_CHARS = 200
 
 
 def _catalog_rows(table: str) -> list[dict[str, str]]:
@@ -50,14 +51,39 @@ def mixed_task_name(split: str, number: int) -> str:
 
 def parse_mixed_name(name: str) -> tuple[str, int] | None:
     """The split and number of a name such as train_mixed_7, or None if it is not a mixed task's."""
-    if not (match := re.fullmatch(rf"({'|'.join(SPLIT_YEARS)})_mixed(?:_(.*))?", name)):
+    parts = _parse_numbered(name, ["mixed"])
+    return parts and (parts[0], parts[2])
+
+
+def parse_world_name(name: str) -> tuple[str, str, int] | None:
+    """The split, level and number of a name such as train_hard_17, or None if it is no world's."""
+    return _parse_numbered(name, LEVELS)
+
+
+def _parse_numbered(name: str, kinds: Iterable[str]) -> tuple[str, str, int] | None:
+    pattern = rf"({'|'.join(SPLIT_YEARS)})_({'|'.join(kinds)})(?:_(.*))?"
+    if not (match := re.fullmatch(pattern, name)):
         return None
-    if not re.fullmatch("0|[1-9][0-9]{0,99}", match[2] or ""):
+    if not re.fullmatch("0|[1-9][0-9]{0,99}", match[3] or ""):
         raise InputError(
-            f"There is no task {name[:120]!r}. A mixed task ends in a whole number of up to 100 "
-            f"digits with no leading zero, as {match[1]}_mixed_7 does."
+            f"There is no task {name[:120]!r}. Such a task ends in a whole number of up to 100 "
+            f"digits with no leading zero, as {match[1]}_{match[2]}_7 does."
         )
-    return match[1], int(match[2])
+    return match[1], match[2], int(match[3])
+
+
+def world_names(split: str, level: str, count: int) -> list[str]:
+    """A split's first `count` worlds of a level, or with 0 its first 16."""
+    require_split(split)
+    require_mixed_count(count)
+    if level not in LEVELS:
+        raise InputError(f"There is no level {level!r}. Use {', '.join(LEVELS)}.")
+    return [f"{split}_{level}_{number}" for number in range(count or 16)]
+
+
+def require_world_key(key: str | None) -> None:
+    if key is not None and not (0 < len(key) <= MAX_WORLD_KEY_CHARS and key.isprintable()):
+        raise InputError(f"A world key is 1 to {MAX_WORLD_KEY_CHARS} printable characters.")
 
 
 def require_mixed_count(count: int) -> None:
@@ -68,7 +94,7 @@ def require_mixed_count(count: int) -> None:
 
 
 def require_task_name(name: str) -> None:
-    if not parse_mixed_name(name):
+    if not (parse_mixed_name(name) or parse_world_name(name)):
         parse_task_name(name)
 
 
@@ -82,7 +108,9 @@ def parse_task_name(name: str) -> tuple[str, str, int]:
     }
     if name in tasks:
         return tasks[name]
+    number = name.rpartition("_")[2]
+    kinds = ("mixed", *LEVELS) if number.isdecimal() else ()
+    numbered = [f"{split}_{kind}_{number}" for split in SPLIT_YEARS for kind in kinds]
     meant = re.sub("(?<=_).+(?=_)", lambda spot: _likely_slug(spot[0]), name)
-    raise InputError(
-        f"There is no task {name!r}.{did_you_mean(meant, tasks)} `surfcast tasks` lists them."
-    )
+    hint = did_you_mean(meant, [*tasks, *numbered])
+    raise InputError(f"There is no task {name!r}.{hint} `surfcast tasks` lists them.")

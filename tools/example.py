@@ -90,7 +90,7 @@ def build(path: Path) -> None:
             connection.from_arrow(rows).insert_into(table)
         # With no demo_seed, since this is only a part of that ocean.
         connection.execute(
-            "update main.archive_info set revision = ?, data_kind = ?",
+            "update main.archive_info set revision = ?, data_kind = ?, world_key = 'example'",
             [info.revision, info.data_kind],
         )
 

@@ -13,6 +13,7 @@ from surfcast import schemas
 from surfcast.contract import HORIZON_HOURS
 from surfcast.datagen.ocean import shelter
 from surfcast.datagen.ocean.chance import HOURS, Chance, Floats, instants, wander
+from surfcast.datagen.ocean.settings import Settings
 from surfcast.datagen.ocean.waves import Place, Train, combined
 from surfcast.datagen.ocean.weather import Weather
 
@@ -69,13 +70,17 @@ def _growing(rng: np.random.Generator) -> Floats:
 class _Partition:
     """Swell or wind sea as the model has it. Points share its errors, as neighbours would."""
 
-    def __init__(self, chance: Chance, seas: Sequence[list[Train]], *, is_swell: bool) -> None:
-        rng = chance.of("model", "swell" if is_swell else "wind sea")
+    def __init__(
+        self, chance: Chance, seas: Sequence[list[Train]], settings: Settings, *, is_swell: bool
+    ) -> None:
+        name = "swell" if is_swell else "wind sea"
+        rng = chance.of("model", name)
         misses = _standing_misses(rng, is_swell=is_swell)
         at_points = [
             misses.applied(combined([train for train in sea if train.is_swell == is_swell]))
             for sea in seas
         ]
+        at_points = [settings.of(name).distorted(train, HOURS) for train in at_points]
         # By hour and point.
         self._analysis = Train(
             np.column_stack([train.hs_m for train in at_points]),
@@ -115,12 +120,19 @@ def run_batches(start_hour: float, end_hour: float) -> list[Runs]:
 
 
 def guidance_runs(
-    weather: Weather, chance: Chance, points: Sequence[Place], batches: Sequence[Runs]
+    weather: Weather,
+    chance: Chance,
+    points: Sequence[Place],
+    batches: Sequence[Runs],
+    settings: Settings = Settings(),
 ) -> Iterator[pa.Table]:
     """A table for each batch, in order of run, hour and point."""
-    seas = [shelter.at_sea(point, weather.sea(point, HOURS)) for point in points]
-    swell_model = _Partition(chance, seas, is_swell=True)
-    wind_sea_model = _Partition(chance, seas, is_swell=False)
+    seas = [
+        shelter.at_sea(it, weather.sea(it, HOURS + settings.of(it.name).early_hours))
+        for it in points
+    ]
+    swell_model = _Partition(chance, seas, settings, is_swell=True)
+    wind_sea_model = _Partition(chance, seas, settings, is_swell=False)
     del seas
     run_point_ids = pa.array([point.name for point in points] * _LEADS.size)
     for runs in batches:

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from surfcast import schemas
 from surfcast.datagen.ocean import shelter
 from surfcast.datagen.ocean.chance import HOURS, HST_HOURS, Floats, instants, wander
+from surfcast.datagen.ocean.settings import Site
 from surfcast.datagen.ocean.waves import Place, Train, combined
 from surfcast.datagen.ocean.weather import Weather
 
@@ -18,18 +18,13 @@ _WAVERIDER_BANDS_HZ = np.r_[np.arange(8, 20) * 0.005, 0.10125, np.arange(11, 31)
 _DISCUS_BANDS_HZ = np.r_[0.0425 + np.arange(11) * 0.005, np.arange(10, 31) * 0.01]
 
 
-def in_service(rng: np.random.Generator) -> NDArray[np.bool_]:
-    """For each of HOURS, whether a record gets through."""
-    working = rng.random(HOURS.size) > 0.01
-    # Dropped links last hours, and a lost mooring lasts weeks.
-    for per_year, typical_hours in ((10, 6), (0.5, 300)):
-        for first in rng.integers(HOURS.size, size=rng.poisson(per_year * HOURS.size / 8766)):
-            working[first : first + int(typical_hours * rng.uniform(0.3, 2.5))] = False
-    return working
-
-
 def _records(
-    schema: pa.Schema, station: Place, hours: Floats, values: list[Floats], rng: np.random.Generator
+    schema: pa.Schema,
+    station: Place,
+    site: Site,
+    hours: Floats,
+    values: list[Floats],
+    rng: np.random.Generator,
 ) -> pa.Table:
     columns = [
         pa.repeat(station.name, hours.size),
@@ -37,7 +32,7 @@ def _records(
         instants(hours + _DELAY_HOURS),
         *(pa.array(column, mask=rng.random(hours.size) < 0.002) for column in values),
     ]
-    return pa.table(columns, schema=schema).filter(in_service(rng))
+    return pa.table(columns, schema=schema).filter(site.in_service(rng))
 
 
 def _banded(tp_s: Floats, bands_hz: Floats) -> Floats:
@@ -56,11 +51,12 @@ def _near_shore(sea: list[Train], buoy: Place, rng: np.random.Generator) -> list
 
 
 def buoy_records(
-    weather: Weather, buoy: Place, rng: np.random.Generator, *, nearshore: bool
+    weather: Weather, buoy: Place, rng: np.random.Generator, *, nearshore: bool, site: Site = Site()
 ) -> pa.Table:
     hours = HOURS + rng.choice((0, 26, 56) if nearshore else (40, 50)) / 60
     sea = weather.sea(buoy, hours)
     sea = _near_shore(sea, buoy, rng) if nearshore else shelter.at_sea(buoy, sea)
+    sea = [site.distorted(train, hours) for train in sea]
     # Chop from the local breeze keeps even the deepest shadow from going glassy.
     chop_m = 0.3 * np.exp(0.25 * wander(rng, 10))
     trade_sea = next(train for train in sea if not train.is_swell)
@@ -75,11 +71,15 @@ def buoy_records(
         _banded(tp_s, _WAVERIDER_BANDS_HZ if nearshore else _DISCUS_BANDS_HZ),
         np.rint(dir_deg) % 360,
     ]
-    return _records(schemas.BUOYS, buoy, hours, values, rng)
+    return _records(schemas.BUOYS, buoy, site, hours, values, rng)
 
 
 def wind_records(
-    weather: Weather, station: Place, shore_normal_deg: float, rng: np.random.Generator
+    weather: Weather,
+    station: Place,
+    shore_normal_deg: float,
+    rng: np.random.Generator,
+    site: Site = Site(),
 ) -> pa.Table:
     east_ms, north_ms = weather.wind_ms(station, HOURS)
     # By day the land warms, mixes the wind down to the harbour and draws a breeze off the sea.
@@ -95,4 +95,4 @@ def wind_records(
     north_ms = exposure * north_ms + breeze_ms * np.cos(onshore) + gusts_ms()
     dir_deg = np.degrees(np.arctan2(east_ms, north_ms)) + rng.uniform(-20, 10)
     values = [np.round(np.hypot(east_ms, north_ms), 1), np.rint(dir_deg) % 360]
-    return _records(schemas.WINDS, station, HOURS, values, rng)
+    return _records(schemas.WINDS, station, site, HOURS, values, rng)

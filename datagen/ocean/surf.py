@@ -8,7 +8,7 @@ import pyarrow as pa
 from surfcast import schemas
 from surfcast.datagen.ocean import shelter
 from surfcast.datagen.ocean.chance import HOURS, HST_HOURS, Floats, instants, sample, wander
-from surfcast.datagen.ocean.sensors import in_service
+from surfcast.datagen.ocean.settings import Site
 from surfcast.datagen.ocean.waves import GRAVITY, Place, Train, turn_deg
 from surfcast.datagen.ocean.weather import Weather
 
@@ -58,10 +58,10 @@ class Reef:
         return _FEET_PER_METRE * limit_m * np.tanh(unlimited_m / limit_m)
 
 
-def draw_reef(beach: Beach, rng: np.random.Generator) -> Reef:
+def draw_reef(beach: Beach, rng: np.random.Generator, window_turn_deg: int = 0) -> Reef:
     window = shelter.sector(beach.window_from_deg, beach.window_to_deg)
     # The true window is a little off the charted one, and some swell wraps in from beyond it.
-    window = np.roll(window, rng.integers(-8, 9))
+    window = np.roll(window, rng.integers(-8, 9) + window_turn_deg)
     view = 0.9 * window + 0.1 * shelter.blurred(window, 30)
     # Refraction spreads a slanting swell along more shore.
     slant = np.radians(turn_deg(beach.shore_normal_deg + rng.normal(0, 10), shelter.COMPASS))
@@ -78,13 +78,14 @@ def draw_reef(beach: Beach, rng: np.random.Generator) -> Reef:
 
 
 def lifeguard_reports(
-    weather: Weather, beach: Beach, tide_m: Floats, rng: np.random.Generator
+    weather: Weather, beach: Beach, tide_m: Floats, rng: np.random.Generator, site: Site = Site()
 ) -> pa.Table:
     """One range a day, read between 10:00 and 11:45 HST. `tide_m` has a value for each of HOURS."""
-    reef = draw_reef(beach, rng)
+    reef = draw_reef(beach, rng, site.window_turn_deg)
     midnights = HOURS[:-24:24]
     hours = midnights - HST_HOURS + 10 + rng.integers(8, size=midnights.size) / 4
-    face_ft = reef.face_ft(weather.sea(beach, hours), sample(tide_m, hours))
+    sea = [site.distorted(train, hours) for train in weather.sea(beach, hours)]
+    face_ft = reef.face_ft(sea, sample(tide_m, hours)) * site.face_gain(hours)
     # Sand moves and crews change over weeks, and any one look at the sea is a guess.
     misjudged = 0.07 * sample(wander(rng, 240), hours) + rng.normal(0, 0.15, hours.size)
     middles_ft = _CUSTOMARY_RANGES_FT.mean(axis=1)
@@ -95,5 +96,5 @@ def lifeguard_reports(
         instants(midnights + _PUBLISHED_HOUR),
         *_CUSTOMARY_RANGES_FT[nearest].T,
     ]
-    on_duty = in_service(rng)[hours.astype(np.int64)] & (rng.random(hours.size) > 0.08)
+    on_duty = site.in_service(rng)[hours.astype(np.int64)] & (rng.random(hours.size) > 0.08)
     return pa.table(columns, schema=schemas.SURF_REPORTS).filter(on_duty)

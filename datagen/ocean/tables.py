@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ from surfcast.datagen.ocean.chance import (
     Floats,
     hour_of,
 )
+from surfcast.datagen.ocean.settings import Settings
 from surfcast.datagen.ocean.waves import Place
 from surfcast.datagen.ocean.weather import Weather
 from surfcast.errors import InputError, did_you_mean
@@ -29,6 +31,12 @@ _Row: TypeAlias = dict[str, Any]
 
 def _catalog(name: str, key: str) -> dict[str, _Row]:
     return {row[key]: row for row in catalog_table(name).to_pylist()}
+
+
+@cache
+def reporting_spots() -> frozenset[str]:
+    aliases = catalog_table("spot_aliases").to_pylist()
+    return frozenset(row["spot"] for row in aliases if row["kind"] == "lifeguard")
 
 
 def _places(rows: dict[str, _Row], names: Iterable[str]) -> list[Place]:
@@ -43,7 +51,7 @@ def _hourly_tide_m(tides: pa.Table, station_id: str) -> Floats:
 
 
 class Ocean:
-    """One seed's ocean. A narrower span or fewer spots selects rows, and changes none."""
+    """One seed's ocean. A narrower span, a `gap` or fewer spots selects rows, and changes none."""
 
     def __init__(
         self,
@@ -52,6 +60,8 @@ class Ocean:
         start: datetime | None = None,
         end: datetime | None = None,
         spots: Collection[str] | None = None,
+        gap: tuple[datetime, datetime] | None = None,
+        settings: Settings = Settings(),
     ) -> None:
         if seed < 0:
             raise InputError(f"The seed {seed} is negative. Give a whole number, 0 or more.")
@@ -70,7 +80,10 @@ class Ocean:
         self._points = _catalog("guidance_points", "point_id")
         self._chance = Chance(seed)
         self._weather = Weather(self._chance)
-        self._runs = model.run_batches(hour_of(self._start), hour_of(self._end))
+        self._settings = settings
+        ends = (self._start, *(gap or ()), self._end)
+        self._spans = list(zip(ends[::2], ends[1::2], strict=True))
+        self._runs = [it for span in self._spans for it in model.run_batches(*map(hour_of, span))]
         self.guidance_batches = len(self._runs)
 
     def buoys(self) -> pa.Table:
@@ -87,6 +100,7 @@ class Ocean:
                     buoy,
                     self._chance.of("buoy", buoy.name),
                     nearshore=self._stations[buoy.name]["kind"] == "nearshore",
+                    site=self._settings.of(buoy.name),
                 )
                 for buoy in _places(self._stations, wanted)
             ),
@@ -101,6 +115,7 @@ class Ocean:
                     station,
                     self._nearest_spot(station)["shore_normal_deg"],
                     self._chance.of("wind", station.name),
+                    self._settings.of(station.name),
                 )
                 for station in _places(self._stations, self._used("wind_station_id"))
             ),
@@ -108,8 +123,6 @@ class Ocean:
 
     def surf_reports(self, tides: pa.Table) -> pa.Table:
         """Reports from the beaches that have lifeguards. `tides` must cover the span."""
-        aliases = catalog_table("spot_aliases").to_pylist()
-        reporting = {row["spot"] for row in aliases if row["kind"] == "lifeguard"}
         tide_m = {name: _hourly_tide_m(tides, name) for name in set(self._used("tide_station_id"))}
         shape = ("lat", "lon", "shore_normal_deg", "window_from_deg", "window_to_deg")
         return self._in_span(
@@ -120,16 +133,17 @@ class Ocean:
                     surf.Beach(spot["spot"], *(spot[column] for column in shape)),
                     tide_m[spot["tide_station_id"]],
                     self._chance.of("reef", spot["spot"]),
+                    self._settings.of(spot["spot"]),
                 )
                 for spot in self._spots
-                if spot["spot"] in reporting
+                if spot["spot"] in reporting_spots()
             ),
         )
 
     def guidance(self) -> Iterator[pa.Table]:
         """Every run that an issue time in the span would use, in `guidance_batches` tables."""
         points = _places(self._points, self._used("guidance_point_id"))
-        return model.guidance_runs(self._weather, self._chance, points, self._runs)
+        return model.guidance_runs(self._weather, self._chance, points, self._runs, self._settings)
 
     def _used(self, column: str) -> list[str]:
         return [spot[column] for spot in self._spots]
@@ -142,6 +156,10 @@ class Ocean:
 
     def _in_span(self, schema: pa.Schema, tables: Iterable[pa.Table]) -> pa.Table:
         observed_at = pc.field("observed_at")
-        start, end = (pa.scalar(instant, schemas.INSTANT) for instant in (self._start, self._end))
-        kept = [table.filter((observed_at >= start) & (observed_at < end)) for table in tables]
+        spans = [[pa.scalar(it, schemas.INSTANT) for it in span] for span in self._spans]
+        kept = [
+            table.filter((observed_at >= start) & (observed_at < end))
+            for table in tables
+            for start, end in spans
+        ]
         return pa.concat_tables([schema.empty_table(), *kept]).sort_by("observed_at")

@@ -237,15 +237,18 @@ def surf(
     run_limits: dict[str, Any] | None = None,
     shell_limits: dict[str, Any] | None = None,
     retries: int = DEFAULT_RETRIES,
+    level: str | None = None,
+    world_key: str | None = None,
 ) -> Task:
     """A sample for each task of `split`, for `mixed` mixed tasks of it, or for each of `tasks`."""
     path = str(archive_to_use(db).absolute())
     settings: dict[str, Any] = {"guidance": guidance, "practice": practice, "lean": lean}
     settings |= {"run_limits": run_limits, "shell_limits": shell_limits}
+    # Inspect's command line reads a name such as 2026 as a number.
+    model_name, run, key = (it if it is None else str(it) for it in (model_name, run, world_key))
+    settings |= {"level": level, "world_key": key}
     names = [tasks] if isinstance(tasks, str) else tasks or ()
     chosen = Setup(db=path, rules=rules, **settings).prompts(names, split, mixed, max_turns)
-    # Inspect's command line reads a name such as 2026 as a number.
-    model_name, run = (it if it is None else str(it) for it in (model_name, run))
     return Task(
         dataset=[Sample(id=name, input=prompt) for name, prompt in chosen.items()],
         setup=open_episode(path, rules, model_name, run, settings),

@@ -35,6 +35,8 @@ class Setup(BaseModel):
     guidance: GuidanceKind | None = None
     practice: int = 0
     lean: bool = False
+    level: str | None = None
+    world_key: str | None = None
     # Changes to the fields of `Limits` and of `ShellLimits`.
     run_limits: dict[str, Any] | None = None
     shell_limits: dict[str, Any] | None = None
@@ -45,6 +47,8 @@ class Setup(BaseModel):
             "db": self.db,
             "rules": self.rules,
             "practice": self.practice,
+            "level": self.level,
+            "world_key": self.world_key,
             "options": RunOptions(require_isolation=True, limits=limits),
             "shell_limits": with_changes(ShellLimits(), self.shell_limits),
         }

@@ -39,6 +39,8 @@ class SurfConfig(vf.TasksetConfig):
     guidance: GuidanceKind | None = None
     practice: int = 0
     lean: bool = False
+    level: str | None = None
+    world_key: str | None = None
     run_limits: dict[str, Any] | None = None
     shell_limits: dict[str, Any] | None = None
     retries: int = DEFAULT_RETRIES

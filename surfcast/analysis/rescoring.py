@@ -12,6 +12,8 @@ from surfcast import archive
 from surfcast.archive.connect import first_line, literal
 from surfcast.archive.records import UNRECORDED, record_file
 from surfcast.archive.rules import Rules, read_rules, trusted_rules
+from surfcast.archive.shadow import write_to_record
+from surfcast.archive.worlds import World
 from surfcast.errors import GraderError, InputError
 from surfcast.grading.recording import record_grade
 from surfcast.grading.results import Grade, read_grade, read_scored
@@ -66,16 +68,31 @@ def score_again(
     return read_scored(connection, record)
 
 
-def _score_again(db: Path, work: Path, origin: Origin, rules: Rules) -> Grade:
-    with archive.reading(db, to_grade=True) as connection:
+def _score_again(db: Path, world: World | None, work: Path, origin: Origin, rules: Rules) -> Grade:
+    with archive.reading(world.folder if world else db, to_grade=True) as connection:
         rules = trusted_rules(connection, rules.version)
         try:
-            return score_again(connection, work / new_grade_id(), origin, rules)
+            grade = score_again(connection, record := work / new_grade_id(), origin, rules)
+            if world:
+                write_to_record(connection, record, "grade_worlds", world.row)
+            return grade
         except duckdb.Error as error:
             raise GraderError(
                 f"Cannot score {origin.rescored_from} again: {first_line(error)}. "
                 "Check that the archive still has guidance for its runs."
             ) from error
+
+
+def _world_again(db: Path, grade: Grade, key: str, generator: int) -> World:
+    from surfcast.datagen.ocean.worlds import GENERATOR
+    from surfcast.loading.worlds import Recipe, open_world
+
+    if generator != GENERATOR:
+        raise InputError(
+            f"Grade {grade.grade_id} was made in a world of generator {generator}, and this is "
+            f"{GENERATOR}. Grade the program again, or use the release that made it."
+        )
+    return open_world(db, Recipe(grade.task or "", key))
 
 
 def _move(details: dict[Cause, str], start: Grade, end: Grade) -> list[Move]:
@@ -96,6 +113,10 @@ def rescore_grade(db: Path, grade_id: str, version: str | None, dry_run: bool) -
             f"where grade_id = {literal(grade_id)}"
         ).fetchall()[0]
         revision_now = archive.archive_info(connection).revision
+        of_world = connection.execute(
+            "select world_key, generator from main.grade_worlds "
+            f"where grade_id = {literal(grade_id)}"
+        ).fetchall()
         own = read_rules(connection, before.rules, even_if_removed=True)
         wanted = read_rules(connection, version or before.rules)
     if wanted.probes_digest != own.probes_digest:
@@ -107,7 +128,8 @@ def rescore_grade(db: Path, grade_id: str, version: str | None, dry_run: bool) -
         before.program, sha256, before.task, before.guidance, before.isolation, grade_id
     )
     since: dict[Cause, str] = {}
-    if revision != revision_now:
+    world = _world_again(db, before, *of_world[0]) if of_world else None
+    if revision != revision_now and not world:
         since["data"] = f"the archive went from revision {revision} to {revision_now}"
     if digest != own.digest:
         since["rules"] = f"the SQL of rules {own.version} was revised"
@@ -115,10 +137,10 @@ def rescore_grade(db: Path, grade_id: str, version: str | None, dry_run: bool) -
     with tempfile.TemporaryDirectory(prefix="surfcast-") as work:
         after, moves = before, []
         if wanted == own or (since and own.is_installed):
-            after = _score_again(db, Path(work), origin, own)
+            after = _score_again(db, world, Path(work), origin, own)
             moves += _move(since, before, after)
         if wanted != own:
-            start, after = after, _score_again(db, Path(work), origin, wanted)
+            start, after = after, _score_again(db, world, Path(work), origin, wanted)
             left = {} if own.is_installed else since
             moves += _move(left | {"rules": f"{own.version} became {wanted.version}"}, start, after)
         recorded = bool(moves) and not dry_run

@@ -78,17 +78,17 @@ def read_intervals(connection: Connection, grade_id: str, seed: int) -> dict[str
 
 
 def _by_kind(connection: Connection, name: str, wanted: str) -> dict[tuple[str, ...], list[str]]:
-    """A name's grades by (rules, guidance), the newest kind first."""
+    """A name's grades by (rules, guidance, data), the newest kind first."""
     grade_ids = program_grades(connection, name) or [find_grade(connection, name)]
     grade_ids = with_pairs(connection, grade_ids)
     rows = connection.execute(f"""
-        select rules, guidance_kind, list(grade_id) from main.grade_records
+        select rules, guidance_kind, data_kind, list(grade_id) from main.grade_records
         where list_contains({id_list(grade_ids)}, grade_id) and {wanted}
         group by all order by max(graded_at) desc
     """).fetchall()
     if not rows:
         raise InputError(f"{name} has no grade that fits those options.")
-    return {(rules, guidance): ids for rules, guidance, ids in rows}
+    return {tuple(kind): ids for *kind, ids in rows}
 
 
 def _sides(connection: Connection, lists: str) -> list[Side]:
@@ -118,7 +118,7 @@ def _differences(connection: Connection, lists: str, seed: int, a: Side, b: Side
 
 
 def _describe(kinds: Mapping[tuple[str, ...], list[str]]) -> str:
-    return " or ".join(f"rules {rules} with {guidance} guidance" for rules, guidance in kinds)
+    return " or ".join(f"rules {rules} with {guidance} guidance" for rules, guidance, _ in kinds)
 
 
 def compare_names(

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from surfcast.api.destination import drafting, require_free
-from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.locate import PathLike
+from surfcast.api.worlds import data_of
 from surfcast.loading.dictionary import data_dictionary
 from surfcast.loading.export import (
     README,
@@ -25,15 +26,21 @@ def _is_export(folder: Path) -> bool:
     )
 
 
-def export(folder: PathLike, *, db: PathLike | None = None, years: Iterable[int] = ()) -> Export:
+def export(
+    folder: PathLike,
+    *,
+    db: PathLike | None = None,
+    years: Iterable[int] = (),
+    task: str | None = None,
+    world_key: str | None = None,
+) -> Export:
     """Write the data from before 2024 as six Parquet files, with a data dictionary.
 
     `folder` must be new, empty, or an earlier export, which is replaced. `years` narrows the
-    export; a withheld year is refused.
+    export; a withheld year is refused. `task` gives that task's data, which for a world is its own.
     """
     target, chosen = Path(folder).expanduser(), sorted({int(year) for year in years})
     require_development_years(chosen)
     require_free(target, _is_export)
-    path = archive_to_use(db)
-    with drafting(target, _is_export) as draft:
+    with data_of(db, task, world_key) as path, drafting(target, _is_export) as draft:
         return write_export(path, draft, chosen)

@@ -3,13 +3,24 @@
 from pathlib import Path
 
 from surfcast.api.destination import drafting, require_free
-from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.locate import PathLike
+from surfcast.api.worlds import data_of
 from surfcast.errors import InputError, did_you_mean
 from surfcast.fitting.built_ins import BUILT_INS, write_program
 
 
-def fit(program: str, out: PathLike, *, db: PathLike | None = None) -> Path:
-    """Fit a built-in on the data from before 2024, and write it to a new or empty folder."""
+def fit(
+    program: str,
+    out: PathLike,
+    *,
+    db: PathLike | None = None,
+    task: str | None = None,
+    world_key: str | None = None,
+) -> Path:
+    """Fit a built-in on the data from before 2024, and write it to a new or empty folder.
+
+    With a world's `task`, the data is that world's.
+    """
     if program not in BUILT_INS:
         raise InputError(
             f"There is no built-in program {program!r}.{did_you_mean(program, BUILT_INS)} "
@@ -17,7 +28,6 @@ def fit(program: str, out: PathLike, *, db: PathLike | None = None) -> Path:
         )
     folder = Path(out).expanduser()
     require_free(folder)
-    path = archive_to_use(db)
-    with drafting(folder) as draft:
+    with data_of(db, task, world_key) as path, drafting(folder) as draft:
         write_program(program, path, draft)
     return folder

@@ -14,7 +14,14 @@ from surfcast.api.locate import PathLike, archive_to_use
 from surfcast.api.programs import program_path, require_program
 from surfcast.contract import DEFAULT_RULES, GuidanceKind, Limits, parse_issue_time
 from surfcast.errors import InputError
-from surfcast.names import require_split, require_spots, require_task_name
+from surfcast.names import (
+    parse_world_name,
+    require_split,
+    require_spots,
+    require_task_name,
+    require_world_key,
+    world_names,
+)
 from surfcast.sandbox import Executor, Submission, open_executor, snapshot
 
 if TYPE_CHECKING:
@@ -60,19 +67,18 @@ def _name(program: PathLike) -> str:
     return str(program).encode(errors="replace").decode()
 
 
+def _snapshot(stack: ExitStack, program: PathLike, db: Path, options: RunOptions) -> Submission:
+    copy = stack.enter_context(snapshot(program_path(program, db), options.limits))
+    return replace(copy, name=_name(program))
+
+
 @contextmanager
 def started(
     programs: Sequence[PathLike], db: Path, options: RunOptions
 ) -> Iterator[tuple[list[Submission], Executor]]:
     """A snapshot of each program, and an executor that has begun to warm up for them."""
     with ExitStack() as stack:
-        submissions = [
-            replace(
-                stack.enter_context(snapshot(program_path(each, db), options.limits)),
-                name=_name(each),
-            )
-            for each in programs
-        ]
+        submissions = [_snapshot(stack, each, db, options) for each in programs]
         yield submissions, stack.enter_context(options.open(submissions))
 
 
@@ -119,6 +125,8 @@ def grade_many(
     progress: Progress | None = None,
     watch: bool = False,
     lean: bool = False,
+    level: str | None = None,
+    world_key: str | None = None,
 ) -> Generator[Grade, None, None]:
     """Grade each program on each backtest, and yield each grade once it is recorded.
 
@@ -127,13 +135,16 @@ def grade_many(
     `mixed` takes that many of the split's mixed tasks, or of train's. The default `rules` are v3
     for a mixed task, and otherwise v1. With `watch`, one program is graded again on each save,
     until the generator is closed. `lean` records sums and verdicts, and no forecasts or pairs.
+    With `level`, the split's tasks are worlds, and a built-in is fitted on each.
     """
     task_names: list[str] = list(dict.fromkeys(_several(tasks)))
     spot_names: list[str] = _several(spots)
     instants = [parse_issue_time(each) for each in _several(issue_times)]
-    split = split or ("train" if mixed else None)
+    split = split or ("train" if mixed or level else None)
     if bool(task_names) + bool(split) + bool(spot_names or instants) > 1:
-        raise InputError("Choose one of --task, --split or --mixed, or --spot with --issue-time.")
+        raise InputError(
+            "Choose one of --task, --split with --mixed or --level, or --spot with --issue-time."
+        )
     require_spots(spot_names)
     if bool(spot_names) != bool(instants):
         raise InputError("--spot and --issue-time go together: give at least one of each.")
@@ -141,6 +152,9 @@ def grade_many(
         require_task_name(name)
     if split:
         require_split(split)
+    if split and level:
+        task_names, split, mixed = world_names(split, level, mixed), None, 0
+    require_world_key(world_key)
 
     candidates: list[PathLike] = _several(programs)
     for program in candidates:
@@ -150,22 +164,48 @@ def grade_many(
     path = archive_to_use(db)
     options = options or RunOptions()
 
-    plan = partial(_plan, path, task_names, split, mixed, spot_names, instants, guidance, rules)
+    worlds = [name for name in task_names if parse_world_name(name)]
+    at_home = [name for name in task_names if name not in worlds]
+    plan = partial(_plan, path, at_home, split, mixed, spot_names, instants, guidance, rules)
+
+    def backtests(reading: Reading, planned: list[Backtest] | None = None) -> Iterator[Backtest]:
+        """In the order asked for. A world is built only when its turn comes."""
+        own = iter(planned or (plan(reading) if at_home or not worlds else ()))
+        for name in task_names if worlds else ():
+            if name in at_home:
+                yield next(own)
+            else:
+                from surfcast.api.worlds import plan_world_task
+
+                yield plan_world_task(path, reading, name, world_key, guidance)
+        yield from own
+
     if watch:
         # A later save may import any library, so all are warmed.
         with options.open() as executor:
             from surfcast.api.watching import grade_each_save
 
             program, name = Path(candidates[0]), _name(candidates[0])
-            yield from grade_each_save(program, name, path, executor, rules, plan, progress, lean)
+            yield from grade_each_save(
+                program, name, path, executor, rules, lambda it: list(backtests(it)), progress, lean
+            )
+    is_built_in = [not Path(each).exists() for each in candidates]
     # A built-in may need fitting, which a mistaken request should not have to wait for.
-    planned = None if all(Path(each).exists() for each in candidates) else plan()
-    with started(candidates, path, options) as (submissions, executor):
+    planned = plan() if any(is_built_in) and not worlds else None
+    fitted_later = [it and bool(worlds) for it in is_built_in]
+    now = [each for each, is_later in zip(candidates, fitted_later, strict=True) if not is_later]
+    with started(now, path, options) as (submissions, executor):
         from surfcast.grading.grader import Grader
 
         with closing(Grader(path, executor, rules, lean=lean)) as grader:
-            for backtest in planned or plan(grader.reading):
-                yield from grader.grade(submissions, backtest, progress)
+            for backtest in backtests(grader.reading, planned):
+                data, ready = backtest.world.folder if backtest.world else path, iter(submissions)
+                with ExitStack() as stack:
+                    entered = [
+                        _snapshot(stack, each, data, options) if is_later else next(ready)
+                        for each, is_later in zip(candidates, fitted_later, strict=True)
+                    ]
+                    yield from grader.grade(entered, backtest, progress)
 
 
 def grade(
@@ -180,6 +220,7 @@ def grade(
     options: RunOptions | None = None,
     progress: Progress | None = None,
     lean: bool = False,
+    world_key: str | None = None,
 ) -> Grade:
     """Grade a path or a built-in name on one backtest, and record the grade in the archive."""
     [result] = grade_many(
@@ -193,6 +234,7 @@ def grade(
         options=options,
         progress=progress,
         lean=lean,
+        world_key=world_key,
     )
     return result
 

@@ -13,6 +13,7 @@ from surfcast.archive.leftovers import draft_beside, remove_leftovers
 from surfcast.archive.live import file_stamp
 from surfcast.archive.migrate import CREATE_LEDGER, migrate
 from surfcast.archive.records import take_in_pending
+from surfcast.archive.worlds import home_of, overlay
 from surfcast.errors import InputError
 
 _READ_ONLY = "read_only"
@@ -29,7 +30,15 @@ def reading(
     engine: Engine | None = None,
     to_grade: bool = False,
 ) -> Iterator[Connection]:
-    """A read-only connection. The file is written only if its migrations or SQL are behind."""
+    """A read-only connection. The file is written only if its migrations or SQL are behind.
+
+    `path` may be a world's folder.
+    """
+    if home := home_of(path):
+        with reading(home, wait_seconds=wait_seconds, engine=engine, to_grade=to_grade) as through:
+            overlay(through, path)
+            yield through
+        return
     with attached(path, _READ_ONLY, wait_seconds=wait_seconds, engine=engine) as connection:
         if not is_behind(connection, path, to_grade=to_grade):
             yield connection

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import secrets
 from pathlib import Path
 
 import duckdb
@@ -70,7 +71,10 @@ def install(connection: Connection) -> None:
         try:
             with transaction(connection):
                 _load_catalog(connection)
-                connection.execute("update own_rules set fault = null")
+                connection.execute(
+                    "update own_rules set fault = null; update archive_info "
+                    f"set world_key = coalesce(world_key, '{secrets.token_hex(16)}')"
+                )
                 for rules, fault in faults.items():
                     connection.execute(
                         "update own_rules set fault = ? where rules = ?", [fault, rules]

@@ -10,6 +10,7 @@ from surfcast.archive.records import (
     record_rows,
     rows_to_store,
 )
+from surfcast.archive.worlds import is_in_world
 
 # These can run to millions of rows. The rest are small, and read often.
 _LEFT_ON_DISK = ("grade_forecasts", "grade_pairs", "grade_answer_key")
@@ -60,6 +61,8 @@ def narrow_to_episodes(connection: Connection, path: Path, condition: str) -> No
 
 def narrow_to_backtest(connection: Connection) -> None:
     """Hide the stations and points that the backtest has no use for. It moves no score."""
+    if is_in_world(connection):
+        return
     [ids] = connection.execute(
         "select list(distinct buoy_id), list(distinct wind_station_id), "
         "list(distinct guidance_point_id) from rules_v1.backtest_runs"

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from surfcast.cli.options import db_option, guidance_option, lean_option, rules_option, run_options
+from surfcast.cli.options import (
+    db_option,
+    guidance_option,
+    lean_option,
+    rules_option,
+    run_options,
+    world_key_option,
+)
 from surfcast.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,6 +71,7 @@ def environment_options(command: Command) -> Command:
         db_option,
         guidance_option,
         rules_option,
+        world_key_option,
         practice_option,
         lean_option,
         click.option(

@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 
-from surfcast.contract import DEFAULT_RULES, MIXED_TASK_RULES, SPLIT_YEARS, GuidanceKind
+from surfcast.contract import DEFAULT_RULES, LEVELS, MIXED_TASK_RULES, SPLIT_YEARS, GuidanceKind
 
 db_option = click.option(
     "--db",
@@ -39,7 +39,7 @@ guidance_option = click.option(
 rules_option = click.option(
     "--rules",
     metavar="VERSION",
-    help=f"Scoring rules. [default: {MIXED_TASK_RULES} for a mixed task, else {DEFAULT_RULES}]",
+    help=f"Rules. [default: {MIXED_TASK_RULES} for a mixed or world task, else {DEFAULT_RULES}]",
 )
 lean_option = click.option(
     "--lean", is_flag=True, help="Record sums and verdicts, and no forecasts or pairs."
@@ -54,6 +54,18 @@ mixed_option = click.option(
     metavar="N",
     help="Take a split's first N mixed tasks, in place of its published ones.",
 )
+level_option = click.option(
+    "--level",
+    type=click.Choice(LEVELS),
+    help="Make a split's tasks worlds of this level: 16, or as many as --mixed says.",
+)
+world_key_option = click.option(
+    "--world-key", metavar="KEY", help="Make worlds from this key. [default: the archive's secret]"
+)
+kept_world_key_option = click.option(
+    "--world-key", metavar="KEY", help="Keep this as the key of its worlds. [default: a random one]"
+)
+data_task_option = click.option("--task", metavar="ID", help="Use this task's data: a world's own.")
 
 _RUN_OPTIONS = (
     click.option("--jobs", type=click.IntRange(min=1), help="Runs at a time. [default: the cores]"),

@@ -19,6 +19,7 @@ from surfcast.grading.draws import ISSUE_TIMES_PER_TASK, SPOTS_PER_TASK
 from surfcast.grading.mixed_draws import RUNS_PER_MIXED_TASK
 from surfcast.grading.tasks import Task
 from surfcast.loading.dictionary import data_dictionary
+from surfcast.loading.worlds import Recipe
 
 DEVELOPMENT_FOLDER = Path("/data/development")
 SAMPLE_FOLDER = Path("/data/sample")
@@ -34,7 +35,8 @@ _FIELDS = {
 }
 
 _PROMPT = """\
-# Forecast the surf {{ 'at ' ~ spot.name if reach.has_past_reports else 'in Hawaiʻi' }}
+# Forecast the surf \
+{{ 'at ' ~ spot.name if reach.has_past_reports and not level else 'in Hawaiʻi' }}
 
 Write a program that forecasts the surf, hour by hour, for the next {{ horizon }} hours at any of \
 the {{ spot_count }} Hawaiian breaks in `spots.parquet`. \
@@ -42,7 +44,8 @@ the {{ spot_count }} Hawaiian breaks in `spots.parquet`. \
 (`{{ spot.spot }}`) on {{ spot.island }}. It faces {{ spot.shore_normal_deg | number }}°, is open \
 to swell from {{ spot.window_from_deg | number }}° clockwise to \
 {{ spot.window_to_deg | number }}°, and has the nearshore buoy {{ spot.buoy_id }}.
-{% if "surf" not in reach.channels %}
+{% if level %}
+{% elif "surf" not in reach.channels %}
 No lifeguard report falls in the backtest, so only the checks look at `face_ft` and `rating`.
 {% elif "surf" not in reach.own_channels %}
 No lifeguard report from there is scored. `face_ft` and `rating` are scored at other breaks, so \
@@ -55,14 +58,41 @@ Its lifeguard reports are scored, but the development data has none of them.
 The program is backtested there and at up to {{ other_spots }} other breaks, at {{ issue_times }} \
 issue times in quarter {{ quarter }} of {{ year }}. \
 {% else %}
-The program is backtested in up to {{ mixed_runs }} runs across {{ year }}, there and at many \
-other breaks, by preference those with lifeguard reports. \
+The program is backtested in up to {{ mixed_runs }} runs across {{ year }}, \
+{{ 'at those' if level else 'there and at many other' }} \
+breaks, by preference those with lifeguard reports. \
 {% endif %}Issue times fall at any hour of the day. You are not told the breaks or the times, and \
 you have no data \
 from {{ first_withheld_year }} or later.
 {% if synthetic %}
 
 All the data is synthetic: it comes from a simulated ocean.
+{% endif %}
+{% if level %}
+
+## This ocean
+
+It was made for this task alone. How each buoy and beach answers to swell, and how the wave model \
+errs in height, period and direction, differ widely from the real Hawaiʻi and from any other task. \
+Learn them from the development data. Units and conventions are as documented.
+{% endif %}
+{% if level in ("medium", "hard") %}
+
+Its records are thin. Lifeguards report on only some days, some buoys and beaches began late, and \
+stations go out for days at a time, at issue times too.
+{% endif %}
+{% if level == "hard" %}
+
+Some of these things have happened, and you are not told which, where or when:
+
+- The wave model was upgraded, which changed its bias.
+- A nearshore buoy was moved.
+- The guidance at one point runs many hours early.
+- Sand comes and goes with the seasons at some beaches.
+- A new observer at some beaches judges size differently.
+- Some beaches' swell windows in `spots.parquet` are wrong.
+
+Each shows in the development data, and nothing new happens after it ends.
 {% endif %}
 
 When your program is ready, call `submit`, once. It grades `{{ workspace }}` as it stands \
@@ -226,6 +256,7 @@ class Briefing:
         self._facts = {
             "synthetic": archive.archive_info(connection).data_kind == "synthetic",
             "spot_count": len(self._spots),
+            "level": None,
             "weights": rows("reward_weights")[0],
             "formulas": {it["baseline"]: it["note"] for it in rows("baseline_notes")},
             "k": rows("rating_constants")[0],
@@ -253,20 +284,29 @@ class Briefing:
             "dictionary": data_dictionary("###").strip(),
         }
 
-    def prompt(self, task: Task, reach: Reach | None = None, practice: int = 0) -> str:
+    def prompt(
+        self, task: Task, reach: Reach | None = None, practice: int = 0, **of_world: object
+    ) -> str:
         """With no `reach`, it is written for an archive that lacks nothing."""
         everything = frozenset(it["channel"] for it in self._channels)
         reach = reach or Reach(everything, everything, True, task.spot)
         channels = [it for it in self._channels if it["channel"] in reach.channels]
         total_weight = sum(it["weight"] for it in channels) or 1
         return self._template.render(
-            self._facts,
+            self._facts | of_world,
             spot=self._spots[task.spot],
             quarter=task.quarter,
             year=contract.SPLIT_YEARS[task.split],
             reach=reach,
-            is_watched="surf" in reach.own_channels and reach.has_past_reports,
+            is_watched="surf" in reach.own_channels and reach.has_past_reports and not of_world,
             sample_spot=reach.sample_spot or task.spot,
             channels=[it | {"weight": it["weight"] / total_weight} for it in channels],
             practice=practice,
         )
+
+    def of_world(self, recipe: Recipe, practice: int) -> str:
+        """It names the first beach, which says nothing of the draw or of what happened there."""
+        spots, spot = recipe.plan.spots, recipe.plan.beaches[0]
+        task = Task(recipe.name, recipe.split, spot, None, 0, spots, ())
+        facts = {"level": recipe.level, "spot_count": len(spots), "synthetic": True}
+        return self.prompt(task, None, practice, **facts)

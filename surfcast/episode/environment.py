@@ -4,10 +4,11 @@ import json
 import logging
 import tempfile
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,18 +17,18 @@ from surfcast.api import tasks as task_api
 from surfcast.api.destination import require_free
 from surfcast.api.grading import RunOptions
 from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.worlds import recipe_for, require_forecast_guidance
 from surfcast.archive.rules import read_rules
-from surfcast.archive.state import data_digest
-from surfcast.contract import GuidanceKind, format_time
+from surfcast.contract import MIXED_TASK_RULES, GuidanceKind, format_time
 from surfcast.episode.briefing import (
     DEVELOPMENT_FOLDER,
     SAMPLE_FOLDER,
     SAMPLE_TIME_VARIABLE,
 )
+from surfcast.episode.editions import Edition, Editions
 from surfcast.episode.episode import Episode, Judge, withholding_causes
 from surfcast.episode.journal import Journal
 from surfcast.episode.limits import ShellLimits, changes_of
-from surfcast.episode.materials import Materials
 from surfcast.episode.mounts import plan_mounts
 from surfcast.episode.practice import plan_practice, scorecard
 from surfcast.episode.shell import SandboxError, Shell, bubblewrap
@@ -39,7 +40,8 @@ from surfcast.grading.backtests import Backtest, plan_task
 from surfcast.grading.grader import Grader
 from surfcast.grading.results import Grade
 from surfcast.grading.tasks import Task, TaskBook
-from surfcast.names import require_task_name
+from surfcast.loading.worlds import Recipe
+from surfcast.names import parse_world_name, require_task_name, require_world_key, world_names
 from surfcast.sandbox import Submission, private_folder
 from surfcast.sandbox.folders import remove_folder
 
@@ -48,22 +50,12 @@ _UNGUESSABLE_SEED = 2**96
 logger = logging.getLogger("surfcast")
 
 
-@dataclass(frozen=True)
-class _Edition:
-    """Everything that is made again when the archive's data changes."""
-
-    info: archive.ArchiveInfo
-    data_digest: str
-    materials: Materials
-    wording: Wording
-    practice: dict[GuidanceKind, Backtest] = field(default_factory=dict)
-
-
 class SurfEnvironment:
     """Starts episodes on one archive. Threads may share it. Close it after use.
 
     By default it refuses to grade without the kernel's isolation, and grades a mixed task under
-    rules v3 and any other under v1. With `mixed`, a split lists that many mixed tasks.
+    rules v3 and any other under v1. With `mixed`, a split lists that many mixed tasks,
+    and with `level` it lists worlds, which are made from `world_key` or else the archive's.
     `practice` is the calls of `backtest` that an agent gets. With `lean`, a record keeps its
     figures and its program, but no forecasts, pairs or words.
     """
@@ -79,8 +71,17 @@ class SurfEnvironment:
         shell_limits: ShellLimits | None = None,
         practice: int = 0,
         lean: bool = False,
+        level: str | None = None,
+        world_key: str | None = None,
     ) -> None:
         bubblewrap()
+        require_world_key(world_key)
+        if level:
+            require_forecast_guidance(world_names("train", level, 1)[0], guidance)
+        self._level = level
+        self._is_told = False
+        self._world_key = world_key
+        self._worlds_begun: deque[str] = deque(maxlen=64)
         if practice < 0:
             raise InputError("`practice` is a number of calls, so 0 or more.")
         self.tools = offered(practice)
@@ -94,7 +95,6 @@ class SurfEnvironment:
         self._shell_limits = shell_limits or ShellLimits()
         self._lock = threading.RLock()
         self._episodes: set[Episode] = set()
-        self._edition: _Edition | None = None
         self._closed = False
         with ExitStack() as resources:
             self._folder = resources.enter_context(private_folder())
@@ -106,19 +106,31 @@ class SurfEnvironment:
             # What fails there is tried again by `submit`, which reports it.
             self._preparer = ThreadPoolExecutor(1, thread_name_prefix="surfcast-prepare")
             resources.callback(self._preparer.shutdown, cancel_futures=True)
-            edition = self._current_edition()
-            if practice:
-                self._practice_backtest(edition, guidance or "forecast")
+            self._builder = ThreadPoolExecutor(1, thread_name_prefix="surfcast-world")
+            resources.callback(self._builder.shutdown, cancel_futures=True)
+            wording = partial(Wording, self._options, self._shell_limits, practice)
+            self._editions = Editions(self.db, self._grader.reading, self._folder, wording)
+            # Worlds need none of the archive's own data.
+            if not level and self._info().data_kind:
+                edition = self._editions.of_archive()
+                if practice:
+                    self._practice_backtest(edition, guidance or "forecast")
             self._resources = resources.pop_all()
+
+    def _info(self) -> archive.ArchiveInfo:
+        with self._grader.reading() as connection:
+            return archive.archive_info(connection)
 
     @property
     def has_guessable_seed(self) -> bool:
         """Whether this is a demo archive whose truth anyone could generate again."""
-        seed = self._current_edition().info.demo_seed
+        seed = None if self._level else self._info().demo_seed
         return seed is not None and int(seed) < _UNGUESSABLE_SEED
 
     def tasks(self, split: str) -> list[str]:
         """The names of a split's tasks."""
+        if self._level:
+            return world_names(split, self._level, self._mixed)
         return [task.name for task in task_api.tasks(self.db, split=split, mixed=self._mixed)]
 
     @property
@@ -135,8 +147,37 @@ class SurfEnvironment:
     def conditions(self, task: str) -> dict[str, Any]:
         """The columns of episode_records that an episode of this task would now have."""
         require_task_name(task)
+        if recipe := self._recipe(task):
+            return self._world_conditions(recipe)
         with self._lock:
             return self._plan(self._draw(task))[1]
+
+    def expect(self, task: str) -> None:
+        """Say that an episode of this task is coming, so that its world is built meanwhile.
+
+        Until this is called, worlds that are begun in order are taken to go on so.
+        """
+        self._is_told = True
+        self._build_ahead(task)
+
+    def _build_ahead(self, task: str) -> None:
+        if recipe := self._recipe(task):
+            # What fails there is tried again by `start`, which reports it.
+            self._builder.submit(lambda: bool(self._editions.of_world(task, recipe.key)))
+
+    def _recipe(self, task: str) -> Recipe | None:
+        if not parse_world_name(task):
+            return None
+        require_forecast_guidance(task, self._guidance)
+        with withholding_causes(f"look up {task}"), self._grader.reading() as connection:
+            return recipe_for(connection, task, self._world_key)
+
+    def _expect_next(self, task: str) -> None:
+        if (parts := parse_world_name(task)) and task not in self._worlds_begun:
+            split, level, number = parts
+            if f"{split}_{level}_{number - 1}" in self._worlds_begun and not self._is_told:
+                self._build_ahead(f"{split}_{level}_{number + 1}")
+            self._worlds_begun.append(task)
 
     def start(
         self,
@@ -160,14 +201,30 @@ class SurfEnvironment:
         kept = Path(keep).expanduser().absolute() if keep else None
         if kept:
             require_free(kept)
+        self._require_open()
+        edition = None
+        if recipe := self._recipe(task):
+            # Outside the lock, so that episodes on other tasks start meanwhile.
+            with withholding_causes(f"build the world of {task}"):
+                edition = self._editions.of_world(task, recipe.key)
         with self._lock:
-            if self._closed:
-                raise GraderError("This environment is closed.")
-            drawn = self._draw(task)
+            self._require_open()
+            drawn = None if recipe else self._draw(task)
             with withholding_causes(f"start {task}"):
-                episode = self._start(drawn, label, kept, named | {"max_turns": max_turns})
+                if drawn:
+                    edition, (backtest, facts) = self._editions.of_archive(), self._plan(drawn)
+                else:
+                    assert recipe and edition and edition.backtest
+                    backtest, facts = edition.backtest, self._world_conditions(recipe)
+                facts |= named | {"max_turns": max_turns}
+                episode = self._start(edition, backtest, recipe, label, kept, facts)
             self._episodes.add(episode)
+            self._expect_next(task)
         return episode
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise GraderError("This environment is closed.")
 
     def _draw(self, task: str) -> Task:
         """Only "no such task" is the caller's mistake, and it says nothing of a draw."""
@@ -179,7 +236,7 @@ class SurfEnvironment:
         raise mistake
 
     def _plan(self, task: Task) -> tuple[Backtest, dict[str, Any]]:
-        edition = self._current_edition()
+        edition = self._editions.of_archive()
         with self._grader.reading() as connection:
             backtest = plan_task(connection, task, self._guidance)
             rules = read_rules(connection, self._rules or task.default_rules)
@@ -188,25 +245,45 @@ class SurfEnvironment:
             "draw_digest": task.draw_digest,
             "rules": rules.version,
             "rules_digest": rules.digest,
-            "data_kind": edition.info.data_kind or "real",
+            "data_kind": (edition.info and edition.info.data_kind) or "real",
             "data_digest": edition.data_digest,
             "guidance_kind": backtest.guidance,
         }
 
-    def _practice_backtest(self, edition: _Edition, guidance: GuidanceKind) -> Backtest:
+    def _world_conditions(self, recipe: Recipe) -> dict[str, Any]:
+        with self._grader.reading() as connection:
+            rules = read_rules(connection, self._rules or MIXED_TASK_RULES)
+        return self.settings | {
+            "task": recipe.name,
+            "draw_digest": recipe.world_id,
+            "rules": rules.version,
+            "rules_digest": rules.digest,
+            "data_kind": "synthetic",
+            "data_digest": recipe.family,
+            "guidance_kind": "forecast",
+        }
+
+    def _practice_backtest(self, edition: Edition, guidance: GuidanceKind) -> Backtest:
         if guidance not in edition.practice:
-            with self._grader.reading() as connection:
-                edition.practice[guidance] = plan_practice(connection, guidance)
+            world = edition.backtest.world if edition.backtest else None
+            with self._grader.reading(world) as connection:
+                edition.practice[guidance] = plan_practice(connection, guidance, world)
         return edition.practice[guidance]
 
     def _start(
-        self, task: Task, label: str | None, keep: Path | None, named: dict[str, Any]
+        self,
+        edition: Edition,
+        backtest: Backtest,
+        recipe: Recipe | None,
+        label: str | None,
+        keep: Path | None,
+        facts: dict[str, Any],
     ) -> Episode:
-        backtest, conditions = self._plan(task)
-        edition, version = self._current_edition(), conditions["rules"]
-        with self._grader.reading() as connection:
+        task, version = backtest.task, facts["rules"]
+        assert task
+        with self._grader.reading(backtest.world) as connection:
             rules = read_rules(connection, version)
-            prompt = edition.wording.prompt(connection, rules, task, named["max_turns"])
+            prompt = edition.wording.prompt(connection, rules, recipe or task, facts["max_turns"])
             sample = edition.wording.survey.sample(connection, task.spot, backtest.guidance)
         data = {
             DEVELOPMENT_FOLDER: edition.materials.development,
@@ -236,7 +313,7 @@ class SurfEnvironment:
             prompt,
             Shell(folder, self._mounts, data, variables, self._shell_limits),
             Judge(self._options.limits, grade, self._grader.record_alone, practise),
-            Journal(conditions | named, self._lean),
+            Journal(facts, self._lean),
             label,
             keep,
             cleanup,
@@ -246,19 +323,6 @@ class SurfEnvironment:
         # Until then, the future holds what is prepared, however many other tasks are begun.
         cleanup.callback(self._preparer.submit(self._grader.prepare, backtest).cancel)
         return episode
-
-    def _current_edition(self) -> _Edition:
-        with self._lock:
-            with self._grader.reading() as connection:
-                info = archive.archive_info(connection)
-                if self._edition and self._edition.info == info:
-                    return self._edition
-                digest = data_digest(connection)
-            logger.info("Exporting the development data for agents.")
-            materials = Materials(self.db, self._folder)
-            wording = Wording(self._options, self._shell_limits, self._practice)
-            self._edition = _Edition(info, digest, materials, wording)
-            return self._edition
 
     def _try_sandbox(self) -> None:
         shell = Shell(Path(tempfile.mkdtemp(dir=self._folder)), self._mounts, {}, {}, ShellLimits())
@@ -283,7 +347,7 @@ class SurfEnvironment:
         with self._resources:
             for episode in self._episodes.copy():
                 episode.close("interrupted")
-            self._edition = None
+            self._editions.close()
 
     def __enter__(self) -> Self:
         return self

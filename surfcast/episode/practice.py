@@ -1,9 +1,11 @@
 """The `backtest` tool: a grade on the development years, which the agent may read in full."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from surfcast.archive import Connection
+from surfcast.archive.worlds import World
 from surfcast.contract import DEVELOPMENT_END, HORIZON_HOURS, GuidanceKind, format_time
 from surfcast.episode.shell import WORKSPACE
 from surfcast.errors import InputError
@@ -19,7 +21,9 @@ _TRACEBACK_LINES = 30
 _PROGRAM_FOLDER = re.compile(r"/[^\s\"']*/(?:submission|program)(?=/)")
 
 
-def plan_practice(connection: Connection, guidance: GuidanceKind) -> Backtest:
+def plan_practice(
+    connection: Connection, guidance: GuidanceKind, world: World | None = None
+) -> Backtest:
     """A mixed draw from the last development year that has one, with this guidance if any does.
 
     It owes nothing to any task, so it says nothing of a task's runs or probes.
@@ -35,7 +39,7 @@ def plan_practice(connection: Connection, guidance: GuidanceKind) -> Backtest:
         usable = year_with(read_span(connection, first, end - _MARGIN, end), kind)
         if len(usable.hours):
             task = mixed_task(PRACTICE, PRACTICE, 0, draw_mixed(usable, PRACTICE, 0))
-            return Backtest(task.spots, task.issue_times, kind, task)
+            return Backtest(task.spots, task.issue_times, kind, replace(task, world=world))
     raise InputError(
         f"No hour before {DEVELOPMENT_END.year} has both guidance and observations, so there is "
         "nothing to practise on. Leave --practice out, or ingest earlier years."

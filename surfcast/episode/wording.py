@@ -7,14 +7,17 @@ from surfcast import archive
 from surfcast.api import tasks as task_api
 from surfcast.api.grading import RunOptions
 from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.worlds import recipe_for
 from surfcast.archive.rules import Rules, read_rules
+from surfcast.contract import MIXED_TASK_RULES
 from surfcast.episode.briefing import Briefing
 from surfcast.episode.chat import stating_turn_limit
 from surfcast.episode.limits import ShellLimits
 from surfcast.episode.survey import Survey
 from surfcast.errors import InputError
 from surfcast.grading.tasks import Task, TaskBook
-from surfcast.names import require_task_name
+from surfcast.loading.worlds import Recipe
+from surfcast.names import parse_world_name, require_task_name, world_names
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,11 @@ class Wording:
     briefings: dict[str, Briefing] = field(default_factory=dict)
 
     def prompt(
-        self, connection: archive.Connection, rules: Rules, task: Task, max_turns: int | None
+        self,
+        connection: archive.Connection,
+        rules: Rules,
+        task: Task | Recipe,
+        max_turns: int | None,
     ) -> str:
         key = rules.version + rules.digest
         if key not in self.briefings:
@@ -39,6 +46,8 @@ class Wording:
                 self.shell_limits,
                 self.options.libraries,
             )
+        if isinstance(task, Recipe):
+            return stating_turn_limit(self.briefings[key].of_world(task, self.practice), max_turns)
         reach = self.survey.reach(connection, rules.version, task)
         return stating_turn_limit(self.briefings[key].prompt(task, reach, self.practice), max_turns)
 
@@ -54,21 +63,28 @@ def prompts(
     practice: int = 0,
     options: RunOptions | None = None,
     shell_limits: ShellLimits | None = None,
+    level: str | None = None,
+    world_key: str | None = None,
 ) -> dict[str, str]:
     """The prompts of these tasks or, with none named, of a whole split. It needs no sandbox.
 
     `mixed` takes that many of the split's mixed tasks, in place of its published ones. The rest
-    are as for `SurfEnvironment` and its `start`.
+    are as for `SurfEnvironment` and its `start`. No world is built for this.
     """
+    if level and not tasks:
+        tasks = world_names(split, level, mixed)
     for name in tasks:
         require_task_name(name)
     path = archive_to_use(db)
     listed = [] if tasks else task_api.tasks(path, split=split, mixed=mixed)
     with archive.reading(path) as connection:
-        if not (chosen := listed or list(map(TaskBook(connection).named, tasks))):
+        if not (listed or tasks):
             raise InputError(f"{path} has no {split} task. `surfcast coverage` says why.")
+        worlds = [it for it in tasks if parse_world_name(it)]
+        at_home = (it for it in tasks if not parse_world_name(it))
+        chosen = listed or list(map(TaskBook(connection).named, at_home))
         wording = Wording(options or RunOptions(), shell_limits or ShellLimits(), practice)
-        texts = {}
+        texts: dict[str, str] = {}
         for version, part in {(rules or it.default_rules, it.split) for it in chosen}:
             alike = [
                 it for it in chosen if (rules or it.default_rules, it.split) == (version, part)
@@ -77,4 +93,9 @@ def prompts(
             spots = {spot for it in alike for spot in it.spots}
             wording.survey.read_truth(connection, version, part, spots)
             texts |= {it.name: wording.prompt(connection, own, it, max_turns) for it in alike}
-    return {it.name: texts[it.name] for it in chosen}
+        own = read_rules(connection, rules or MIXED_TASK_RULES)
+        key = worlds and recipe_for(connection, worlds[0], world_key).key
+        texts |= {
+            it: wording.prompt(connection, own, Recipe(it, str(key)), max_turns) for it in worlds
+        }
+    return {name: texts[name] for name in tasks or [it.name for it in chosen]}

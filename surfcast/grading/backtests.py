@@ -7,6 +7,7 @@ from typing import get_args
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
+from surfcast.archive.worlds import World
 from surfcast.contract import DEFAULT_RULES, HORIZON_HOURS, GuidanceKind, format_time, from_epoch_us
 from surfcast.errors import InputError
 from surfcast.grading.mixed_draws import Runs
@@ -29,6 +30,10 @@ class Backtest:
     def runs(self) -> Runs:
         """A task's, or else every combination."""
         return self.task.runs if self.task else every_run(self.spots, self.issue_times)
+
+    @property
+    def world(self) -> World | None:
+        return self.task.world if self.task else None
 
     @property
     def default_rules(self) -> str:

@@ -5,7 +5,7 @@ import shutil
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,8 @@ from surfcast.archive.lean import make_record_lean
 from surfcast.archive.live import file_stamp
 from surfcast.archive.records import UNRECORDED
 from surfcast.archive.rules import read_rules, trusted_rules
-from surfcast.archive.shadow import add_to_record
+from surfcast.archive.shadow import add_to_record, write_to_record
+from surfcast.archive.worlds import World
 from surfcast.contract import DEFAULT_RULES
 from surfcast.errors import GraderError
 from surfcast.grading.backtests import Backtest, plan_task
@@ -65,6 +66,12 @@ def _lacks_answer_key(staged: Staged) -> bool:
     return can_have and not staged.answer_key
 
 
+def _reading(
+    db: Path, engine: archive.Engine, world: World | None = None
+) -> AbstractContextManager[archive.Connection]:
+    return archive.reading(world.folder if world else db, engine=engine, to_grade=True)
+
+
 class Grader:
     """Grades against one archive with one executor. Threads may share it. Close it after use.
 
@@ -90,7 +97,7 @@ class Grader:
             self._folder = resources.enter_context(private_folder())
             self._engine = resources.enter_context(closing(archive.Engine(self._folder / "spill")))
             self._recorder = resources.enter_context(closing(Recorder(db, self._engine)))
-            self.reading: Reading = partial(archive.reading, db, engine=self._engine, to_grade=True)
+            self.reading: Reading = partial(_reading, db, self._engine)
             with self.reading() as connection:
                 read_rules(connection, rules or DEFAULT_RULES)
             self._version = rules
@@ -135,7 +142,7 @@ class Grader:
 
     def _prepare_scoring(self, staged: Staged) -> None:
         # Threads take turns to read, so only one makes the key.
-        with self.reading() as connection:
+        with self.reading(staged.world) as connection:
             # This also spares the scoring its search for edits, unless the file changes again.
             self._require_same_source(connection, staged)
             if _lacks_answer_key(staged):
@@ -192,7 +199,7 @@ class Grader:
             stderr = self._run(record, submission, staged.runs, progress)
         if len(backtest.runs) >= _LONG_BACKTEST_RUNS:
             logger.info("Scoring and recording.")
-        with self.reading() as connection:
+        with self.reading(staged.world) as connection:
             self._require_same_source(connection, staged)
             grade = self._score(connection, record, submission, backtest, staged)
             failure = _first_failure(connection, staged.runs, stderr)
@@ -268,6 +275,8 @@ class Grader:
             score(connection, record, staged.rules, provenance, staged.answer_key)
         except duckdb.Error as error:
             raise GraderError(f"Scoring failed: {str(error).splitlines()[0]}") from error
-        if task:
+        if backtest.world:
+            write_to_record(connection, record, "grade_worlds", backtest.world.row)
+        elif task:
             add_to_record(connection, record, "task_runs", task_rows([task]))
         return read_scored(connection, record)

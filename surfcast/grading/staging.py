@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 
 from surfcast import archive
 from surfcast.archive.rules import Rules, read_rules, trusted_rules
+from surfcast.archive.worlds import World
 from surfcast.conformance import arguments_for, build_probes, read_coast
 from surfcast.conformance.alterations import Change
 from surfcast.conformance.lookalikes import lookalike_probes, read_changes
@@ -26,7 +27,8 @@ from surfcast.grading.transcript import Run
 from surfcast.inputs import read_inputs, write_folder
 from surfcast.sandbox import Job
 
-Reading = Callable[[], AbstractContextManager[archive.Connection]]
+# It reads the archive or, given one, a world.
+Reading = Callable[..., AbstractContextManager[archive.Connection]]
 _Key = tuple[Backtest, str]
 
 # Issue times read under one lock. It bounds both the lock's length and the memory used.
@@ -38,7 +40,10 @@ _TASKS_KEPT = 32
 class Staged:
     """Runs, ready to start. Their input folders go when nothing refers to this."""
 
-    def __init__(self, parent: Path, source: archive.ArchiveInfo, rules: Rules) -> None:
+    def __init__(
+        self, parent: Path, source: archive.ArchiveInfo, rules: Rules, world: World | None = None
+    ) -> None:
+        self.world = world
         # The id matters too: another archive at the same path may have the same revision.
         self.source = source
         self.rules = rules
@@ -140,19 +145,22 @@ class Stager:
                 del self._kept[next(iter(self._kept))]
             return staged
 
+    def _read(self, world: World | None) -> AbstractContextManager[archive.Connection]:
+        return self._reading(world) if world else self._reading()
+
     def _is_current(self, staged: Staged) -> bool:
-        with self._reading() as connection:
+        with self._read(staged.world) as connection:
             rules = read_rules(connection, staged.rules.version)
             return (archive.archive_info(connection), rules) == (staged.source, staged.rules)
 
-    def _begin(self, version: str) -> tuple[Staged, Coast]:
-        with self._reading() as connection:
+    def _begin(self, version: str, world: World | None = None) -> tuple[Staged, Coast]:
+        with self._read(world) as connection:
             rules = trusted_rules(connection, version)
-            staged = Staged(self._folder, archive.archive_info(connection), rules)
+            staged = Staged(self._folder, archive.archive_info(connection), rules, world)
             return staged, read_coast(connection, version)
 
     def _stage(self, backtest: Backtest, version: str) -> Staged:
-        staged, coast = self._begin(version)
+        staged, coast = self._begin(version, backtest.world)
         folders: dict[datetime, Path] = {}
         writing: list[Future[None]] = []
         # DuckDB and Arrow release the GIL, so files are written while queries run.
@@ -162,7 +170,7 @@ class Stager:
             )
             for start in range(0, len(backtest.issue_times), _ISSUE_TIMES_PER_READ):
                 issue_times = backtest.issue_times[start : start + _ISSUE_TIMES_PER_READ]
-                with self._reading() as connection:
+                with self._read(backtest.world) as connection:
                     inputs = read_inputs(connection, issue_times, backtest.guidance, version)
                 _finish(writing)
                 for issue_time, tables in inputs.items():

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
+from surfcast.archive.worlds import World
 from surfcast.contract import (
     DEFAULT_RULES,
     DEFAULT_TASK_SEED,
@@ -51,6 +52,8 @@ class Task:
     spots: tuple[str, ...] = field(repr=False)
     issue_times: tuple[datetime, ...] = field(repr=False)
     mixed_runs: Runs = field(default=(), repr=False)
+    # Where its data is, if not in the archive.
+    world: World | None = field(default=None, repr=False, kw_only=True)
 
     @property
     def runs(self) -> Runs:
@@ -70,6 +73,13 @@ class Task:
 def mixed_task(name: str, split: str, seed: int, runs: Runs) -> Task:
     spots, issue_times = (tuple(sorted(set(column))) for column in zip(*runs, strict=True))
     return Task(name, split, foreground(name, runs), None, seed, spots, issue_times, runs)
+
+
+def world_task(connection: Connection, name: str, world: World) -> Task:
+    """`connection` reads the world. The draw is never stored, since no ingest can move it."""
+    split = name.partition("_")[0]
+    runs = draw_mixed(usable_year(read_quarter(connection, split, None)), name, world.draw_seed)
+    return replace(mixed_task(name, split, world.draw_seed, runs), world=world)
 
 
 def task_rows(tasks: Iterable[Task]) -> str:

@@ -118,6 +118,7 @@ class _Player:
         folder: Path | None,
     ) -> None:
         self._start = partial(environment.start, model=model.name, run=run)
+        self._expect = environment.expect
         self._model = model
         self._max_turns = max_turns
         self._folder = folder
@@ -126,10 +127,12 @@ class _Player:
         self._lock = threading.Lock()
 
     def _play(self, task: str, number: int) -> None:
+        episode = self._start(task, rollout=number)
         with self._lock:
+            self._open.add(episode)
             if self._is_stopped:
+                episode.close(None)
                 return
-            self._open.add(episode := self._start(task, rollout=number))
         try:
             with episode:
                 file = f"{task}-{number}-{episode.episode_id}.jsonl"
@@ -144,10 +147,16 @@ class _Player:
         """Returns the last fault, if it gave up."""
         waiting, ended, failures_in_a_row = iter(slots), 0, 0
         running: dict[Future[None], Slot] = {}
+        tasks = list(dict.fromkeys(task for task, _ in slots))
+        # Far enough ahead that it is not begun with this one.
+        ahead = max(1, min(4, concurrency * len(tasks) // max(len(slots), 1)))
+        coming = dict(zip(tasks, tasks[ahead:], strict=False))
         try:
             while ended < len(slots):
                 for slot in islice(waiting, concurrency - len(running)):
                     running[in_daemon_thread(partial(self._play, *slot))] = slot
+                    if slot[0] in coming:
+                        self._expect(coming.pop(slot[0]))
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     slot, ended = running.pop(future), ended + 1
                     try:

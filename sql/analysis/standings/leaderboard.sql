@@ -12,7 +12,7 @@ with entries as materialized (
 portfolios as (
     select split, list(backtest_id order by backtest_id) as backtest_ids
     from entries
-    group by program, submission_sha256, rules, guidance_kind, split, family
+    group by program, submission_sha256, rules, data_kind, guidance_kind, split, family
 ),
 
 boards as (

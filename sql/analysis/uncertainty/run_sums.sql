@@ -22,7 +22,8 @@ select
     grades.data_kind,
     grades.guidance_kind,
     grades.gate_open,
-    runs.spot,
+    -- Two worlds may happen to run one spot at one time.
+    concat_ws('@', runs.spot, worlds.world_id) as spot,
     runs.issue_time,
     sums.*,
     channels.weight
@@ -30,6 +31,8 @@ from sums
 inner join main.grade_runs as runs using (grade_id, run_id)
 inner join main.grade_channels as channels using (grade_id, channel)
 inner join main.grade_records as grades using (grade_id)
+left join main.grade_worlds as worlds using (grade_id)
 qualify rank() over (
-    partition by runs.spot, runs.issue_time order by grades.graded_at desc, grade_id desc
+    partition by runs.spot, runs.issue_time, worlds.world_id
+    order by grades.graded_at desc, grade_id desc
 ) = 1;

@@ -7,7 +7,9 @@ from typing import Literal
 
 import click
 
+from surfcast.cli.options import kept_world_key_option
 from surfcast.cli.terminal import progress
+from surfcast.names import require_world_key
 from surfcast.text import printable
 
 
@@ -33,7 +35,8 @@ def _parsed_seed(text: str) -> int | Literal["random"]:
     metavar="FILE",
     help="The archive to make. [default: $SURFCAST_DB, then ./surfcast-demo.duckdb]",
 )
-def command(seed: str | None, force: bool, db: Path | None) -> None:
+@kept_world_key_option
+def command(seed: str | None, force: bool, db: Path | None, world_key: str | None) -> None:
     """Make a synthetic archive, with no download.
 
     It simulates 2018-2025 at every spot: buoys, wind, lifeguard reports and daily guidance. With
@@ -41,11 +44,15 @@ def command(seed: str | None, force: bool, db: Path | None) -> None:
     """
     from surfcast.api.demo import demo
     from surfcast.api.locate import DEFAULT_ARCHIVE
+    from surfcast.api.worlds import set_world_key
     from surfcast.loading.demo import DEFAULT_SEED
 
     chosen = DEFAULT_SEED if seed is None else _parsed_seed(seed)
+    require_world_key(world_key)
     with progress("Simulating the ocean") as report:
         made = demo(chosen, db=db, force=force, progress=report)
+    if world_key:
+        set_world_key(world_key, db=made.path)
     origin = "a random seed" if chosen == "random" else f"seed {chosen}"
     if made.built:
         click.echo(printable(f"Made {made.path}: a synthetic ocean, 2018-2025, from {origin}."))

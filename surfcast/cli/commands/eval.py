@@ -13,7 +13,7 @@ from surfcast.cli.episodes import (
     model_options,
     open_environment,
 )
-from surfcast.cli.options import json_option, mixed_option, split_option
+from surfcast.cli.options import json_option, level_option, mixed_option, split_option
 from surfcast.cli.terminal import progress
 from surfcast.errors import InputError, SurfCastError
 from surfcast.text import printable
@@ -26,6 +26,7 @@ logger = logging.getLogger("surfcast")
 @click.option("--task", "tasks", multiple=True, metavar="ID", help="A task to play. Repeats.")
 @split_option
 @mixed_option
+@level_option
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="A split's first N tasks.")
 @click.option(
     "--rollouts", type=click.IntRange(min=1), default=1, metavar="K", help="A task. [default: 1]"
@@ -68,9 +69,14 @@ def command(
     from surfcast.names import require_task_name
     from surfcast.rollout.evaluation import evaluate, require_one_choice
 
-    if tasks and given["mixed"]:
-        raise InputError("--mixed goes with --split. Name a mixed task like train_mixed_0.")
-    split = split or ("train" if given["mixed"] else None)
+    is_numbered = bool(given["mixed"] or given["level"])
+    if tasks and is_numbered:
+        raise InputError(
+            "--mixed goes with --split, as --level does. Name a task like train_hard_0."
+        )
+    split = split or ("train" if is_numbered else None)
+    if given["level"]:
+        given["mixed"] = given["mixed"] or limit or 0
     require_one_choice(tasks, split, limit)
     for task in tasks:
         require_task_name(task)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from surfcast.cli.options import db_option, format_option
+from surfcast.cli.options import data_task_option, db_option, format_option, world_key_option
 from surfcast.cli.tables import print_rows
 
 logger = logging.getLogger("surfcast")
@@ -26,9 +26,13 @@ def _parsed_years(text: str) -> list[int]:
 @click.command("export")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.option("--years", metavar="YEARS", help="Such as 2018-2023. [default: all before 2024]")
+@data_task_option
+@world_key_option
 @db_option
 @format_option
-def command(folder: Path, years: str | None, db: Path | None, output_format: str) -> None:
+def command(
+    folder: Path, years: str | None, db: Path | None, output_format: str, **world: str | None
+) -> None:
     """Write the development archive as Parquet, with a data dictionary.
 
     It has the input folder's six files, with every model run, and nothing from 2024 on. DIR must
@@ -36,7 +40,7 @@ def command(folder: Path, years: str | None, db: Path | None, output_format: str
     """
     from surfcast.api.export import export
 
-    written = export(folder, db=db, years=() if years is None else _parsed_years(years))
+    written = export(folder, db=db, years=() if years is None else _parsed_years(years), **world)
     rows = [(file.name, file.rows, file.first, file.last) for file in written.files]
     print_rows(("file", "rows", "first", "last"), rows, output_format)
     if not any(file.first for file in written.files):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from surfcast.cli.options import db_option
+from surfcast.cli.options import data_task_option, db_option, world_key_option
 from surfcast.text import printable
 
 
@@ -17,8 +17,12 @@ from surfcast.text import printable
     metavar="DIR",
     help="A new or empty folder for the submission.",
 )
+@data_task_option
+@world_key_option
 @db_option
-def command(program: str, out: Path, db: Path | None) -> None:
+def command(
+    program: str, out: Path, db: Path | None, task: str | None, world_key: str | None
+) -> None:
     """Fit a built-in PROGRAM, such as reference or tuned, and write it out.
 
     The fit sees only what `surfcast export` writes. DIR becomes an ordinary submission, with its
@@ -26,7 +30,9 @@ def command(program: str, out: Path, db: Path | None) -> None:
     """
     from surfcast.api.fitting import fit
 
-    folder = fit(program, out, db=db)
+    folder = fit(program, out, db=db, task=task, world_key=world_key)
     click.echo(printable(f"Wrote {program} to {folder}."))
-    words = ["surfcast", "grade", str(folder), *(["--db", str(db)] if db else [])]
+    given = {"--task": task, "--world-key": world_key, "--db": db}
+    words = ["surfcast", "grade", str(folder)]
+    words += [word for option, it in given.items() if it for word in (option, str(it))]
     logging.getLogger("surfcast").info("Next: %s", shlex.join(words))

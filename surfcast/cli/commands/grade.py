@@ -10,10 +10,12 @@ from surfcast.cli.options import (
     guidance_option,
     json_option,
     lean_option,
+    level_option,
     mixed_option,
     rules_option,
     run_options,
     split_option,
+    world_key_option,
 )
 from surfcast.cli.terminal import progress
 from surfcast.contract import GuidanceKind
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 @click.option("--task", "tasks", multiple=True, metavar="ID", help="A task to grade. Repeats.")
 @split_option
 @mixed_option
+@level_option
+@world_key_option
 @click.option("--spot", "spots", multiple=True, metavar="SLUG", help="A spot to run. Repeats.")
 @click.option(
     "--issue-time",
@@ -50,6 +54,8 @@ def command(
     tasks: tuple[str, ...],
     split: str | None,
     mixed: int,
+    level: str | None,
+    world_key: str | None,
     spots: tuple[str, ...],
     issue_times: tuple[str, ...],
     guidance: GuidanceKind | None,
@@ -85,6 +91,8 @@ def command(
             progress=report,
             watch=watch,
             lean=lean,
+            level=level,
+            world_key=world_key,
         )
         with closing(grades):
             for count, grade in enumerate(grades):

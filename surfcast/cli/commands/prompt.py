@@ -1,21 +1,21 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from surfcast.cli.episodes import practice_option
-from surfcast.cli.options import db_option, rules_option
+from surfcast.cli.options import db_option, rules_option, world_key_option
 
 
 @click.command("prompt")
 @click.argument("task")
 @db_option
 @rules_option
+@world_key_option
 @practice_option
 @click.option("--max-turns", type=click.IntRange(min=1), help="The turn limit to state.")
-def command(
-    task: str, db: Path | None, rules: str | None, practice: int, max_turns: int | None
-) -> None:
+def command(task: str, db: Path | None, **given: Any) -> None:
     """Print what an agent is told at the start of TASK, such as train_ehukai_q1."""
     from surfcast.episode import prompts
 
-    click.echo(prompts([task], db=db, rules=rules, practice=practice, max_turns=max_turns)[task])
+    click.echo(prompts([task], db=db, **given)[task])

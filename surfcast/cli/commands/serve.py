@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from surfcast.cli.episodes import environment_options, open_environment
-from surfcast.cli.options import mixed_option
+from surfcast.cli.options import level_option, mixed_option
 from surfcast.contract import SPLIT_YEARS
 from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED, MAX_N_PER_TYPE
 from surfcast.errors import InputError
@@ -41,7 +41,7 @@ def _describe(surf: "SurfEnvironment") -> None:
     counts = {split: len(surf.tasks(split)) for split in SPLIT_YEARS}
     if not any(counts.values()):
         raise InputError(
-            f"{surf.db} has no tasks. `surfcast coverage` says why; `--only cyclone` needs none."
+            f"{surf.db} has no tasks. `surfcast coverage` says why; `--level` makes its own."
         )
     logger.info("Surf tasks: %s.", ", ".join(f"{n} {split}" for split, n in counts.items()))
     if surf.has_guessable_seed:
@@ -85,6 +85,7 @@ def _describe(surf: "SurfEnvironment") -> None:
     "--max-turns", type=click.IntRange(min=1), help="For the prompt to state. Clients enforce it."
 )
 @mixed_option
+@level_option
 @environment_options
 def command(
     host: str,

@@ -1,0 +1,97 @@
+"""What sets one ocean apart from the demo's. Every default leaves the demo's rows as they are."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surfcast.datagen.ocean.chance import HOURS, Floats, season
+from surfcast.datagen.ocean.waves import Train
+
+_PIVOT_M, _PIVOT_S = 1.5, 12
+_FIRST_HARMONIC = 2
+
+
+@dataclass(frozen=True)
+class Distortion:
+    """What a sea bed, or a wave model, does to a train of waves."""
+
+    gain: float = 1
+    size_power: float = 1
+    # Height goes as this power of the period.
+    period_power: float = 0
+    # The logarithm of a gain by direction: the size and phase of each harmonic from the second.
+    focus: tuple[tuple[float, float], ...] = ()
+    period_gain: float = 1
+    turn_deg: float = 0
+
+    def applied(self, train: Train) -> Train:
+        if self == Distortion():
+            return train
+        angles = np.radians(np.arange(360))
+        waves = (
+            size * np.cos(harmonic * angles + phase)
+            for harmonic, (size, phase) in enumerate(self.focus, _FIRST_HARMONIC)
+        )
+        gains = self.gain * np.exp(sum(waves, np.zeros(360)))
+        hs_m = _PIVOT_M * (train.hs_m / _PIVOT_M) ** self.size_power
+        hs_m *= (train.tp_s / _PIVOT_S) ** self.period_power
+        hs_m *= gains.take(np.rint(train.dir_deg).astype(np.intp), mode="wrap")
+        tp_s, dir_deg = train.tp_s * self.period_gain, train.dir_deg + self.turn_deg
+        return replace(train, hs_m=hs_m, tp_s=tp_s, dir_deg=dir_deg)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A buoy, wind station, beach, guidance point or partition of the model."""
+
+    distortion: Distortion = Distortion()
+    # From this hour a buoy or the model has `later`, and a beach's observer sees `later_gain`.
+    changed_hour: float = np.inf
+    later: Distortion = Distortion()
+    later_gain: float = 1
+    # The face is up by this logarithm on the peak day, and down as far half a year away.
+    sand: float = 0
+    sand_peak_day: int = 0
+    window_turn_deg: int = 0
+    early_hours: int = 0
+    first_hour: float = -np.inf
+    kept_share: float = 1
+    outages_per_year: float = 0
+
+    def distorted(self, train: Train, hours: Floats) -> Train:
+        before = self.distortion.applied(train)
+        if self.later == Distortion():
+            return before
+        after, is_later = self.later.applied(train), hours >= self.changed_hour
+        fields = ("hs_m", "tp_s", "dir_deg")
+        hs_m, tp_s, dir_deg = (
+            np.where(is_later, getattr(after, it), getattr(before, it)) for it in fields
+        )
+        return Train(hs_m, tp_s, dir_deg, train.is_swell)
+
+    def face_gain(self, hours: Floats) -> Floats:
+        sand = np.exp(self.sand * (2 * season(hours, self.sand_peak_day) - 1))
+        return np.asarray(sand * np.where(hours >= self.changed_hour, self.later_gain, 1))
+
+    def in_service(self, rng: np.random.Generator) -> NDArray[np.bool_]:
+        """For each of HOURS, whether a record gets through."""
+        working = rng.random(HOURS.size) > max(0.01, 1 - self.kept_share)
+        # Dropped links last hours, and a lost mooring lasts weeks.
+        for per_year, typical_hours in ((10, 6), (0.5, 300), (self.outages_per_year, 60)):
+            # A rate of 0 draws nothing.
+            count = rng.poisson(per_year * HOURS.size / 8766)
+            for first in rng.integers(HOURS.size, size=count):
+                working[first : first + int(typical_hours * rng.uniform(0.3, 2.5))] = False
+        return working & (self.first_hour <= HOURS)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """By the id of a station, spot or point, or by `swell` and `wind sea` for the model."""
+
+    sites: Mapping[str, Site] = field(default_factory=dict)
+
+    def of(self, name: str) -> Site:
+        return self.sites.get(name, Site())

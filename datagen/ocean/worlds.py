@@ -1,0 +1,228 @@
+"""Drawing a world: how far its sites, model and records stray from the demo's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from surfcast.contract import DEVELOPMENT_END, HISTORY_HOURS
+from surfcast.datagen.catalog_files import catalog_table
+from surfcast.datagen.ocean.chance import EPOCH, Chance, hour_of
+from surfcast.datagen.ocean.settings import Distortion, Settings, Site
+from surfcast.datagen.ocean.tables import Ocean, reporting_spots
+
+# Raised whenever a name and a key would give other rows, so that no grade is scored on those.
+GENERATOR = 1
+
+_Row = dict[str, Any]
+_Sites = dict[str, Site]
+
+_PARTITIONS = ("swell", "wind sea")
+# A north, an east and a south shore, by guidance point and buoy. Every world has the same, so that
+# what was fitted on one is wrong on another, and not merely absent.
+_COASTS = (("maui-north", "51205"), ("kauai-east", "51210"), ("kauai-south", "51211"))
+_DEVELOPMENT_YEARS = {"easy": 3, "medium": 2, "hard": 2}
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One line of what a world hides, for its operator."""
+
+    kind: str
+    site: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class WorldPlan:
+    spots: tuple[str, ...]
+    beaches: tuple[str, ...]
+    first_year: int
+    settings: Settings
+    facts: tuple[Fact, ...]
+
+    def ocean(self, seed: int, graded_year: int) -> Ocean:
+        """The development years and the graded one, with the history that its first runs see."""
+        first, graded, end = (
+            datetime(it, 1, 1, tzinfo=UTC) for it in (self.first_year, graded_year, graded_year + 1)
+        )
+        resumes = graded - timedelta(hours=HISTORY_HOURS, days=2)
+        gap = (DEVELOPMENT_END, resumes) if resumes > DEVELOPMENT_END else None
+        return Ocean(seed, start=first, end=end, spots=self.spots, gap=gap, settings=self.settings)
+
+
+def _day(hour: float) -> str:
+    return f"{EPOCH + timedelta(hours=hour):%Y-%m-%d}"
+
+
+class _Draw:
+    """Each step changes `sites`, and yields what it did."""
+
+    def __init__(self, rng: np.random.Generator, spots: Sequence[_Row]) -> None:
+        self.rng = rng
+        self.beaches = {it["spot"]: it for it in spots if it["spot"] in reporting_spots()}
+        self.buoys, self.points, self.winds = (
+            sorted({it[column] for it in spots})
+            for column in ("buoy_id", "guidance_point_id", "wind_station_id")
+        )
+        self.sites: _Sites = {}
+
+    def _set(self, name: str, **changes: Any) -> Site:
+        site = self.sites[name] = replace(self.sites.get(name, Site()), **changes)
+        return site
+
+    def _factor(self, most: float, least: float = 0) -> float:
+        return float(np.exp(self._either_way(most, least)))
+
+    def _either_way(self, most: float, least: float = 0) -> float:
+        return float(self.rng.choice((-1, 1)) * self.rng.uniform(least, most))
+
+    def _some(self, names: Sequence[str], share: float) -> list[str]:
+        count = max(1, round(share * len(names)))
+        return sorted(self.rng.choice(list(names), count, replace=False).tolist())
+
+    def _hour_in_last_year(self, first_day: int, last_day: int) -> float:
+        start = hour_of(DEVELOPMENT_END.replace(year=DEVELOPMENT_END.year - 1))
+        return start + 24 * float(self.rng.integers(first_day, last_day))
+
+    def _focus(self, size: float) -> tuple[tuple[float, float], ...]:
+        return tuple((self.rng.uniform(0, size), self.rng.uniform(0, 2 * np.pi)) for _ in range(4))
+
+    def _shelf(self) -> Distortion:
+        return Distortion(
+            gain=self._factor(0.35),
+            period_power=self._either_way(0.5),
+            focus=self._focus(0.25),
+            period_gain=self._factor(0.08),
+            turn_deg=self._either_way(25),
+        )
+
+    def responses(self) -> Iterator[Fact]:
+        drawn = {buoy: self._shelf() for buoy in self.buoys}
+        for beach in self.beaches:
+            drawn[beach] = Distortion(
+                gain=1.3 * self._factor(0.5),
+                size_power=self.rng.uniform(1, 1.25),
+                period_power=self.rng.uniform(-0.1, 0.4),
+                focus=self._focus(0.3),
+            )
+        for partition in _PARTITIONS:
+            drawn[partition] = Distortion(
+                gain=self._factor(0.3),
+                size_power=self._factor(0.15),
+                period_gain=self._factor(0.12),
+                turn_deg=self._either_way(15),
+            )
+        for name, distortion in drawn.items():
+            self._set(name, distortion=distortion)
+            yield Fact("bias" if name in _PARTITIONS else "response", name, _words(distortion))
+
+    def thin_records(self) -> Iterator[Fact]:
+        for station in (*self.buoys, *self.winds):
+            site = self._set(station, outages_per_year=self.rng.uniform(15, 35))
+            yield Fact("outages", station, f"{site.outages_per_year:.0f} more a year, of days")
+        for beach in self.beaches:
+            site = self._set(beach, kept_share=self.rng.uniform(0.35, 0.6))
+            yield Fact("sparse reports", beach, f"{site.kept_share:.0%} of the usual")
+        for name in (*self._some(list(self.beaches), 0.3), *self._some(self.buoys, 0.3)):
+            site = self._set(name, first_hour=self._hour_in_last_year(210, 320))
+            yield Fact("late start", name, f"from {_day(site.first_hour)}")
+
+    def _long_recorded(self, names: Sequence[str]) -> list[str]:
+        """A change can be found only where there are records on both sides of it."""
+        return [it for it in names if self.sites[it].first_hour < 0]
+
+    def model_upgrade(self) -> Iterator[Fact]:
+        hour = self._hour_in_last_year(90, 210)
+        step = Distortion(
+            gain=self._factor(0.4, 0.25),
+            period_gain=self._factor(0.15, 0.08),
+            turn_deg=self._either_way(20, 10),
+        )
+        for partition in _PARTITIONS:
+            was = self.sites[partition].distortion
+            later = replace(
+                was,
+                gain=was.gain * step.gain,
+                period_gain=was.period_gain * step.period_gain,
+                turn_deg=was.turn_deg + step.turn_deg,
+            )
+            self._set(partition, changed_hour=hour, later=later)
+        yield Fact("model upgrade", "every point", f"on {_day(hour)}: {_words(step)}")
+
+    def moved_buoy(self) -> Iterator[Fact]:
+        for buoy in self._long_recorded(self.buoys):
+            was = self.sites[buoy].distortion
+            later = replace(self._shelf(), turn_deg=was.turn_deg + self._either_way(25, 12))
+            site = self._set(buoy, changed_hour=self._hour_in_last_year(60, 180), later=later)
+            yield Fact("moved buoy", buoy, f"on {_day(site.changed_hour)}: {_words(later)}")
+
+    def early_guidance(self) -> Iterator[Fact]:
+        [point] = self._some(self.points, 0)
+        site = self._set(point, early_hours=int(self.rng.integers(14, 25)))
+        yield Fact("early guidance", point, f"by {site.early_hours} h")
+
+    def seasonal_sand(self) -> Iterator[Fact]:
+        for beach in self._some(self._long_recorded(list(self.beaches)), 0.8):
+            peak_day = int(self.rng.integers(365))
+            site = self._set(beach, sand=self.rng.uniform(0.35, 0.55), sand_peak_day=peak_day)
+            yield Fact("seasonal sand", beach, f"face x {np.exp(site.sand):.2f} on day {peak_day}")
+
+    def new_observer(self) -> Iterator[Fact]:
+        for beach in self._some(self._long_recorded(list(self.beaches)), 0.8):
+            hour, gain = self._hour_in_last_year(120, 240), self._factor(0.7, 0.45)
+            self._set(beach, changed_hour=hour, later_gain=gain)
+            yield Fact("new observer", beach, f"from {_day(hour)}: face x {gain:.2f}")
+
+    def wrong_window(self) -> Iterator[Fact]:
+        for beach in self._some(self._long_recorded(list(self.beaches)), 0.6):
+            spot = self.beaches[beach]
+            # The charted middle stays open, so a true forecast still passes the shadowing check.
+            most_deg = min(45, 0.35 * ((spot["window_to_deg"] - spot["window_from_deg"]) % 360))
+            site = self._set(beach, window_turn_deg=int(self._either_way(most_deg, 0.7 * most_deg)))
+            yield Fact(
+                "wrong window", beach, f"truly {site.window_turn_deg:+d}° from the catalog's"
+            )
+
+
+# How many a hard world has of each group. The second's cost a blind fit far less than the first's.
+_MISHAPS = (
+    (3, (_Draw.model_upgrade, _Draw.early_guidance, _Draw.seasonal_sand, _Draw.new_observer)),
+    (1, (_Draw.moved_buoy, _Draw.wrong_window)),
+)
+
+
+def _words(it: Distortion) -> str:
+    parts = {
+        f"height x {it.gain:.2f}": True,
+        f"as its power {it.size_power:.2f}": it.size_power != 1,
+        f"as period's power {it.period_power:+.2f}": bool(it.period_power),
+        "by direction": bool(it.focus),
+        f"period x {it.period_gain:.2f}": it.period_gain != 1,
+        f"turned {it.turn_deg:+.0f}°": bool(it.turn_deg),
+    }
+    return ", ".join(words for words, applies in parts.items() if applies)
+
+
+def plan_world(seed: int, level: str) -> WorldPlan:
+    """Quick: nothing is simulated."""
+    rng = Chance(seed).of("world")
+    catalog = catalog_table("spots").sort_by("spot").to_pylist()
+    spots = [it for it in catalog if (it["guidance_point_id"], it["buoy_id"]) in _COASTS]
+    draw = _Draw(rng, spots)
+    facts = list(draw.responses())
+    if level != "easy":
+        facts += draw.thin_records()
+    if level == "hard":
+        for count, mishaps in _MISHAPS:
+            for at in sorted(rng.permutation(len(mishaps))[:count]):
+                facts += mishaps[at](draw)
+    return WorldPlan(
+        tuple(sorted(it["spot"] for it in spots)),
+        tuple(draw.beaches),
+        DEVELOPMENT_END.year - _DEVELOPMENT_YEARS[level],
+        Settings(draw.sites),
+        tuple(facts),
+    )
