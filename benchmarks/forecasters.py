@@ -1,8 +1,7 @@
 """The built-in forecasters' skill on real buoys, and the time that they take to fit and run.
 
 python -m benchmarks.forecasters speed ARCHIVE
-python -m benchmarks.forecasters validation ARCHIVE   (held-out development years)
-python -m benchmarks.forecasters targets ARCHIVE      (2024 and 2025: to report, never to steer)
+python -m benchmarks.forecasters skill ARCHIVE   (2024 and 2025: to report, never to steer)
 """
 
 import argparse
@@ -17,12 +16,10 @@ from surfcast.api.fitting import fit
 from surfcast.api.grading import grade_many
 from surfcast.cli.tables import table_lines
 from surfcast.contract import from_epoch_us
-from surfcast.fitting.built_ins import BUILT_INS, write_program
+from surfcast.fitting.built_ins import BUILT_INS
 
 PROGRAMS = ("climatology", "recent", "reference", "tuned")
-TARGETS = (("pyramid-rock", "2024-01-01", "2024-12-26"), ("ehukai", "2025-08-25", "2025-10-01"))
-HELD_OUT = (("pyramid-rock", "2023-02-01", "2023-12-26"), ("ehukai", "2014-01-01", "2014-12-26"))
-NOT_HELD_OUT = (2013, 2018, 2019, 2020, 2021)
+WITHHELD = (("pyramid-rock", "2024-01-01", "2024-12-26"), ("ehukai", "2025-08-25", "2025-10-01"))
 
 
 def daily_issue_times(db, spot, first_day, last_day):
@@ -50,14 +47,8 @@ def skills(db, programs, periods):
     return ("spot", "year", "runs", "data", "guidance", "program", "hs", "tp", "dir"), rows
 
 
-def targets(db, work):
-    return skills(db, [fit(name, work / name, db=db) for name in PROGRAMS], TARGETS)
-
-
-def validation(db, work):
-    for name in PROGRAMS:
-        write_program(name, db, work / name, NOT_HELD_OUT)
-    return skills(db, [work / name for name in PROGRAMS], HELD_OUT)
+def skill(db, work):
+    return skills(db, [fit(name, work / name, db=db) for name in PROGRAMS], WITHHELD)
 
 
 def speed(db, work):
@@ -77,7 +68,7 @@ def speed(db, work):
 
 
 def main():
-    measures = {each.__name__: each for each in (speed, validation, targets)}
+    measures = {each.__name__: each for each in (speed, skill)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("measure", choices=measures)
     parser.add_argument("archive", type=Path, help="It is copied, so no grade is recorded in it.")

@@ -1,6 +1,6 @@
-"""Training a buoy's network on absolute error, with AdamW, from a fixed seed.
+"""Training a buoy's networks with AdamW, from a fixed seed.
 
-The settings were chosen by holding out whole development years of the Waimea and Kaneohe buoys.
+The settings were chosen by leaving out development years in turn: see benchmarks/yardstick.py.
 """
 
 import numpy as np
@@ -9,7 +9,15 @@ from surfcast.programs.features import Features
 from surfcast.programs.formulas import mean_direction_deg
 from surfcast.programs.inputs import Array, Rows
 from surfcast.programs.known import known_mean
-from surfcast.programs.network import WEIGHTS, Network, as_targets, layers, standardised
+from surfcast.programs.network import (
+    DIRECT_OUTPUTS,
+    WEIGHTS,
+    Network,
+    as_targets,
+    chances,
+    layers,
+    standardised,
+)
 
 _HIDDEN = 64
 _BATCH = 256
@@ -17,9 +25,14 @@ _STEPS = 800
 _WARM_UP_STEPS = 50
 _LEARNING_RATE = 4e-3
 # A year holds only some dozens of swells, however many rows it has, so the decay is heavy.
-_WEIGHT_DECAY = 3.0
+_WEIGHT_DECAY = {"plain": 3.0, "binned": 1.5}
 # Within this many standard deviations of the truth, the loss is rounded off.
 _SMOOTH_WITHIN = 0.1
+_BINS = 20
+# A measurement is shared with the bins beside it, with this standard deviation in bins.
+_BLUR = 0.8
+# What the bins' cross-entropy counts for, beside absolute error.
+_BINS_WEIGHT = 3
 
 
 def _scales(features: Features, sea: Rows) -> tuple[Network, Array]:
@@ -44,6 +57,20 @@ def _scales(features: Features, sea: Rows) -> tuple[Network, Array]:
     }, ((targets - output_centre) / output_spread).astype(np.float32)
 
 
+def _edges(targets: Array) -> Array:
+    """Of the bins for period and direction: narrow where values are common, but nowhere wide."""
+    by_count = np.nanquantile(targets[:, 1:], np.linspace(0.002, 0.998, _BINS + 1), axis=0)
+    return np.asarray(0.6 * by_count + 0.4 * np.linspace(by_count[0], by_count[-1], _BINS + 1)).T
+
+
+def _bin_shares(targets: Array, edges: Array) -> Array:
+    """Shaped like `chances`, and NaN where the target is."""
+    steps = np.arange(_BINS + 1)
+    places = np.stack([np.interp(targets[:, it + 1], edges[it], steps) for it in range(2)], axis=-1)
+    shares = np.exp(-0.5 * np.minimum(((places[..., None] - steps[1:] + 0.5) / _BLUR) ** 2, 60))
+    return np.asarray(shares / shares.sum(axis=-1, keepdims=True), np.float32)
+
+
 def _first_weights(inputs: int, outputs: int, rng: np.random.Generator) -> Network:
     weights: Network = {"direct": np.zeros((inputs, outputs), np.float32)}
     shapes = {"first": (inputs, _HIDDEN), "second": (_HIDDEN, _HIDDEN), "last": (_HIDDEN, outputs)}
@@ -53,11 +80,16 @@ def _first_weights(inputs: int, outputs: int, rng: np.random.Generator) -> Netwo
     return weights
 
 
-def gradients(weights: Network, inputs: Array, targets: Array) -> Network:
-    """Of the mean absolute error. A target that is NaN adds nothing."""
+def gradients(
+    weights: Network, inputs: Array, targets: Array, shares: Array | None = None
+) -> Network:
+    """Of the mean absolute error, and cross-entropy with any `shares`. A NaN adds nothing."""
     first, second, output = layers(weights, inputs)
-    at_output = ((output - targets) / _SMOOTH_WITHIN).clip(-1, 1) / len(inputs)
-    at_output[np.isnan(targets)] = 0
+    at_output = ((output[:, :DIRECT_OUTPUTS] - targets) / _SMOOTH_WITHIN).clip(-1, 1)
+    if shares is not None:
+        at_bins = _BINS_WEIGHT * (chances(output) - shares)
+        at_output = np.hstack([at_output, at_bins.reshape(len(inputs), -1)])
+    at_output = np.where(np.isnan(at_output), 0, at_output) / len(inputs)
     at_second = at_output @ weights["last"].T * (second > 0)
     at_first = at_second @ weights["second"].T * (first > 0)
     return {
@@ -71,19 +103,32 @@ def gradients(weights: Network, inputs: Array, targets: Array) -> Network:
     }
 
 
-def train(features: Features, sea: Rows) -> Network:
-    scales, targets = _scales(features, sea)
-    inputs = standardised(scales, features)
+def _descend(inputs: Array, answers: list[Array], steps: int, decay: float) -> Network:
+    """`answers` are the targets and, for a network with bins, their shares."""
     rng = np.random.default_rng(0)
-    weights = _first_weights(inputs.shape[1], targets.shape[1], rng)
+    weights = _first_weights(inputs.shape[1], sum(each[0].size for each in answers), rng)
     means, squares = ({it: np.zeros_like(weights[it]) for it in WEIGHTS} for _ in range(2))
-    for step in range(1, _STEPS + 1):
+    for step in range(1, steps + 1):
         batch = rng.integers(0, len(inputs), _BATCH)
-        rate = _LEARNING_RATE * min(step / _WARM_UP_STEPS, 1) * (1 - step / _STEPS)
-        for name, gradient in gradients(weights, inputs[batch], targets[batch]).items():
+        rate = _LEARNING_RATE * min(step / _WARM_UP_STEPS, 1) * (1 - step / steps)
+        found = gradients(weights, inputs[batch], *(each[batch] for each in answers))
+        for name, gradient in found.items():
             means[name] += 0.1 * (gradient - means[name])
             squares[name] += 0.01 * (gradient**2 - squares[name])
             if gradient.ndim > 1:
-                weights[name] *= 1 - rate * _WEIGHT_DECAY
+                weights[name] *= 1 - rate * decay
             weights[name] -= rate * means[name] / (np.sqrt(squares[name] / (1 - 0.99**step)) + 1e-8)
-    return scales | weights
+    return weights
+
+
+def train(features: Features, sea: Rows, plenty: float = 1) -> Network:
+    """With `plenty` times the usual data, it trains for longer and decays less."""
+    network, targets = _scales(features, sea)
+    inputs = standardised(network, features)
+    network["edges"] = _edges(targets)
+    lessons = {"plain": [targets], "binned": [targets, _bin_shares(targets, network["edges"])]}
+    for member, answers in lessons.items():
+        steps, decay = round(_STEPS * plenty), _WEIGHT_DECAY[member] / plenty
+        weights = _descend(inputs, answers, steps, decay)
+        network |= {f"{member}_{name}": values for name, values in weights.items()}
+    return network

@@ -1,4 +1,4 @@
-"""Fitting `tuned`: a transfer per site, a network per buoy, and weights for the clues."""
+"""Fitting `tuned`: a transfer per site, networks per buoy, and weights for the clues."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -25,7 +25,8 @@ from surfcast.programs.wind import wind_clues
 
 _CASES_PER_TRANSFER = 2000
 _CASES_PER_SPOT = 800
-_ISSUE_TIMES_PER_BUOY = 1000
+# A buoy with a long record gets more than the usual issue times: one for every so many hours.
+_USUAL_ISSUE_TIMES, _MOST_ISSUE_TIMES, _HOURS_PER_ISSUE_TIME = 1000, 3000, 30
 # Each issue time gives one lead from every stretch of this many hours.
 _LEAD_STEP_H = 4
 
@@ -40,7 +41,8 @@ def _issue_hours(spot: Spot, guidance: Guidance, rng: np.random.Generator) -> Ar
     hours = np.unique(nearest_hour(spot.buoy["observed_at"]))[:, None] - HORIZON_H // 2
     seas = guidance.at(hours, hours + np.array([0, HORIZON_H // 2, HORIZON_H]), ("hs_m",))
     usable = hours[~np.isnan(seas["hs_m"]).any(axis=1), 0]
-    stretches = np.array_split(usable, _ISSUE_TIMES_PER_BUOY)
+    count = min(max(len(usable) // _HOURS_PER_ISSUE_TIME, _USUAL_ISSUE_TIMES), _MOST_ISSUE_TIMES)
+    stretches = np.array_split(usable, count)
     return np.array([rng.choice(each) for each in stretches if len(each)], np.int64)
 
 
@@ -56,7 +58,7 @@ def _fit_buoy(
     if min(np.count_nonzero(~np.isnan(each)) for each in measured.values()) < FEWEST_CASES["hs_m"]:
         return None
     features = buoy_features(spot, guidance, at_buoy, issue_hours, leads_h)
-    network = train(features, measured)
+    network = train(features, measured, max(len(issue_hours) / _USUAL_ISSUE_TIMES, 1))
     trials = {}
     for field, modelled in predict(network, features).items():
         latest, age_h = Series(spot.buoy, field).latest(issue_hours)

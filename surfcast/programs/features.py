@@ -14,6 +14,8 @@ _PAST_H = 312
 _AROUND_H = ((-48, -25), (-24, -15), (-14, -8), (-7, -3), (-2, 2), (3, 8), (9, 20))
 # Spans of hours before the issue time: how much each counts, and the lead over which that fades.
 _MEMORIES = ((2, 1, 6), (6, 1, 18), (24, 1, 48), (_PAST_H, 0.3, np.inf))
+# Long periods outrun short ones, so each band of period is given a height of its own.
+_BANDS_S, _BAND_STEP_S = (7, 10, 13), 3
 _HOURS_PER_YEAR = 8766
 
 
@@ -37,6 +39,14 @@ def _sea_channels(sea: Rows) -> list[Array]:
     east, north = _compass(sea["dir_deg"])
     by_direction = [share * part for share in (is_swell, 1 - is_swell) for part in (east, north)]
     return [np.log(hs_m), np.log(tp_s), is_swell, *by_direction, is_swell * east * north]
+
+
+def _band_channels(sea: Rows) -> list[Array]:
+    """The height, shared between the nearest bands. One more takes all the longer periods."""
+    hs_m, tp_s = sea["hs_m"].astype(np.float32), sea["tp_s"].astype(np.float32)
+    steps = [(tp_s - band_s) / _BAND_STEP_S for band_s in _BANDS_S]
+    shares = [*(np.maximum(1 - np.abs(each), 0) for each in steps), np.clip(steps[-1], 0, 2)]
+    return [hs_m * share for share in shares]
 
 
 def _partition_channels(sea: Rows) -> list[Array]:
@@ -74,7 +84,9 @@ def buoy_features(
     hours = issued + np.arange(-_PAST_H, HORIZON_H + 1)
     sea = guidance.at(issued, hours)
     physics = np.log(np.maximum(transferred_ft(at_buoy, guidance, issued, hours), 0.1))
-    modelled = _Means([physics, *_sea_channels(sea), *_partition_channels(sea)])
+    modelled = _Means(
+        [physics, *_sea_channels(sea), *_band_channels(sea), *_partition_channels(sea)]
+    )
     buoy = {it: Series(spot.buoy, it).during(issued, hours[:, :_PAST_H]) for it in SEA_FIELDS}
     measured = _Means(_sea_channels(buoy))
 

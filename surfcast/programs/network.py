@@ -1,4 +1,9 @@
-"""A small neural network from a buoy's features to its height, period and direction."""
+"""Two small neural networks from a buoy's features to its height, period and direction.
+
+Both give the three directly. The second also gives the chance of each bin of period and of
+direction: with swell and wind sea both running, the peak is at one or the other, and the median
+of those chances can jump between them where a smooth output cannot.
+"""
 
 from typing import TypeAlias
 
@@ -12,6 +17,9 @@ from .inputs import Array, Rows
 Network: TypeAlias = dict[str, Array]
 
 WEIGHTS = ("first", "first_bias", "second", "second_bias", "last", "last_bias", "direct")
+# The first outputs are height, period and direction. Any others are for the bins.
+DIRECT_OUTPUTS = 3
+_MEDIANS_SHARE = 2 / 3
 
 
 def network_file(kind: str, site: str) -> str:
@@ -38,8 +46,29 @@ def as_targets(sea: Rows, usual_dir_deg: Array) -> Array:
     return np.stack([np.log(sea["hs_m"]), sea["tp_s"], turns_deg], axis=-1)
 
 
+def chances(output: Array) -> Array:
+    """Of each bin, along the last axis, for period and for direction."""
+    scores = output[:, DIRECT_OUTPUTS:].reshape(len(output), 2, -1)
+    odds = np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -30))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def medians(shares: Array, edges: Array) -> Array:
+    """Of period and direction, with each bin's chance spread evenly between its edges."""
+    below = shares.cumsum(axis=-1) - shares
+    places = np.clip((0.5 - below) / shares, 0, 1).sum(axis=-1)
+    steps = np.arange(edges.shape[1])
+    return np.stack([np.interp(places[:, it], steps, edges[it]) for it in range(2)], axis=-1)
+
+
 def predict(network: Network, features: Features) -> Rows:
-    output = layers(network, standardised(network, features))[-1]
+    inputs = standardised(network, features)
+    plain, binned = (
+        layers({it: network[f"{member}_{it}"] for it in WEIGHTS}, inputs)[-1]
+        for member in ("plain", "binned")
+    )
+    output = (plain + binned[:, :DIRECT_OUTPUTS]) / 2
+    output[:, 1:] += _MEDIANS_SHARE * (medians(chances(binned), network["edges"]) - output[:, 1:])
     targets = network["output_centre"] + output * network["output_spread"]
     log_hs, tp_s, turns_deg = np.clip(targets, network["lowest"], network["highest"]).T
     dir_deg = (network["usual_dir_deg"] + turns_deg) % 360

@@ -15,7 +15,7 @@ from surfcast.fitting.cache import cached_program
 from surfcast.fitting.tuned import least_absolute
 from surfcast.programs.gains import KNOTS_DEG, fit_table
 from surfcast.programs.inputs import Spot
-from surfcast.programs.network import layers
+from surfcast.programs.network import chances, layers, medians
 from tests.programs.support import small_archive
 from tests.support import surfcast
 
@@ -117,3 +117,26 @@ def test_the_networks_gradients_match_finite_differences():
         step = 1e-7 * rng.normal(size=gradient.shape)
         change = loss(weights | {name: weights[name] + step}) - loss(weights)
         assert change == pytest.approx((gradient * step).sum(), rel=1e-3), name
+
+
+def test_the_bins_gradients_match_finite_differences():
+    rng = np.random.default_rng(0)
+    weights = {k: v.astype(float) for k, v in network._first_weights(4, 3 + 2 * 5, rng).items()}
+    inputs, targets = rng.normal(size=(6, 4)), np.full((6, 3), np.nan)
+    shares = rng.dirichlet(np.ones(5), (6, 2))
+    shares[0, 1] = np.nan
+
+    def loss(changed_weights):
+        log_chances = np.log(chances(layers(changed_weights, inputs)[-1]))
+        return -network._BINS_WEIGHT * np.nansum(shares * log_chances) / 6
+
+    for name, gradient in network.gradients(weights, inputs, targets, shares).items():
+        step = 1e-7 * rng.normal(size=gradient.shape)
+        change = loss(weights | {name: weights[name] + step}) - loss(weights)
+        assert change == pytest.approx((gradient * step).sum(), rel=1e-3), name
+
+
+def test_the_median_of_two_peaks_lies_in_the_likelier_one():
+    shares = np.array([[[0.6, 0.01, 0.39], [0.39, 0.01, 0.6]]])
+    edges = np.array([[6, 9, 12, 15], [-60, 0, 60, 120]])
+    assert medians(shares, edges)[0] == pytest.approx([8.5, 70])
