@@ -39,12 +39,10 @@ def _beside(guidance: Guidance, rows: Rows) -> tuple[Array, Rows, Rows]:
 
 def _hours_ahead(guidance: Guidance, other: Guidance, hours: Array) -> int:
     """How much sooner one point has the wind sea that another has."""
-    changes = [
-        np.diff(np.log(it.at(hours, hours, ("wind_sea_hs_m",))["wind_sea_hs_m"]))
-        for it in (guidance, other)
-    ]
-    own, theirs = np.nan_to_num(changes)
-    return max(range(-36, 37), key=lambda lag: float(np.roll(own, lag) @ theirs))
+    logs = np.log([it.at(hours, hours)["wind_sea_hs_m"] for it in (guidance, other)])
+    # Changes over a day, since every point steps at once when a new run comes out.
+    own, theirs = np.nan_to_num(logs[:, 24:] - logs[:, :-24])
+    return max(range(-40, 41), key=lambda lag: float(np.roll(own, lag) @ theirs))
 
 
 def _best_step(hours: Array, misses: Array, others: Array) -> tuple[float, Array]:

@@ -126,7 +126,7 @@ class _Draw:
         for beach in self.beaches:
             site = self._set(beach, kept_share=self.rng.uniform(0.35, 0.6))
             yield Fact("sparse reports", beach, f"{site.kept_share:.0%} of the usual")
-        for name in (*self._some(list(self.beaches), 0.3), *self._some(self.buoys, 0.3)):
+        for name in (*self._some(list(self.beaches), 0.2), *self._some(self.buoys, 0.3)):
             site = self._set(name, first_hour=self._hour_in_last_year(210, 320))
             yield Fact("late start", name, f"from {_day(site.first_hour)}")
 
@@ -135,21 +135,22 @@ class _Draw:
         return [it for it in names if self.sites[it].first_hour < 0]
 
     def model_upgrade(self) -> Iterator[Fact]:
-        hour = self._hour_in_last_year(90, 210)
+        hour = self._hour_in_last_year(180, 270)
         step = Distortion(
-            gain=self._factor(0.4, 0.25),
-            period_gain=self._factor(0.15, 0.08),
-            turn_deg=self._either_way(20, 10),
+            gain=self._factor(0.45, 0.3),
+            period_gain=self._factor(0.18, 0.1),
+            turn_deg=self._either_way(30, 18),
         )
         for partition in _PARTITIONS:
-            was = self.sites[partition].distortion
-            later = replace(
-                was,
-                gain=was.gain * step.gain,
-                period_gain=was.period_gain * step.period_gain,
-                turn_deg=was.turn_deg + step.turn_deg,
+            # It is the old model that strays further, so today's is no worse than an easy world's.
+            now = self.sites[partition].distortion
+            old = replace(
+                now,
+                gain=now.gain / step.gain,
+                period_gain=now.period_gain / step.period_gain,
+                turn_deg=now.turn_deg - step.turn_deg,
             )
-            self._set(partition, changed_hour=hour, later=later)
+            self._set(partition, distortion=old, changed_hour=hour, later=now)
         yield Fact("model upgrade", "every point", f"on {_day(hour)}: {_words(step)}")
 
     def moved_buoy(self) -> Iterator[Fact]:
@@ -161,18 +162,18 @@ class _Draw:
 
     def early_guidance(self) -> Iterator[Fact]:
         [point] = self._some(self.points, 0)
-        site = self._set(point, early_hours=int(self.rng.integers(14, 25)))
+        site = self._set(point, early_hours=int(self.rng.integers(18, 31)))
         yield Fact("early guidance", point, f"by {site.early_hours} h")
 
     def seasonal_sand(self) -> Iterator[Fact]:
-        for beach in self._some(self._long_recorded(list(self.beaches)), 0.8):
+        for beach in self._some(self._long_recorded(list(self.beaches)), 0.85):
             peak_day = int(self.rng.integers(365))
             site = self._set(beach, sand=self.rng.uniform(0.35, 0.55), sand_peak_day=peak_day)
             yield Fact("seasonal sand", beach, f"face x {np.exp(site.sand):.2f} on day {peak_day}")
 
     def new_observer(self) -> Iterator[Fact]:
-        for beach in self._some(self._long_recorded(list(self.beaches)), 0.8):
-            hour, gain = self._hour_in_last_year(120, 240), self._factor(0.7, 0.45)
+        for beach in self._some(self._long_recorded(list(self.beaches)), 0.85):
+            hour, gain = self._hour_in_last_year(180, 270), self._factor(0.7, 0.45)
             self._set(beach, changed_hour=hour, later_gain=gain)
             yield Fact("new observer", beach, f"from {_day(hour)}: face x {gain:.2f}")
 

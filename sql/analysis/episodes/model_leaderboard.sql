@@ -6,7 +6,7 @@ with entries as materialized (
     select
         *,
         concat_ws(' ', practice, *columns(main.episode_conditions())) as conditions,
-        dense_rank() over (order by model, conditions) as entry
+        hash(model, conditions) as entry
     from main.episodes
 ),
 
