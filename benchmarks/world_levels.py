@@ -42,7 +42,7 @@ def _grade(db: Path, task: str, other_task: str, names: list[str]) -> dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--worlds", type=int, default=8, help="of each level")
-    parser.add_argument("--world-key", default="benchmark")
+    parser.add_argument("--world-key", default="published")
     parser.add_argument("--levels", nargs="+", choices=LEVELS, default=LEVELS)
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS)
     given, rows = parser.parse_args(), []

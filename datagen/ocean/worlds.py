@@ -105,15 +105,15 @@ class _Draw:
             drawn[beach] = Distortion(
                 gain=1.3 * self._factor(0.5),
                 size_power=self.rng.uniform(1, 1.25),
-                period_power=self.rng.uniform(-0.1, 0.4),
-                focus=self._focus(0.3),
+                period_power=self.rng.uniform(-0.3, 0.9),
+                focus=self._focus(0.5),
             )
         for partition in _PARTITIONS:
             drawn[partition] = Distortion(
                 gain=self._factor(0.3),
                 size_power=self._factor(0.15),
                 period_gain=self._factor(0.12),
-                turn_deg=self._either_way(15),
+                turn_deg=self._either_way(30, 15),
             )
         for name, distortion in drawn.items():
             self._set(name, distortion=distortion)
@@ -126,7 +126,7 @@ class _Draw:
         for beach in self.beaches:
             site = self._set(beach, kept_share=self.rng.uniform(0.35, 0.6))
             yield Fact("sparse reports", beach, f"{site.kept_share:.0%} of the usual")
-        for name in (*self._some(list(self.beaches), 0.2), *self._some(self.buoys, 0.3)):
+        for name in (*self._some(list(self.beaches), 0.3), *self._some(self.buoys, 0.3)):
             site = self._set(name, first_hour=self._hour_in_last_year(210, 320))
             yield Fact("late start", name, f"from {_day(site.first_hour)}")
 
@@ -136,13 +136,15 @@ class _Draw:
 
     def model_upgrade(self) -> Iterator[Fact]:
         hour = self._hour_in_last_year(180, 270)
+        swell_turn_deg = self.sites["swell"].distortion.turn_deg
         step = Distortion(
             gain=self._factor(0.45, 0.3),
             period_gain=self._factor(0.18, 0.1),
-            turn_deg=self._either_way(30, 18),
+            # This way round, the old model's swell is no further off than a world's may be.
+            turn_deg=float(np.copysign(self.rng.uniform(18, 30), swell_turn_deg)),
         )
         for partition in _PARTITIONS:
-            # It is the old model that strays further, so today's is no worse than an easy world's.
+            # Today's model is the one that an easy world would have.
             now = self.sites[partition].distortion
             old = replace(
                 now,

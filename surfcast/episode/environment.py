@@ -53,11 +53,13 @@ logger = logging.getLogger("surfcast")
 class SurfEnvironment:
     """Starts episodes on one archive. Threads may share it. Close it after use.
 
-    By default it refuses to grade without the kernel's isolation, and grades a mixed task under
-    rules v3 and any other under v1. With `mixed`, a split lists that many mixed tasks,
-    and with `level` it lists worlds, which are made from `world_key` or else the archive's.
-    `practice` is the calls of `backtest` that an agent gets. With `lean`, a record keeps its
-    figures and its program, but no forecasts, pairs or words.
+    By default it refuses to grade without the kernel's isolation, and grades a mixed or world task
+    under rules v3 and any other under v1.
+
+    With `mixed`, a split lists that many mixed tasks, and with
+    `level` it lists worlds, which are made from `world_key` or else the archive's. `practice` is
+    the calls of `backtest` that an agent gets. With `lean`, a record keeps its figures and its
+    program, but no forecasts, pairs or words.
     """
 
     def __init__(

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from surfcast import model_leaderboard, query, tasks
+from surfcast import grade, model_leaderboard, query, tasks
 from tests.episode.support import (
     MISHAP_TASKS,
     MISHAP_TURNS,
@@ -72,6 +72,13 @@ def test_mixed_tasks_and_rules_can_be_chosen(db):
     assert [it.id for it in samples] == ["train_mixed_0", "train_mixed_1"]
     assert "forecast_credit" in samples[0].input
     assert "forecast_credit" in surf(db=str(db), tasks=TASK, rules="v3").dataset[0].input
+
+
+def test_a_world_is_played_under_a_shared_key(run, db, tmp_path):
+    settings = {"db": db, "split": "test", "level": "easy", "mixed": 1, "world_key": 2026}
+    means, _ = evaluate(run, steady_and_flaky(tmp_path), ("steady", settings, {}))
+    graded = grade(tmp_path / "steady", db=db, task="test_easy_0", world_key="2026")
+    assert means == {"steady": graded.reward}
 
 
 def test_rewards_and_faults(run, db, scripted_reward):

@@ -157,6 +157,14 @@ def test_a_plain_client_is_recorded_under_the_names_given(db, offline, tmp_path)
     ]
 
 
+def test_a_world_can_be_named(server, db):
+    with remote_episode(server.url, "train_medium_5") as episode:
+        episode.call("write", {"file_path": "forecast.py", "content": ""})
+        outcome = episode.call("submit").outcome
+    assert "records are thin" in episode.prompt and len(outcome.checks) == 14
+    assert query("select grade_id from grade_worlds", db=db).rows == [(outcome.grade_id,)]
+
+
 def test_long_text_crosses_the_wire_unchanged(server):
     text = "  ʻa  b " * 3000
     with remote_episode(server.url, TASK) as episode:

@@ -40,6 +40,8 @@ def test_mixed_tasks_and_rules_can_be_chosen(db):
     [task] = SurfTaskset(SurfConfig(id="surfcast", db=db, mixed=1, rules="v2")).load()
     assert (task.key, task.data.rules) == ("train_mixed_0", "v2")
     assert "`recent`" in task.data.prompt and "`corrected`" not in task.data.prompt
+    worlds = SurfTaskset(SurfConfig(id="surfcast", db=db, mixed=2, level="hard")).load()
+    assert [it.key for it in worlds] == ["train_hard_0", "train_hard_1"]
 
 
 @pytest.fixture

@@ -9,8 +9,10 @@ import pytest
 from click.testing import CliRunner
 
 import surfcast as api
+from benchmarks.worked_solution.finding import find_changes
 from surfcast.archive.worlds import worlds_folder
 from surfcast.cli import cli
+from surfcast.datagen.ocean.chance import EPOCH
 from surfcast.episode import SurfEnvironment, prompts
 from surfcast.loading import worlds
 from surfcast.loading.worlds import Recipe, open_world
@@ -195,3 +197,17 @@ def test_an_evaluation_shares_each_world_and_builds_the_next_meanwhile(empty_db,
         "v3",
     )
     assert row["data_digest"].startswith("worlds-1-")
+
+
+@pytest.mark.slow
+def test_the_worked_solution_finds_the_changes_from_the_export_alone(empty_db, tmp_path):
+    task, key = "train_hard_2", "dev"
+    api.export(tmp_path / "export", db=empty_db, task=task, world_key=key)
+    found, sites = find_changes(tmp_path / "export"), Recipe(task, key).plan.settings.sites
+    early = {name: it.early_hours for name, it in sites.items() if it.early_hours}
+    assert early and found["early"] == pytest.approx(early, abs=5)
+    assert found["upgrade"]["hour"] - EPOCH.timestamp() / 3600 == pytest.approx(
+        sites["swell"].changed_hour, abs=7 * 24
+    )
+    observers = {name for name, it in sites.items() if it.later_gain != 1}
+    assert len(observers) == 6 and len(observers ^ found["observer"].keys()) <= 1
