@@ -86,7 +86,7 @@ def _costs(db: Path) -> list[tuple[float, int]]:
     return [(round(it.seconds, 2), round(it.peak_mb)) for it in costs]
 
 
-def main(played: int = 96, total: int = 100_000) -> None:
+def main(played: int = 48, total: int = 100_000) -> None:
     with demo_and_starter() as (db, starter):
         source = (starter / "forecast.py").read_text()
         # The first rows of each table take a block of their own, whatever their size.
