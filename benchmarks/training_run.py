@@ -6,12 +6,13 @@ lean ones are then copied, with new ids and figures, until there are EPISODES of
 
 import shutil
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 import surfcast
-from benchmarks.measure import demo_and_starter, median_run
+from benchmarks.measure import demo_and_starter
 from surfcast import archive
 from surfcast.archive.records import EPISODE_TABLES
 from surfcast.cli.tables import print_rows
@@ -37,11 +38,24 @@ _NEW_FIGURES = {
     "grade_channels": "error_sum * random() as error_sum, random() / 2 as skill",
 }
 _QUERIES = ("select 1", "from model_leaderboard", "from model_difference('model-0', 'model-1')")
+# A child's own usage would count the memory of this process, from which it was forked.
+_WITH_PEAK = """
+import atexit, re, sys, surfcast.cli
+peak = lambda: re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
+atexit.register(lambda: print(peak(), file=sys.stderr))
+surfcast.cli.main()
+"""
+
+
+def _used_bytes(db: Path) -> int:
+    """The file's size says less, since DuckDB fills its free blocks first."""
+    query = "select used_blocks * block_size from pragma_database_size() where used_blocks > 0"
+    return int(surfcast.query(query, db=db).rows[0][0])
 
 
 def _play(db: Path, source: str, count: int, lean: bool) -> tuple[float, float]:
-    """The file's growth for each episode in kB, and the median seconds from submit to closed."""
-    before, seconds = db.stat().st_size, []
+    """The archive's growth for each episode in kB, and the median seconds from submit to closed."""
+    before, seconds = _used_bytes(db), []
     with SurfEnvironment(db, lean=lean) as environment:
         for number in range(count):
             with environment.start(f"train_mixed_{number // 8}", model="starter") as episode:
@@ -54,9 +68,7 @@ def _play(db: Path, source: str, count: int, lean: bool) -> tuple[float, float]:
                 outcome = episode.call("submit").outcome
                 assert outcome and outcome.gate_open, outcome
             seconds.append(time.perf_counter() - began)
-    return round((db.stat().st_size - before) / count / 1000, 1), round(
-        statistics.median(seconds), 2
-    )
+    return round((_used_bytes(db) - before) / count / 1000, 1), round(statistics.median(seconds), 2)
 
 
 def _copy_episodes(db: Path, total: int) -> None:
@@ -80,10 +92,16 @@ def _copy_episodes(db: Path, total: int) -> None:
             )
 
 
+def _cost(db: Path, arguments: tuple[str, ...]) -> tuple[float, int]:
+    began = time.perf_counter()
+    command = [sys.executable, "-c", _WITH_PEAK, *arguments, "--db", str(db)]
+    peak_kb = subprocess.run(command, capture_output=True, check=True).stderr.split()[-1]
+    return round(time.perf_counter() - began, 2), int(peak_kb) // 1024
+
+
 def _costs(db: Path) -> list[tuple[float, int]]:
     commands = [*(("sql", query, "--format", "csv") for query in _QUERIES), ("leaderboard",)]
-    costs = [median_run(5, *command, "--db", db) for command in commands]
-    return [(round(it.seconds, 2), round(it.peak_mb)) for it in costs]
+    return [sorted(_cost(db, command) for _ in range(5))[2] for command in commands]
 
 
 def main(played: int = 48, total: int = 100_000) -> None:
@@ -94,12 +112,13 @@ def main(played: int = 48, total: int = 100_000) -> None:
         whole = Path(shutil.copy(db, db.with_name("whole.duckdb")))
         surfcast.prune(db, keep_last=0)
         rows = [("whole", *_play(whole, source, played // 2, lean=False))]
-        surfcast.prune(whole, keep_last=0)
-        rows.append(("whole, after a prune", *_play(whole, source, played // 4, lean=False)))
+        size = _used_bytes(whole)
+        pruned = surfcast.prune(whole, keep_last=0).grades
+        rows.append(("pruned", round((_used_bytes(whole) - size) / pruned / 1000, 1), None))
         rows.append(("lean", *_play(db, source, played, lean=True)))
-        few, size = _costs(db), db.stat().st_size
+        few, size = _costs(db), _used_bytes(db)
         _copy_episodes(db, total)
-        rows.append(("lean copies", round((db.stat().st_size - size) / total / 1000, 1), None))
+        rows.append(("lean copies", round((_used_bytes(db) - size) / total / 1000, 1), None))
         many = _costs(db)
         rows.append((f"lean, after {total:,}", None, _play(db, source, 16, lean=True)[1]))
     print("On synthetic data")
