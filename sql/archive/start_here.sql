@@ -1,4 +1,4 @@
--- The relations that matter most, each with a query to try.
+-- The dozen relations that matter most, each with a query to try.
 create view main.start_here as
 select *
 from (
@@ -20,18 +20,13 @@ from (
         'rule_versions', 'The rules that can grade; each has a schema such as rules_v1',
         'select rules, parent, summary from rule_versions'
     ),
-    ('grades', 'Every grade', 'select program, task, rules, reward, data_kind from grades'),
     (
-        'leaderboard', 'Programs ranked on like backtests',
+        'grades', 'Every grade; for agents, episodes',
+        'select program, task, rules, reward, data_kind from grades'
+    ),
+    (
+        'leaderboard', 'Programs ranked on like backtests; for agents, model_leaderboard',
         'select board, rank, program, reward, data_kind from leaderboard'
-    ),
-    (
-        'episodes', 'Every attempt of an agent; also episode_turns and episode_calls',
-        'select run, model, task, reason, reward, turns, data_kind from episodes'
-    ),
-    (
-        'model_leaderboard', 'Models ranked on like tasks, with their failures counted',
-        'select board, rank, model, episodes, mean_reward, data_kind from model_leaderboard'
     ),
     (
         'skill_by_channel', 'The figures behind a reward',
