@@ -91,6 +91,11 @@ def snapshot_queries(connection: Connection) -> dict[str, str]:
         for view in views
         if not _SAVED_STAGE.fullmatch(view)
     }
+    if "main.run_lists" in queries:
+        # Flat, since each DuckDB prints a time within a struct in its own way.
+        queries["main.run_lists"] = (
+            "select grade_id, runs_id, unnest(runs, recursive := true) from main.run_lists"
+        )
     return queries | {name: f"from {name}({arguments})" for name, arguments in _CALLS.items()}
 
 
