@@ -210,4 +210,6 @@ def test_the_worked_solution_finds_the_changes_from_the_export_alone(empty_db, t
         sites["swell"].changed_hour, abs=7 * 24
     )
     observers = {name for name, it in sites.items() if it.later_gain != 1}
-    assert len(observers) == 6 and len(observers ^ found["observer"].keys()) <= 1
+    # It is not to be relied on for the south shore: see docs/worlds.md.
+    south = {"kekaha", "poipu", "salt-pond"}
+    assert len(observers - south) == 4 and found["observer"].keys() - south == observers - south
