@@ -83,7 +83,7 @@ $(BIN)/uv: | $(BIN)/python
 .venv-floors/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(PYTHON) -m venv --clear --without-pip .venv-floors
 	$(BIN)/uv pip install --quiet --python .venv-floors --build-constraints constraints.txt \
-		--compile-bytecode --resolution lowest-direct -e ".[catalog,rl]"
+		--compile-bytecode --resolution lowest-direct -e ".[catalog,netcdf,rl]"
 	$(BIN)/uv pip install --quiet --python .venv-floors --constraints constraints.txt \
 		--compile-bytecode pytest pytest-xdist geographiclib openpyxl
 	touch $@

@@ -16,12 +16,15 @@ from .api.authoring import forecast as forecast
 from .api.authoring import new as new
 from .api.authoring import write_inputs as write_inputs
 from .api.calibrate import calibrate as calibrate
+from .api.catalog import add_to_catalog as add_to_catalog
+from .api.catalog import remove_from_catalog as remove_from_catalog
 from .api.coverage import coverage as coverage
 from .api.cyclone import CycloneEnvironment as CycloneEnvironment
 from .api.cyclone import grade_cyclone as grade_cyclone
 from .api.demo import demo as demo
 from .api.export import data_dictionary as data_dictionary
 from .api.export import export as export
+from .api.fetch import check_sources as check_sources
 from .api.fetch import estimate_fetch as estimate_fetch
 from .api.fetch import fetch as fetch
 from .api.fitting import fit as fit
@@ -45,6 +48,7 @@ from .api.rules import list_rules as list_rules
 from .api.rules import remove_rules as remove_rules
 from .api.rules import restore_rules as restore_rules
 from .api.tasks import tasks as tasks
+from .api.undo import undo as undo
 from .api.worlds import reveal_world as reveal_world
 from .api.worlds import set_world_key as set_world_key
 from .contract import Limits as Limits

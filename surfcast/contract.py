@@ -6,6 +6,17 @@ from typing import Literal
 
 from surfcast.errors import InputError
 
+# A probe joins one of each, and expects that spot to be refused.
+MADE_UP_SPOT_NAMES = (("atlantis", "lemuria", "avalon", "thule"), ("reef", "point", "bay", "beach"))
+DATA_TABLES = ("buoys", "winds", "surf_reports", "guidance", "tides")
+# Each table of the catalog, with the SQL that names one of its rows.
+CATALOG_KEYS = {
+    "spots": "spot",
+    "stations": "station_id",
+    "guidance_points": "point_id",
+    "spot_aliases": "kind || ' ' || alias",
+}
+
 RELEASE = "0.3.0"
 
 ENTRY_POINT = "forecast.py"

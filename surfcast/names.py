@@ -1,8 +1,11 @@
-"""The names of spots, splits and tasks, which can be checked with no archive."""
+"""The names of spots, splits and tasks, which can be checked with no archive.
+
+`known` is the spots of an archive, and by default the packaged ones.
+"""
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from importlib import resources
 
@@ -29,10 +32,10 @@ def _likely_slug(name: str) -> str:
     return aliases.get(name.lower(), name)
 
 
-def require_spots(spots: Iterable[str]) -> None:
+def require_spots(spots: Iterable[str], known: Collection[str] = ()) -> None:
     for spot in spots:
-        if spot not in spot_slugs():
-            suggestion = did_you_mean(_likely_slug(spot), spot_slugs())
+        if spot not in (known or spot_slugs()):
+            suggestion = did_you_mean(_likely_slug(spot), known or spot_slugs())
             raise InputError(f"There is no spot {spot!r}.{suggestion} `surfcast spots` lists them.")
 
 
@@ -93,17 +96,17 @@ def require_mixed_count(count: int) -> None:
         )
 
 
-def require_task_name(name: str) -> None:
+def require_task_name(name: str, known: Collection[str] = ()) -> None:
     if not (parse_mixed_name(name) or parse_world_name(name)):
-        parse_task_name(name)
+        parse_task_name(name, known)
 
 
-def parse_task_name(name: str) -> tuple[str, str, int]:
+def parse_task_name(name: str, known: Collection[str] = ()) -> tuple[str, str, int]:
     """The split, spot and quarter of a published name such as test_ehukai_q1."""
     tasks = {
         task_name(split, spot, quarter): (split, spot, quarter)
         for split in SPLIT_YEARS
-        for spot in spot_slugs()
+        for spot in known or spot_slugs()
         for quarter in QUARTERS
     }
     if name in tasks:

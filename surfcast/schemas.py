@@ -44,3 +44,14 @@ INPUT_SCHEMAS: dict[str, pa.Schema] = {
     "tides": TIDES,
 }
 OBSERVATION_TABLES = ("buoys", "winds", "surf_reports")
+
+
+def key_columns(table: str) -> list[str]:
+    """A data table's grain: the id, for guidance the model run, and the time."""
+    id, *names = INPUT_SCHEMAS[table].names
+    time = "valid_at" if "valid_at" in names else "observed_at"
+    return [id, "available_at", time] if table == "guidance" else [id, time]
+
+
+def measurements(table: str) -> list[str]:
+    return [column.name for column in INPUT_SCHEMAS[table] if pa.types.is_floating(column.type)]

@@ -48,14 +48,17 @@ class Cache:
         entry = self._entries.get(request.name)
         if not (entry and request.final_from and entry.asked_at >= request.final_from):
             return False
-        return self._path(request).exists() if entry.sha256 else self._has_files
+        if entry.sha256:
+            return self._path(request).exists()
+        return self._has_files and request.is_settled_by_absence(entry.url)
 
     def get(self, request: Request) -> Answer | None:
         """The latest answer, final or not, unless its file is gone or damaged."""
         if not (entry := self._entries.get(request.name)):
             return None
         if not entry.sha256:
-            return Answer(entry.url, entry.asked_at, None)
+            is_answer = not request.must_exist
+            return Answer(entry.url, entry.asked_at, None) if is_answer else None
         with suppress(OSError, EOFError, zlib.error):
             body = self._path(request).read_bytes()
             if hashlib.sha256(body).hexdigest() != entry.sha256:

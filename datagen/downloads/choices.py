@@ -8,6 +8,7 @@ import httpx
 
 from surfcast.datagen.downloads import erddap, gfs_wave, lifeguards, ndbc, open_meteo, pacioos
 from surfcast.datagen.downloads.source import Source
+from surfcast.datagen.lookup import Catalog
 from surfcast.errors import InputError, did_you_mean
 
 FIRST_YEAR = 1970
@@ -34,6 +35,22 @@ def chosen_years(given: str | int | Iterable[int], this_year: int) -> list[int]:
     if min(years) < FIRST_YEAR or max(years) > this_year:
         raise InputError(f"--years must lie within {FIRST_YEAR}-{this_year}.")
     return sorted(years)
+
+
+def chosen_places(catalog: Catalog, islands: Iterable[str], spots: Iterable[str]) -> Catalog:
+    """What these islands' spots and these spots need. With none named, everything."""
+    slugs = set()
+    for given in islands:
+        if not (island := catalog.find_island(given)):
+            known = ", ".join(dict.fromkeys(it["island"] for it in catalog.spots))
+            raise InputError(f"No spot is on an island {given[:40]!r}. The islands are {known}.")
+        slugs |= {it["spot"] for it in catalog.spots if it["island"] == island}
+    for given in spots:
+        if not (slug := catalog.find_spot(given)):
+            hint = did_you_mean(given[:60], (it["spot"] for it in catalog.spots))
+            raise InputError(f"There is no spot {given[:60]!r}.{hint} `surfcast spots` lists them.")
+        slugs.add(slug)
+    return catalog.needed_by(slugs) if slugs else catalog
 
 
 def _named(name: str) -> Source:

@@ -3,7 +3,7 @@
 import random
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -12,6 +12,7 @@ from typing import TypeVar
 import httpx
 
 from surfcast.contract import RELEASE
+from surfcast.datagen.downloads.bundles import Bundles, Span, first_member
 from surfcast.datagen.downloads.source import Answer, Request, Source
 from surfcast.datagen.sources.parsed import UnusableFileError, quoted
 from surfcast.errors import SurfCastError
@@ -19,6 +20,8 @@ from surfcast.errors import SurfCastError
 MAX_REPLY_BYTES = 64 * 1024**2
 MAX_REPLY_SECONDS = 900
 MAX_RETRY_AFTER_SECONDS = 600
+# Enough for a tar's first bulletin.
+_FIRST_MEMBER = (0, 64 * 1024)
 CONNECT_SECONDS = 15.0
 # The waits between attempts. Together they outlast a limit that is counted by the minute.
 BACK_OFF_SECONDS = (2, 10, 50)
@@ -82,6 +85,7 @@ class Client:
         self._lock = threading.Lock()
         self._next_turn = CLOCK.now()
         self._stopped = threading.Event()
+        self._bundles = Bundles(self._get_in_turn)
         self.stopped_because = ""
 
     def stop(self, reason: str) -> None:
@@ -93,12 +97,17 @@ class Client:
         self._stopped.set()
         self._http.close()
 
-    def ask(self, request: Request, read: Callable[[Answer], _Read]) -> _Read:
+    def ask(
+        self,
+        request: Request,
+        read: Callable[[Answer], _Read],
+        waits: Sequence[float] = BACK_OFF_SECONDS,
+    ) -> _Read:
         """What `read` makes of the answer. It raises UnusableFileError to have it asked for again.
 
         A bad reply gets one more try, and an unavailable service the whole back-off.
         """
-        waits = iter(BACK_OFF_SECONDS)
+        waits_left = iter(waits)
         not_before, was_bad = CLOCK.now(), False
         while True:
             self._take_turn(request.weight, not_before)
@@ -110,7 +119,7 @@ class Client:
                 failure = BadReplyError(re.sub(r"\. Download [^.]*\.$", "", error.cause))
             except DownloadError as error:
                 failure = error
-            is_bad, wait = isinstance(failure, BadReplyError), next(waits, None)
+            is_bad, wait = isinstance(failure, BadReplyError), next(waits_left, None)
             if wait is None or (is_bad and was_bad):
                 raise failure
             was_bad |= is_bad
@@ -127,9 +136,28 @@ class Client:
         raise StoppedError(self.stopped_because)
 
     def _attempt(self, request: Request) -> Answer:
-        url, asked_at = f"{self._base_url}/{request.path}", CLOCK.now()
+        path, asked_at = request.path, CLOCK.now()
+        body = self._get(path, None)
+        if body is None and request.must_exist:
+            raise BadReplyError("HTTP 404, for a file that the service should have")
+        if body is None and request.bundle:
+            tar, name = request.bundle
+            path = f"{tar}#{name or ''}"
+            if name:
+                body = self._bundles.member(tar, name)
+            elif start := self._get_in_turn(tar, _FIRST_MEMBER):
+                body = first_member(start)
+        return Answer(f"{self._base_url}/{path}", asked_at, body)
+
+    def _get_in_turn(self, path: str, span: Span | None) -> bytes | None:
+        self._take_turn(1, CLOCK.now())
+        return self._get(path, span)
+
+    def _get(self, path: str, span: Span | None) -> bytes | None:
+        url, asked_at = f"{self._base_url}/{path}", CLOCK.now()
+        headers = {"Range": f"bytes={span[0]}-{span[1] - 1}"} if span else {}
         try:
-            with self._http.stream("GET", url) as response:
+            with self._http.stream("GET", url, headers=headers) as response:
                 status, body = response.status_code, self._body(response, asked_at)
         except httpx.TimeoutException as error:
             raise UnavailableError("it timed out") from error
@@ -138,9 +166,11 @@ class Client:
         except httpx.HTTPError as error:
             raise BadReplyError(str(error)) from error
         if self._source.is_absent(status, body):
-            return Answer(url, asked_at, None)
-        if status == 200:
-            return Answer(url, asked_at, body)
+            return None
+        if status == 200 or (span and status == 206):
+            return body
+        if span and status == 416:
+            return b""
         if status in (408, 429, 502, 503, 504):
             self._hold_off(response.headers.get("Retry-After", ""), _describe(status, body))
             raise UnavailableError(_describe(status, body))

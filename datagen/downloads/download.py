@@ -6,9 +6,11 @@ from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing.pool import AsyncResult, ThreadPool
+from typing import TypeVar
 
 import pyarrow.compute as pc
 
+from surfcast.contract import format_time
 from surfcast.datagen.downloads.cache import Cache
 from surfcast.datagen.downloads.client import (
     BadReplyError,
@@ -26,6 +28,8 @@ from surfcast.datagen.sources.parsed import NoRowsError, Parsed, UnusableFileErr
 MAX_IN_A_ROW = {UnavailableError: 3, BadReplyError: 40}
 # Or after it has said "no such file" to this many, and given none.
 MAX_ABSENT_FROM_THE_START = 300
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,49 @@ def _within_span(parsed: Parsed, request: Request) -> Parsed:
     return replace(parsed, tables={"guidance": kept}, dropped=dropped)
 
 
+def _require_last_step(body: bytes, request: Request) -> None:
+    """After a read error THREDDS ends a run early, on a whole line and with HTTP 200."""
+    if request.last_step:
+        last, due = body.rstrip().rpartition(b"\n")[2][:20], format_time(request.last_step)
+        if not (last[:4].isdigit() and last >= due.encode()):
+            raise UnusableFileError(f"it breaks off before {due}, where the list says it ends.")
+
+
+def read_answer(
+    source: Source, request: Request, answer: Answer, loaded_sha256: str | None = None
+) -> Outcome:
+    """Raises UnusableFileError unless the answer is fit to keep."""
+    follow_ups = tuple(request.follow_ups(answer)) if request.follow_ups else ()
+    outcome = Outcome(request, answer, follow_ups=follow_ups)
+    if answer.body is None:
+        return outcome
+    outcome = replace(outcome, sha256=hashlib.sha256(answer.body).hexdigest())
+    if request.year is None or loaded_sha256 == outcome.sha256:
+        _require_last_step(answer.body, request)
+        return outcome
+    options = replace(request.options, catalog=source.catalog)
+    try:
+        parsed = detect.parse(answer.body, request.name, options)
+        if not parsed.format.startswith(source.format_prefix):
+            raise UnusableFileError(f"it is not the file asked for, but {parsed.format}.")
+        outcome = replace(outcome, parsed=_within_span(parsed, request))
+    except NoRowsError as error:
+        # A flat sea is data with nothing to load, but "no results" is not data at all.
+        if "error reply" in error.cause:
+            raise
+        outcome = replace(outcome, empty_because=error.cause)
+    source.require_whole(answer.body)
+    _require_last_step(answer.body, request)
+    return outcome
+
+
+def result_of(started: AsyncResult[_Result]) -> _Result:
+    # Polars' signal handler restarts a wait that has no time-out, which defers Ctrl-C.
+    while not started.ready():
+        started.wait(0.2)
+    return started.get()
+
+
 class Download:
     """One pass over a source. With no client, the cache is all there is.
 
@@ -80,10 +127,7 @@ class Download:
             while waiting or started:
                 while waiting and len(started) < 2 * self._source.connections:
                     started.append(pool.apply_async(self._get, (waiting.popleft(),)))
-                # Polars' signal handler restarts a wait that has no time-out, which defers Ctrl-C.
-                while not started[0].ready():
-                    started[0].wait(0.2)
-                outcome = started.popleft().get()
+                outcome = result_of(started.popleft())
                 waiting += outcome.follow_ups
                 self.requests_known += len(outcome.follow_ups)
                 if self._client and (reason := self._reason_to_stop(outcome)):
@@ -102,7 +146,7 @@ class Download:
             self._in_a_row[BadReplyError] = 0
             if outcome.is_fresh:
                 self._in_a_row[UnavailableError] = 0
-            self._has_given_a_file |= outcome.answer.body is not None
+            self._has_given_a_file |= bool(outcome.sha256 and outcome.request.year)
             self._absent += outcome.answer.body is None
             if self._absent >= MAX_ABSENT_FROM_THE_START and not self._has_given_a_file:
                 return f"it has none of the first {self._absent} files"
@@ -134,26 +178,7 @@ class Download:
             return None
 
     def _read(self, request: Request, answer: Answer) -> Outcome:
-        """Raises UnusableFileError unless the answer is fit to keep."""
-        follow_ups = tuple(request.follow_ups(answer)) if request.follow_ups else ()
-        outcome = Outcome(request, answer, follow_ups=follow_ups)
-        if answer.body is None:
-            return outcome
-        outcome = replace(outcome, sha256=hashlib.sha256(answer.body).hexdigest())
-        if request.year is None or self._loaded.get(answer.url) == outcome.sha256:
-            return outcome
-        try:
-            parsed = detect.parse(answer.body, request.name, request.options)
-            if not parsed.format.startswith(self._source.format_prefix):
-                raise UnusableFileError(f"it is not the file asked for, but {parsed.format}.")
-            outcome = replace(outcome, parsed=_within_span(parsed, request))
-        except NoRowsError as error:
-            # A flat sea is data with nothing to load, but "no results" is not data at all.
-            if "error reply" in error.cause:
-                raise
-            outcome = replace(outcome, empty_because=error.cause)
-        self._source.require_whole(answer.body)
-        return outcome
+        return read_answer(self._source, request, answer, self._loaded.get(answer.url))
 
 
 def count_requests(requests: Iterable[Request], cache: Cache) -> tuple[int, list[Request]]:

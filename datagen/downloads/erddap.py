@@ -1,13 +1,14 @@
 """PacIOOS's runs stitched into one series, from ERDDAP. It is hindsight guidance."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from urllib.parse import quote
 
 from surfcast.contract import format_time
 from surfcast.datagen.downloads.pacioos import BASE_URL, FIRST_STEP, VARIABLES
 from surfcast.datagen.downloads.source import Request, Source, month_start
-from surfcast.datagen.sources import places
+from surfcast.datagen.lookup import Catalog, Row, packaged_catalog
 from surfcast.datagen.sources.parsed import ReadOptions
 
 # Until then, newer runs replace the end of the series.
@@ -15,32 +16,47 @@ _SETTLES = timedelta(days=10)
 _HOUR = timedelta(hours=1)
 
 
-def _requests(years: Sequence[int], now: datetime) -> Iterator[Request]:
+def _request(point: Row, start: datetime, end: datetime, now: datetime) -> Request:
+    # A time off either end of the axis is a 404, and one in a gap snaps to its neighbour.
+    last = format_time(end - _HOUR) if end <= now else "last"
+    place = f"[(0.0)][({point['lat']})][({round(point['lon'] % 360, 4)})]"
+    query = ",".join(f"{it}[({format_time(start)}):1:({last})]{place}" for it in VARIABLES)
+    return Request(
+        f"{start.year}/{point['point_id']}.csv",
+        f"erddap/griddap/ww3_hawaii.csv?{quote(query, safe='():,')}",
+        start.year,
+        end + _SETTLES,
+        ReadOptions(point=point["point_id"]),
+        span=(start, end),
+    )
+
+
+def _requests(years: Sequence[int], now: datetime, wanted: Catalog) -> Iterator[Request]:
     for year in (it for it in reversed(years) if it >= FIRST_STEP.year):
-        # A time off either end of the axis is a 404, and one in a gap snaps to its neighbour.
-        start, end = max(month_start(year), FIRST_STEP), month_start(year + 1)
-        last = format_time(end - _HOUR) if end <= now else "last"
-        for point in places.catalog_rows("guidance_points"):
-            place = f"[(0.0)][({point['lat']})][({round(point['lon'] % 360, 4)})]"
-            query = ",".join(f"{it}[({format_time(start)}):1:({last})]{place}" for it in VARIABLES)
-            yield Request(
-                f"{year}/{point['point_id']}.csv",
-                f"erddap/griddap/ww3_hawaii.csv?{quote(query, safe='():,')}",
-                year,
-                end + _SETTLES,
-                ReadOptions(point=point["point_id"]),
-                span=(start, end),
-            )
+        for point in wanted.guidance_points:
+            yield _request(point, max(month_start(year), FIRST_STEP), month_start(year + 1), now)
+
+
+def _sample(now: datetime) -> Request:
+    start, point = month_start(now.year - 1), packaged_catalog().guidance_points[0]
+    return replace(_request(point, start, start + 6 * _HOUR, now), span=None)
+
+
+def _is_absent(status: int, body: bytes) -> bool:
+    """A dataset that is down or being reloaded is a 404 too."""
+    return status == 404 and b"no matching results" in body[:2000]
 
 
 SOURCE = Source(
     "erddap",
     BASE_URL,
     _requests,
+    _sample,
     format_prefix="pacioos-erddap",
     connections=1,
     gap_seconds=1.0,
     typical_bytes=1_100_000,
     typical_seconds=20.0,
     silence_seconds=300.0,
+    is_absent=_is_absent,
 )

@@ -1,12 +1,13 @@
 """NOAA's GFS-Wave bulletins for the offshore buoys that stand for guidance points."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from datetime import UTC, date, datetime, timedelta
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
 
 from surfcast.datagen.downloads.source import Request, Source, month_start
-from surfcast.datagen.sources import places
+from surfcast.datagen.lookup import Catalog
 from surfcast.datagen.sources.gfs_wave import PUBLICATION_DELAY
-from surfcast.datagen.sources.parsed import UnusableFileError
+from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError
 
 FIRST_CYCLE = datetime(2021, 3, 22, tzinfo=UTC)
 
@@ -14,20 +15,34 @@ _CYCLE = timedelta(hours=6)
 _DAY = timedelta(days=1)
 
 
-def _requests(years: Sequence[int], now: datetime) -> Iterator[Request]:
-    buoys = sorted({it["hindsight_buoy_id"] for it in places.catalog_rows("guidance_points")})
+def _request(cycle: datetime, buoy: str) -> Request:
+    """Where single bulletins have stopped, the cycle's tar still has them."""
+    folder, name = f"gfs.{cycle:%Y%m%d/%H}/wave/station", f"gfswave.{buoy}.bull"
+    return Request(
+        f"{cycle:%Y/%m-%dT%H}/{buoy}.bull",
+        f"{folder}/bulls.t{cycle:%H}z/{name}",
+        cycle.year,
+        cycle + _DAY,
+        run_at=cycle,
+        bundle=(f"{folder}/gfswave.t{cycle:%H}z.bull_tar", name),
+    )
+
+
+def _requests(years: Sequence[int], now: datetime, wanted: Catalog) -> Iterator[Request]:
+    buoys = sorted({it["hindsight_buoy_id"] for it in wanted.guidance_points})
     for year in reversed(years):
         cycle = max(month_start(year), FIRST_CYCLE)
         while cycle.year == year and cycle + PUBLICATION_DELAY <= now:
-            for buoy in buoys:
-                yield Request(
-                    f"{cycle:%Y/%m-%dT%H}/{buoy}.bull",
-                    f"gfs.{cycle:%Y%m%d/%H}/wave/station/bulls.t{cycle:%H}z/gfswave.{buoy}.bull",
-                    year,
-                    cycle + _DAY,
-                    run_at=cycle,
-                )
+            yield from (_request(cycle, buoy) for buoy in buoys)
             cycle += _CYCLE
+
+
+def _sample(now: datetime) -> Request:
+    request = _request(datetime.combine(now - _DAY, time(), UTC), "51101")
+    assert request.bundle
+    # The tar's first bulletin is for some other sea, and a point lets it be read.
+    options = ReadOptions(point="oahu-north")
+    return replace(request, bundle=(request.bundle[0], None), options=options)
 
 
 def filling_gaps(requests: Iterable[Request], run_days: Collection[date]) -> Iterator[Request]:
@@ -52,6 +67,7 @@ SOURCE = Source(
     "gfs-wave",
     "https://noaa-gfs-bdp-pds.s3.amazonaws.com",
     _requests,
+    _sample,
     format_prefix="gfs-wave",
     connections=6,
     gap_seconds=0.04,

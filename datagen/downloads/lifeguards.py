@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from surfcast.datagen.downloads.source import Request, Source, month_start
+from surfcast.datagen.lookup import Catalog
 from surfcast.datagen.sources.parsed import UnusableFileError
 
 # The most that the service gives. It cuts a longer reply without a word.
@@ -13,16 +14,26 @@ _MIDNIGHT_HST = timedelta(hours=10)
 _SETTLES = timedelta(days=2)
 
 
-def _requests(years: Sequence[int], now: datetime) -> Iterator[Request]:
+def _path(start: datetime, end: datetime, limit: int) -> str:
+    return (
+        f"cgi-bin/afos/retrieve.py?pil=OMRHFO&sdate={start:%Y-%m-%dT%H:%MZ}"
+        f"&edate={end:%Y-%m-%dT%H:%MZ}&fmt=text&limit={limit}&order=asc"
+    )
+
+
+def _sample(now: datetime) -> Request:
+    return Request("recent.txt", _path(now - timedelta(days=30), now, 3), now.year)
+
+
+def _requests(years: Sequence[int], now: datetime, wanted: Catalog) -> Iterator[Request]:
     """A month at a time, because a query that takes over a minute is refused."""
     for year in reversed(years):
         for month in range(1, 13):
             start, end = (month_start(year, it) + _MIDNIGHT_HST for it in (month, month + 1))
-            if start < now:
+            if start < now and wanted.lifeguard_places:
                 yield Request(
                     f"{year}-{month:02}.txt",
-                    f"cgi-bin/afos/retrieve.py?pil=OMRHFO&sdate={start:%Y-%m-%dT%H:%MZ}"
-                    f"&edate={end:%Y-%m-%dT%H:%MZ}&fmt=text&limit={MAX_PRODUCTS}&order=asc",
+                    _path(start, end, MAX_PRODUCTS),
                     year,
                     end + _SETTLES,
                 )
@@ -43,6 +54,7 @@ SOURCE = Source(
     "lifeguards",
     "https://mesonet.agron.iastate.edu",
     _requests,
+    _sample,
     format_prefix="omrhfo",
     connections=1,
     gap_seconds=1.0,

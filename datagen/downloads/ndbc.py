@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from surfcast.datagen.downloads.source import Answer, Request, Source, month_start
-from surfcast.datagen.sources import places
+from surfcast.datagen.lookup import Catalog, packaged_catalog
 from surfcast.datagen.sources.parsed import ReadOptions
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -45,8 +45,8 @@ def _recent(station: str, year: int, yearly: Answer) -> Iterator[Request]:
         yield Request(name, f"data/realtime2/{station}.txt", year, options=options)
 
 
-def _requests(years: Sequence[int], now: datetime) -> Iterator[Request]:
-    stations = [station for station, kind in places.station_kinds().items() if kind != "tide"]
+def _requests(years: Sequence[int], now: datetime, wanted: Catalog) -> Iterator[Request]:
+    stations = [it["station_id"] for it in wanted.stations if it["kind"] != "tide"]
     for year in reversed(years):
         for station in stations:
             yield Request(
@@ -60,10 +60,17 @@ def _requests(years: Sequence[int], now: datetime) -> Iterator[Request]:
             )
 
 
+def _sample(now: datetime) -> Request:
+    """Waimea has the longest record, and last year's file may not be out."""
+    requests = _requests([now.year - 2], now, packaged_catalog())
+    return next(it for it in requests if it.options.station == "51201")
+
+
 SOURCE = Source(
     "ndbc",
     "https://www.ndbc.noaa.gov",
     _requests,
+    _sample,
     format_prefix="ndbc-",
     connections=2,
     gap_seconds=0.25,

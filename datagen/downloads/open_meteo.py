@@ -4,32 +4,39 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from surfcast.datagen.downloads.source import Request, Source, month_start
-from surfcast.datagen.sources import places
+from surfcast.datagen.lookup import Catalog, Row, packaged_catalog
 from surfcast.datagen.sources.parsed import ReadOptions
 
-# The service allows 600 calls a minute, and counts each two weeks of a reply as one.
+# The service allows 600 calls a minute, and three variables count 0.3 for each two weeks.
 _CALLS_A_MINUTE = 500
-_DAYS_A_CALL = 14
+_DAYS_A_CALL = 14 / 0.3
 # ERA5's latest months are preliminary.
 _SETTLES = timedelta(days=100)
 _DAY = timedelta(days=1)
 
 
-def _requests(years: Sequence[int], now: datetime) -> Iterator[Request]:
+def _request(point: Row, first: datetime, last: datetime) -> Request:
+    return Request(
+        f"{first.year}/{point['point_id']}.json",
+        f"v1/marine?latitude={point['lat']}&longitude={point['lon']}"
+        f"&start_date={first:%Y-%m-%d}&end_date={last:%Y-%m-%d}&models=era5_ocean"
+        "&timezone=GMT&hourly=wave_height,wave_direction,wave_peak_period",
+        first.year,
+        month_start(first.year + 1) + _SETTLES,
+        ReadOptions(point=point["point_id"]),
+        weight=max(1.0, ((last - first).days + 1) / _DAYS_A_CALL),
+    )
+
+
+def _requests(years: Sequence[int], now: datetime, wanted: Catalog) -> Iterator[Request]:
     for year in reversed(years):
-        start, end = month_start(year), month_start(year + 1)
-        last = min(end - _DAY, now)
-        for point in places.catalog_rows("guidance_points"):
-            yield Request(
-                f"{year}/{point['point_id']}.json",
-                f"v1/marine?latitude={point['lat']}&longitude={point['lon']}"
-                f"&start_date={start:%Y-%m-%d}&end_date={last:%Y-%m-%d}&models=era5_ocean"
-                "&timezone=GMT&hourly=wave_height,wave_direction,wave_peak_period",
-                year,
-                end + _SETTLES,
-                ReadOptions(point=point["point_id"]),
-                weight=max(1.0, ((last - start).days + 1) / _DAYS_A_CALL),
-            )
+        for point in wanted.guidance_points:
+            yield _request(point, month_start(year), min(month_start(year + 1) - _DAY, now))
+
+
+def _sample(now: datetime) -> Request:
+    day = month_start(now.year - 1)
+    return _request(packaged_catalog().guidance_points[0], day, day)
 
 
 def _is_absent(status: int, body: bytes) -> bool:
@@ -40,6 +47,7 @@ SOURCE = Source(
     "open-meteo",
     "https://marine-api.open-meteo.com",
     _requests,
+    _sample,
     format_prefix="open-meteo",
     connections=1,
     gap_seconds=60 / _CALLS_A_MINUTE,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from urllib.parse import quote, urlencode
@@ -9,7 +10,7 @@ from xml.etree import ElementTree
 
 from surfcast.contract import format_time
 from surfcast.datagen.downloads.source import Answer, Request, Source, month_start
-from surfcast.datagen.sources import places
+from surfcast.datagen.lookup import Catalog, Row, packaged_catalog
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError
 
 BASE_URL = "https://pae-paha.pacioos.hawaii.edu"
@@ -20,64 +21,92 @@ _RUN_TIME = re.compile(r"_RUN_(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)$")
 # A run's name only roughly gives its first step, so the span asked for is generous.
 _BEFORE_NAME, _AFTER_NAME = timedelta(days=2), timedelta(days=10)
 _SETTLES = timedelta(days=3)
+_LIST = Request("runs.xml", "thredds/catalog/ww3_hawaii/runs/catalog.xml", None, must_exist=True)
 
 
-def _listed_runs(catalog: bytes) -> dict[datetime, str]:
+@dataclass(frozen=True)
+class _Run:
+    named_at: datetime
+    path: str
+    last_step: datetime | None
+
+
+def _listed_runs(listing: Answer) -> list[_Run]:
+    runs = {}
     try:
-        paths = [it.get("urlPath", "") for it in ElementTree.fromstring(catalog).iter()]
-        times = ((_RUN_TIME.search(path), path) for path in paths)
-        runs = {datetime.fromisoformat(time[1]): path for time, path in times if time}
+        for dataset in ElementTree.fromstring(listing.body or b"").iter():
+            if time := _RUN_TIME.search(path := dataset.get("urlPath", "")):
+                end = dataset.findtext("{*}timeCoverage/{*}end", "").strip()
+                last_step = datetime.fromisoformat(end).replace(tzinfo=UTC) if end else None
+                runs[time[1]] = _Run(datetime.fromisoformat(time[1]), path, last_step)
     except (ElementTree.ParseError, ValueError, LookupError):
         runs = {}
     if not runs:
         raise UnusableFileError("it is not a whole THREDDS catalog of model runs.")
-    return runs
+    return sorted(runs.values(), key=lambda it: (-it.named_at.year, it.named_at))
 
 
-def _run_requests(years: Sequence[int], catalog: Answer) -> Iterator[Request]:
-    runs = _listed_runs(catalog.body) if catalog.body is not None else {}
-    for run_at in sorted((it for it in runs if it.year in years), key=lambda it: (-it.year, it)):
-        for point in places.catalog_rows("guidance_points"):
-            query = {
-                "var": VARIABLES,
-                "latitude": point["lat"],
-                "longitude": round(point["lon"] % 360, 4),
-                "time_start": format_time(run_at - _BEFORE_NAME),
-                "time_end": format_time(run_at + _AFTER_NAME),
-                "vertCoord": 0,
-                "accept": "csv_file",
-            }
-            yield Request(
-                f"{run_at:%Y/%m-%dT%H}/{point['point_id']}.csv",
-                f"thredds/ncss/{quote(runs[run_at], safe='/:')}?{urlencode(query, doseq=True)}",
-                run_at.year,
-                run_at + _SETTLES,
-                ReadOptions(point=point["point_id"]),
-                run_at=run_at,
-            )
+def _request(run: _Run, point: Row) -> Request:
+    run_at = run.named_at
+    query = {
+        "var": VARIABLES,
+        "latitude": point["lat"],
+        "longitude": round(point["lon"] % 360, 4),
+        "time_start": format_time(run_at - _BEFORE_NAME),
+        "time_end": format_time(run_at + _AFTER_NAME),
+        "vertCoord": 0,
+        "accept": "csv_file",
+    }
+    return Request(
+        f"{run_at:%Y/%m-%dT%H}/{point['point_id']}.csv",
+        f"thredds/ncss/grid/{quote(run.path, safe='/:')}?{urlencode(query, doseq=True)}",
+        run_at.year,
+        run_at + _SETTLES,
+        ReadOptions(point=point["point_id"]),
+        run_at=run_at,
+        must_exist=True,
+        last_step=run.last_step and min(run.last_step, run_at + _AFTER_NAME),
+    )
 
 
-def _requests(years: Sequence[int], now: datetime) -> Iterator[Request]:
+def _run_requests(years: Sequence[int], wanted: Catalog, listing: Answer) -> Iterator[Request]:
+    for run in (it for it in _listed_runs(listing) if it.named_at.year in years):
+        yield from (_request(run, point) for point in wanted.guidance_points)
+
+
+def _requests(years: Sequence[int], now: datetime, wanted: Catalog) -> Iterator[Request]:
     spans = (min(month_start(it + 1), now) - max(month_start(it), FIRST_STEP) for it in years)
     if days := sum(max(span.days, 0) for span in spans):
-        yield Request(
-            "runs.xml",
-            "thredds/catalog/ww3_hawaii/runs/catalog.xml",
-            year=None,
+        yield replace(
+            _LIST,
             final_from=month_start(years[-1] + 1) + _SETTLES,
-            follow_ups=partial(_run_requests, years),
-            likely_follow_ups=days * len(places.catalog_rows("guidance_points")),
+            follow_ups=partial(_run_requests, years, wanted),
+            likely_follow_ups=days * len(wanted.guidance_points),
         )
+
+
+def _newest_whole_run(listing: Answer) -> Iterator[Request]:
+    runs = _listed_runs(listing)
+    settled = [it for it in runs if it.named_at + _SETTLES <= listing.asked_at]
+    run = max(settled or runs, key=lambda it: it.named_at)
+    yield _request(run, packaged_catalog().guidance_points[0])
+
+
+def _sample(now: datetime) -> Request:
+    """A run has no address but the one in the list, so this takes two requests."""
+    return replace(_LIST, follow_ups=_newest_whole_run)
 
 
 SOURCE = Source(
     "pacioos",
     BASE_URL,
     _requests,
+    _sample,
     format_prefix="pacioos-ncss",
     connections=2,
     gap_seconds=0.25,
     typical_bytes=30_000,
-    typical_seconds=1.5,
+    # Two variables are reported to take about a second, and these are nine.
+    typical_seconds=4.5,
     silence_seconds=120.0,
 )

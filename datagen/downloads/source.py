@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from surfcast.datagen.lookup import Catalog, packaged_catalog
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError
 
 
@@ -38,6 +39,16 @@ class Request:
     # The requests that its answer leads to, and how many to expect before there is one.
     follow_ups: Callable[[Answer], Iterable["Request"]] | None = None
     likely_follow_ups: int = 0
+    # The service lists it, so to be told that there is no such file is a fault.
+    must_exist: bool = False
+    # The time that the service's list says its last line has.
+    last_step: datetime | None = None
+    # The path of a tar that holds it too, and its name there. With no name, any member will do.
+    bundle: tuple[str, str | None] | None = None
+
+    def is_settled_by_absence(self, url: str) -> bool:
+        """Whether "no such file" from this URL leaves nowhere else to look."""
+        return not self.must_exist and (not self.bundle or self.bundle[0] in url)
 
 
 def is_not_found(status: int, body: bytes) -> bool:
@@ -54,8 +65,10 @@ def require_last_line(body: bytes) -> None:
 class Source:
     name: str
     base_url: str
-    # The files of these years, as of this time.
-    requests: Callable[[Sequence[int], datetime], Iterable[Request]]
+    # The files of these years, as of this time, for these places.
+    plan: Callable[[Sequence[int], datetime, Catalog], Iterable[Request]]
+    # One small request that should have rows, as of this time.
+    sample: Callable[[datetime], Request]
     # How the names of its formats begin. Anything else is not what was asked for.
     format_prefix: str
     connections: int
@@ -69,6 +82,12 @@ class Source:
     is_absent: Callable[[int, bytes], bool] = is_not_found
     # Raises UnusableFileError for a body that its parser would take, though it is not whole.
     require_whole: Callable[[bytes], None] = require_last_line
+    # The places to ask for, and all those that a file may have rows for.
+    wanted: Catalog = field(default_factory=packaged_catalog)
+    catalog: Catalog = field(default_factory=packaged_catalog)
+
+    def requests(self, years: Sequence[int], now: datetime) -> Iterable[Request]:
+        return self.plan(years, now, self.wanted)
 
 
 def month_start(year: int, month: int = 1) -> datetime:

@@ -4,9 +4,9 @@ import json
 import re
 
 from surfcast.datagen.sources import (
-    buoy_tables,
     gfs_wave,
     ndbc,
+    netcdf,
     noaa_tides,
     omrhfo,
     open_meteo,
@@ -21,7 +21,7 @@ from surfcast.datagen.sources.parsed import (
     UnusableFileError,
     quoted,
 )
-from surfcast.datagen.tables import read, sheets
+from surfcast.datagen.tables import read, sheets, typed, workbooks
 
 # Parsed JSON takes many times its size in memory.
 MAX_JSON_BYTES = 64 * 1024**2
@@ -41,9 +41,11 @@ def parse(data: bytes, file_name: str, options: ReadOptions) -> Parsed:
 
 def _parse_content(data: bytes, file_name: str, options: ReadOptions) -> Parsed:
     if data.startswith(b"PAR1"):
-        return _parse_sheet(sheets.from_parquet(data), file_name, options)
+        return _parse_sheet(typed.from_parquet(data, options), file_name, options)
     if unpack.is_workbook(data):
-        return _parse_sheet(sheets.from_workbook(data, options.sheet), file_name, options)
+        return _parse_sheet(workbooks.from_workbook(data, options), file_name, options)
+    if netcdf.claims(data):
+        return _parse_sheet(netcdf.as_sheet(data, options), file_name, options)
     text = unpack.decoded(data)
     start = text[:10_000].lstrip()
     _refuse_error_reply(start)
@@ -55,7 +57,7 @@ def _parse_content(data: bytes, file_name: str, options: ReadOptions) -> Parsed:
         if source.claims(text):
             parsed: Parsed = source.parse(text, file_name, options)
             return parsed
-    return _parse_sheet(sheets.from_text(text), file_name, options)
+    return _parse_sheet(sheets.from_text(text, options), file_name, options)
 
 
 def _refuse_error_reply(start: str) -> None:
@@ -74,10 +76,8 @@ def _refuse_error_reply(start: str) -> None:
 
 
 def _parse_sheet(sheet: sheets.Sheet, file_name: str, options: ReadOptions) -> Parsed:
-    if pacioos.claims(sheet):
+    if sheet.publisher.format == "pacioos-erddap":
         return pacioos.parse(sheet, file_name, options)
-    if buoy_tables.claims(sheet):
-        return buoy_tables.parse(sheet, file_name, options)
     return read.parse(sheet, file_name, options)
 
 

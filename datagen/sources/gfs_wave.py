@@ -14,10 +14,10 @@ from surfcast.datagen.sources.parsed import (
     Rows,
     UnusableFileError,
     listed,
-    measurements,
     quoted,
 )
 from surfcast.datagen.tables.numbers import METRES_PER_FOOT
+from surfcast.schemas import measurements
 
 PUBLICATION_DELAY = timedelta(hours=5)
 
@@ -109,17 +109,18 @@ def _read_rows(text: str, cycle: datetime, is_compact: bool) -> pl.DataFrame:
 
 def _points(location: str, options: ReadOptions) -> tuple[list[str], bool]:
     """The guidance points that a bulletin feeds, and whether it is from inside the islands' lee."""
-    station = places.find_station(options.station or location)
-    is_nearshore = places.station_kinds().get(station or "") == "nearshore"
+    catalog = options.catalog
+    station = catalog.find_station(options.station or location)
+    is_nearshore = bool(station and catalog.station[station]["kind"] == "nearshore")
     if options.point:
-        return [places.named_point(options.point)], is_nearshore
+        return [places.named_point(options.point, options)], is_nearshore
     if not station:
         raise UnusableFileError(
             f"{places.uncatalogued(location)} --point ID makes it feed a guidance point anyway."
         )
     if is_nearshore:
-        return [places.point_beside(station)], True
-    if points := places.points_of_offshore_buoy(station):
+        return [catalog.point_beside(station)], True
+    if points := catalog.points_of_offshore_buoy(station):
         return points, False
     raise UnusableFileError(f"no guidance point uses buoy {station}. Add --point ID.")
 
@@ -143,6 +144,8 @@ def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
         )
     if not text.count("--\n" if is_compact else "-+\n") > (1 if is_compact else 2):
         rows.notes.append(f"It stops after {rows.read} rows, without its closing line.")
+    if not is_compact:
+        rows.note_unread(["n", "x"])
     rows.frame = rows.frame.join(pl.DataFrame({"point_id": points}), how="cross").with_columns(
         available_at=pl.coalesce(options.available_at_literal(), cycle + PUBLICATION_DELAY)
     )

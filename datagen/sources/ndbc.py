@@ -137,4 +137,6 @@ def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
             station_id=pl.lit(station), available_at=pl.col("observed_at") + PUBLICATION_DELAY
         )
     )
+    read = {*_TIME_PARTS, *_COLUMNS, *_SPEC_PARTITIONS}
+    rows.note_unread(name for section in sections for name in section[0] if name not in read)
     return rows.finish(format, "buoys", "winds")

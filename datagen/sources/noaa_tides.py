@@ -22,7 +22,7 @@ def claims(reply: Any) -> bool:
 
 def _station_description(reply: dict[str, Any], file_name: str, options: ReadOptions) -> Parsed:
     given = str(reply.get("source", {}).get("id") or places.station_of_file(file_name, options))
-    if not (station := places.find_station(given)):
+    if not (station := options.catalog.find_station(given)):
         raise UnusableFileError(places.uncatalogued(given))
     note = (
         f"It describes tide station {station} and has no rows. The catalog already has that "
@@ -33,7 +33,7 @@ def _station_description(reply: dict[str, Any], file_name: str, options: ReadOpt
 
 def _require_options(file_name: str, options: ReadOptions) -> None:
     given = {
-        "--station ID": options.station or places.stations_in_name(file_name),
+        "--station ID": options.station or places.stations_in_name(file_name, options),
         "--datum mllw|msl": options.datum,
         "--timezone UTC|HST": options.timezone,
     }
@@ -52,7 +52,7 @@ def parse(reply: dict[str, Any], file_name: str, options: ReadOptions) -> Parsed
         return _station_description(reply, file_name, options)
     _require_options(file_name, options)
     station = places.station_of_file(file_name, options)
-    offset_m = places.mllw_offset_m(station, options.datum)
+    offset_m = places.mllw_offset_m(station, options.datum, options)
     predictions = reply["predictions"]
     times = pl.Series([str(it["t"]) for it in predictions], dtype=pl.String)
     texts = [None if it["v"] in (None, "") else str(it["v"]) for it in predictions]
@@ -68,4 +68,5 @@ def parse(reply: dict[str, Any], file_name: str, options: ReadOptions) -> Parsed
     rows = Rows(frame.with_columns(station_id=pl.lit(station)).with_row_index("line"))
     if rows.read and not options.units:
         rows.notes.append("Heights are taken as metres. If they are feet, add --units ft.")
+    rows.note_unread(name for it in predictions for name in it if name not in ("t", "v"))
     return rows.finish("noaa-tides", "tides")

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from surfcast.datagen.sources import places
+from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources.parsed import (
     INSTANT,
     Parsed,
@@ -42,6 +42,7 @@ class _Product:
     # Each table line's number and text, and the column at which surf heights end.
     lines: list[tuple[int, str, int]] = field(default_factory=list)
     is_cut_short: bool = False
+    later_headings: list[str] = field(default_factory=list)
 
     @property
     def available_at(self) -> datetime | None:
@@ -74,7 +75,7 @@ def _issue_time(found: re.Match[str]) -> datetime | None:
         return None
 
 
-def _products(text: str) -> Iterator[_Product]:
+def _products(text: str, places: Mapping[str, str]) -> Iterator[_Product]:
     product, heights_end = _Product(), 0
     for number, raw in enumerate(text.upper().split("\n"), 1):
         line = raw[:200].expandtabs().strip("\x01\x03\x1e ")
@@ -89,11 +90,12 @@ def _products(text: str) -> Iterator[_Product]:
         elif line.startswith("LOCATION "):
             height = re.search(r"HEIGHT|HGT|SURF(?! H)", line)
             heights_end = height.end() if height else len(line)
+            product.later_headings += line[heights_end:].split()
         elif line.startswith(("$$", "&&", "LEGEND")):
             heights_end = 0
         elif line and heights_end:
             product.lines.append((number, line, heights_end))
-        elif places.folded(line[:_NAME_WIDTH]) in places.lifeguard_places() and line[-1] != "-":
+        elif folded(line[:_NAME_WIDTH]) in places and line[-1] != "-":
             # Under a heading that is not known here, so it is shown rather than passed over.
             product.lines.append((number, line, 0))
     product.is_cut_short = bool(heights_end)
@@ -137,7 +139,8 @@ def _settle_reissues(rows: Rows) -> None:
 def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
     records, unread, unknown = [], [], set()
     dropped: Counter[str] = Counter()
-    products = [product for product in _products(text) if product.lines]
+    places = options.catalog.lifeguard_places
+    products = [product for product in _products(text, places) if product.lines]
     if products and products[-1].is_cut_short and "\x03" not in text[-10:]:
         raise UnusableFileError(
             "it ends in the middle of a table. Download it again.", products[-1].lines[-1][0]
@@ -152,7 +155,7 @@ def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
                 dropped[reading] += 1
                 if reading != "no report":
                     unread.append(f"Line {number}, {reading}: {quoted(' '.join(line.split()))}")
-            elif spot := places.lifeguard_places().get(places.folded(reading[0][:_NAME_WIDTH])):
+            elif spot := places.get(folded(reading[0][:_NAME_WIDTH])):
                 assert available_at
                 times = reading[1].astimezone(UTC), available_at.astimezone(UTC)
                 records.append((number, spot, *times, *reading[2:], is_amended))
@@ -171,5 +174,6 @@ def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
         rows.notes.append(f"{len(unread) - MAX_UNREAD_LINES_SHOWN:,} more lines were not read.")
     if unknown:
         rows.notes.append(f"Places with no spot in the catalog: {listed(sorted(unknown), 8)}.")
+    rows.note_unread(heading for product in products for heading in product.later_headings)
     _settle_reissues(rows)
     return rows.finish("omrhfo", "surf_reports")

@@ -28,6 +28,7 @@ def checked_options(available_at: datetime | str | None = None, **given: Any) ->
             given[name] = str(given[name]).lower()
             if given[name] not in choices:
                 raise InputError(f"--{name.replace('_', '-')} is one of {', '.join(choices)}.")
+    given["station"] = given.get("station") and str(given["station"])
     options = ReadOptions(**given)
     if options.timezone and not find_zone(options.timezone):
         raise InputError(
@@ -37,9 +38,9 @@ def checked_options(available_at: datetime | str | None = None, **given: Any) ->
     if options.time_of_day and (clock_and_zone(options.time_of_day) or (None, True))[1]:
         raise InputError("--time-of-day is a clock time with no zone, such as 09:00.")
     readers: dict[str, Callable[[str], Any]] = {
-        "station": lambda text: places.station_of_file("", ReadOptions(station=text)),
-        "spot": places.named_spot,
-        "point": places.named_point,
+        "station": lambda text: places.station_of_file("", options),
+        "spot": lambda text: places.named_spot(text, options),
+        "point": lambda text: places.named_point(text, options),
         "available_at": lambda text: read_times(pl.Series([text]), pl.Series([0]), options)[0],
     }
     for name, read in readers.items():

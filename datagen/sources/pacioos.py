@@ -1,6 +1,5 @@
 """PacIOOS's WaveWatch III model at a point: an ERDDAP series, or one run from THREDDS."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
@@ -16,17 +15,9 @@ RUN_LENGTH = timedelta(hours=180)
 FLAT_START_M = 0.1
 
 
-def claims(sheet: Sheet) -> bool:
-    return any(column.name == "thgt" for column in sheet.columns)
-
-
 def parse(sheet: Sheet, file_name: str, options: ReadOptions) -> Parsed:
     is_thredds = any("[unit=" in column.heading for column in sheet.columns)
-    # Here wdir is the direction of the wind sea, not of the wind.
-    columns = [
-        replace(it, role="wind_sea_dir") if it.name == "wdir" else it for it in sheet.columns
-    ]
-    rows = TableReader(replace(sheet, columns=columns), file_name, options, ("guidance",)).read()
+    rows = TableReader(sheet, file_name, options).read()
     available_at, times = options.available_at_literal(), pl.col("valid_at")
     if is_thredds and not options.available_at:
         if rows.frame.select(times.max() - times.min() > RUN_LENGTH).item():

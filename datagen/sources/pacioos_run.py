@@ -42,6 +42,8 @@ def parse(text: str, options: ReadOptions) -> Parsed | None:
     rows = [row.groups() for line in lines if (row := _ROW.fullmatch(line))]
     if sorted(name for name, _ in columns) != sorted(GUIDANCE.names[3:]) or len(rows) != len(lines):
         return None
+    if [it[0] for it in columns[:3]] != GUIDANCE.names[3:6]:
+        return None
     if [it.count(",") for it in {row[1] for row in rows}] != [start[0].count(",")]:
         return None
     try:
@@ -52,6 +54,7 @@ def parse(text: str, options: ReadOptions) -> Parsed | None:
     is_one_run = (times[1:] > times[:-1]).all() and (times[-1] - times[0]).item() <= RUN_LENGTH
     # The first column is the total height, and NaN fails the comparison.
     is_sea = (values[:, 0] >= FLAT_START_M).all() and not (values > [it for _, it in columns]).any()
+    is_sea &= not np.isnan(values[:, :3]).any()
     if not (is_one_run and is_sea and 1970 < times[0].item().year < 2099):
         return None
     table = {

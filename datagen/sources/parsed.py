@@ -1,7 +1,8 @@
 """What a reader is given, what it returns, and how it accounts for every row."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
@@ -10,8 +11,9 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from surfcast.datagen.lookup import Catalog, packaged_catalog
 from surfcast.errors import InputError
-from surfcast.schemas import INPUT_SCHEMAS
+from surfcast.schemas import INPUT_SCHEMAS, key_columns, measurements
 
 INSTANT = pl.Datetime("us", "UTC")
 
@@ -33,6 +35,11 @@ class ReadOptions:
     sheet: str | None = None
     time_of_day: str | None = None
     ranges_from_dates: bool = False
+    model: str | None = None
+    catalog: Catalog = field(default_factory=packaged_catalog, compare=False)
+
+    def given(self) -> dict[str, object]:
+        return {name: it for name, it in vars(self).items() if it and name != "catalog"}
 
     def available_at_literal(self) -> pl.Expr:
         """Null, which means hindsight, if it is not given."""
@@ -74,11 +81,7 @@ def quoted(text: object) -> str:
 
 def listed(names: list[str], most: int = 5) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(name[:40] for name in names[:most]) + more
-
-
-def measurements(table: str) -> list[str]:
-    return [column.name for column in INPUT_SCHEMAS[table] if pa.types.is_floating(column.type)]
+    return ", ".join(name[:80] for name in names[:most]) + more
 
 
 class Rows:
@@ -100,6 +103,15 @@ class Rows:
         self.read += count
         self.dropped[reason] += count
 
+    def note_unread(self, headings: Iterable[str]) -> None:
+        """A numbered family, such as a spectrum's bands, is named by its ends."""
+        families: dict[str, list[str]] = {}
+        for heading in dict.fromkeys(filter(None, headings)):
+            families.setdefault(re.sub(r"_\d+$", "_", heading), []).append(heading)
+        names = [f"{it[0]} to {it[-1]}" if it[2:] else ", ".join(it) for it in families.values()]
+        if names:
+            self.notes.append(f"Columns not read: {listed(names, 40)}.")
+
     def finish(self, format: str, *tables: str) -> Parsed:
         """Rows with a value, the last of each key. A column `winds.dir_deg` is for that table."""
         valued = {table: self._valued(table) for table in tables}
@@ -110,7 +122,8 @@ class Rows:
         if not lines_kept:
             counts = ", ".join(f"{count:,} {reason}" for reason, count in (+self.dropped).items())
             cause = f"it has no rows to keep ({counts})." if counts else "it has no rows."
-            raise NoRowsError(" ".join([cause, *self.notes[:1]]))
+            why = [it for it in self.notes if not it.startswith("Columns not read")]
+            raise NoRowsError(" ".join([cause, *why[:1]]))
         arrow = {
             table: rows.drop("line").to_arrow().cast(INPUT_SCHEMAS[table])
             for table, rows in kept.items()
@@ -135,9 +148,7 @@ def _count_lines(*frames: pl.DataFrame) -> int:
 
 
 def _last_of_each_key(table: str, rows: pl.DataFrame) -> pl.DataFrame:
-    id_column = INPUT_SCHEMAS[table].names[0]
-    time_column = "valid_at" if "valid_at" in rows.columns else "observed_at"
-    if (np.diff(rows[time_column].to_physical().to_numpy()) > 0).all():
+    keys = key_columns(table)
+    if (np.diff(rows[keys[-1]].to_physical().to_numpy()) > 0).all():
         return rows
-    run = ["available_at"] if table == "guidance" else []
-    return rows.unique([id_column, *run, time_column], keep="last", maintain_order=True)
+    return rows.unique(keys, keep="last", maintain_order=True)

@@ -1,7 +1,6 @@
 """Size limits, decompression and text encodings."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -11,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 import pyarrow as pa
 
 from surfcast.datagen.sources.parsed import UnusableFileError
@@ -20,12 +20,7 @@ MAX_COMPRESSION_LAYERS = 2
 
 _ZIP = b"PK\x03\x04"
 _DAMAGE = (EOFError, OSError, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 
 
 def too_large(state: str = "") -> UnusableFileError:
@@ -96,25 +91,12 @@ def expanded(data: bytes) -> bytes:
     )
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    for encoding, high_bytes in (("utf-16-le", data[1:200:2]), ("utf-16-be", data[0:200:2])):
-        if 0.8 * len(high_bytes) < high_bytes.count(0) and data[:200].count(0) <= 100:
-            return encoding
-    return "utf-8-sig"
-
-
 def decoded(data: bytes) -> str:
-    """Text with plain newlines and spaces. What is not Unicode is taken as Windows writes it."""
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    """Text with plain newlines and spaces, from Unicode or as Windows writes it."""
+    text = str(charset_normalizer.from_bytes(data, threshold=10, cp_isolation=_ENCODINGS).best())
     if "\0" in text:
         raise UnusableFileError(
-            "it is not text, Parquet or a workbook. `surfcast ingest --help` lists the formats."
+            "it is not text, Parquet, NetCDF or Excel. `surfcast ingest --help` lists the formats."
         )
     if "\r" in text:
         # Weather Service products end their lines with two carriage returns.

@@ -2,52 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from surfcast.datagen.sources.places import folded
+from surfcast.datagen.lookup import folded
+from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError, listed
+from surfcast.datagen.tables.vocabulary import Meaning, Publisher, meanings, publisher_of
 
-_SPELLINGS = {
-    "station": "station_id station stn station_number buoy buoy_id ndbc_id",
-    "spot": "spot spot_id spot_name beach beach_name break surf_spot surf_break location place "
-    "site",
-    "point": "point_id point guidance_point guidance_point_id",
-    "time": "observed_at time datetime date_and_time timestamp observed observation_time obs_time "
-    "time_of_day when",
-    "valid_at": "valid_at valid_time valid forecast_time",
-    "available_at": "available_at available issued_at issued published_at published",
-    "date": "date observation_date obs_date",
-    "year": "year yy yyyy yr",
-    "month": "month mo mm",
-    "day": "day dd dy",
-    "hour": "hour hh hr",
-    "minute": "minute mn",
-    "zone": "timezone tz",
-    "lat": "lat latitude",
-    "lon": "lon long longitude",
-    "hs": "hs hm0 hsig wvht wave_hs thgt wave_height significant_wave_height significant_height "
-    "sig_wave_height",
-    "tp": "tp dpd wave_tp tper period peak_period wave_period wave_peak_period peak_wave_period "
-    "dominant_period dominant_wave_period",
-    "dir": "dir direction",
-    "wave_dir": "mwd dp wave_dp tdir wave_dir wave_direction peak_direction mean_wave_direction",
-    "swell_hs": "swell_hs shgt swell_height swell_wave_height",
-    "swell_tp": "swell_tp sper swell_period swell_wave_peak_period",
-    "swell_dir": "swell_dir sdir swell_direction swell_wave_direction",
-    "wind_sea_hs": "wind_sea_hs whgt wind_wave_height",
-    "wind_sea_tp": "wind_sea_tp wper wind_wave_peak_period",
-    "wind_sea_dir": "wind_sea_dir wind_wave_direction",
-    "speed": "speed wspd wind_speed",
-    "wind_dir": "wdir wd wind_dir wind_direction",
-    "low": "low min minimum low_height min_height height_low height_min surf_low surf_min",
-    "high": "high max maximum high_height max_height height_high height_max surf_high surf_max",
-    "surf": "surf surf_height surf_size size wave_size waves range",
-    "height": "height",
-    "tide": "tide tide_height prediction pred water_level",
-    "scale": "scale",
-    "unit": "unit units",
+VALUE_ROLES = {
+    *("hs", "height", "tp", "period", "dir", "peak_dir", "wave_dir", "speed", "wind_dir"),
+    *(f"{part}_{name}" for part in ("swell", "wind_sea") for name in ("hs", "tp", "dir")),
+    *("low", "high", "surf", "tide"),
 }
-_ROLES = {folded(name): role for role, names in _SPELLINGS.items() for name in names.split()}
 
 _UNIT_SPELLINGS = {
     "m": "m meter meters metre metres",
@@ -63,15 +29,14 @@ _UNIT_SPELLINGS = {
 }
 UNITS = {name: unit for unit, names in _UNIT_SPELLINGS.items() for name in names.split()}
 
-# These names belong to one publisher, who uses one unit.
-_CUSTOMARY_UNITS = dict.fromkeys(("wvht", "wavehs", "thgt", "shgt", "whgt"), "m") | {"wspd": "m/s"}
 _QUALIFIERS = {
     "zone": {"utc": "UTC", "gmt": "UTC", "z": "UTC", "hst": "HST"},
     "scale": {"face": "face", "faces": "face", "hawaiian": "hawaiian", "haw": "hawaiian"},
     "datum": {"mllw": "mllw", "msl": "msl"},
 }
-_FILLERS = {"unit", "in", "scale", "local", "true", "from", "above", "full", "lst", "ldt"}
+_FILLERS = {"unit", "in", "scale", "local", "true", "from", "above", "full", "lst", "ldt", "t"}
 _BRACKETS = re.compile(r"[(\[](.*?)[)\]]|°")
+_FLAG_OF = re.compile(r"(.+?)(?:qcagg|qcflag|qc|flag)")
 _OFFSET = re.compile(r"(?:UTC|GMT) ?[+-] ?\d[\d:]*", re.I)
 
 
@@ -82,12 +47,15 @@ class Column:
     # The heading without its unit and qualifiers, folded.
     name: str
     role: str | None
+    meaning: Meaning
     unit: str | None = None
     zone: str | None = None
     scale: str | None = None
     datum: str | None = None
     # Bracketed words that are none of those, such as an unknown unit.
     remark: str = ""
+    # The name of the one column that a quality flag is about.
+    flag_of: str | None = None
 
     @property
     def key(self) -> str:
@@ -113,9 +81,13 @@ def is_unit(cell: str) -> bool:
     return any(word in UNITS or word in _QUALIFIERS["zone"] for word in _words(cell[:40]))
 
 
-def _describe(position: int, heading: str, below: str = "") -> Column:
+def stem(heading: str) -> str:
+    return _BRACKETS.sub("", plain_text(heading[:200])).strip()
+
+
+def _describe(position: int, heading: str, below: str = "", format: str = "") -> Column:
     """`below` is the column's cell in a row of units."""
-    heading = heading.strip()
+    heading, known = heading.strip(), meanings(format)
     text = plain_text(heading[:200])
     said: dict[str, str] = {}
     if offset := _OFFSET.search(f"{text} {below}"):
@@ -123,35 +95,80 @@ def _describe(position: int, heading: str, below: str = "") -> Column:
         text, below = _OFFSET.sub("", text), _OFFSET.sub("", below)
 
     def is_plain(word: str) -> bool:
-        for quality, meanings in {"unit": UNITS, **_QUALIFIERS}.items():
-            if word in meanings:
-                said.setdefault(quality, meanings[word])
+        for quality, spellings in {"unit": UNITS, **_QUALIFIERS}.items():
+            if word in spellings:
+                said.setdefault(quality, spellings[word])
                 return False
         return word not in _FILLERS
 
     remark = list(filter(is_plain, _words(" ".join([*_BRACKETS.findall(text), below]))))
     words = _words(_BRACKETS.sub(" ", text))
     name = "".join(words)
-    if name not in _ROLES:
+    if name not in known:
         name = "".join(filter(is_plain, words))
-    role = _ROLES.get(name)
+    meaning = known.get(name, Meaning())
+    role = meaning.role.lstrip("?") or None
     if not name and said.keys() & {"scale", "zone"}:
         role = "surf" if "scale" in said else "time"
-    if name in _CUSTOMARY_UNITS:
-        said.setdefault("unit", _CUSTOMARY_UNITS[name])
-    return Column(position, heading, name, role, remark=" ".join(remark), **said)
+    if meaning.unit:
+        said.setdefault("unit", meaning.unit)
+    return Column(position, heading, name, role, meaning, remark=" ".join(remark), **said)
 
 
-def describe_all(header: Sequence[str], units: Sequence[str] = ()) -> list[Column]:
-    columns: list[Column] = []
-    for at, heading in enumerate(header):
-        column = _describe(at, heading, "".join(units[at : at + 1]))
-        follows_hour = at > 0 and columns[-1].role == "hour"
-        is_minute = follows_hour and column.name in ("mm", "min")
-        columns.append(replace(column, role="minute") if is_minute else column)
-    return columns
+def _of_one_model(header: Sequence[str], wanted: str | None) -> list[str]:
+    """Asked for several models, Open-Meteo ends each variable's name with the model's."""
+    found = (re.fullmatch(r"wave_height_(?!max$)(\w+)", stem(it)) for it in header)
+    models = [it[1] for it in found if it]
+    if not models:
+        return list(header)
+    if wanted not in models and (wanted or len(models) > 1):
+        raise UnusableFileError(
+            f"it has the models {listed(models, 12)}. Pick one with --model NAME."
+        )
+    return [re.sub(rf"_{wanted or models[0]}\b", "", it) for it in header]
 
 
-def count_roles(cells: list[str]) -> int:
-    """How much a row looks like a header."""
-    return len({_describe(0, cell).role for cell in cells[:200] if cell} - {None})
+def _in_context(column: Column, columns: Sequence[Column]) -> Column:
+    follows_hour = column.position and columns[column.position - 1].role == "hour"
+    if follows_hour and column.name in ("mm", "min"):
+        return replace(column, role="minute")
+    if column.meaning.role.startswith("?"):
+        rivals = (it for it in columns if it.role == column.role and it is not column)
+        if any(it.meaning.role == it.role or it.position < column.position for it in rivals):
+            return replace(column, role=None)
+    names = (it.name for it in columns if it.role in VALUE_ROLES)
+    flagged = _FLAG_OF.fullmatch(column.name)
+    if not column.role and flagged and flagged[1] in names:
+        return replace(column, role="flag", meaning=meanings()["qc"], flag_of=flagged[1])
+    return column
+
+
+def describe_all(
+    header: Sequence[str], units: Sequence[str], options: ReadOptions, marks: Collection[str] = ()
+) -> tuple[Publisher, list[Column]]:
+    """`marks` are signs of the publisher from outside the header."""
+    publisher = publisher_of([*map(stem, header), *marks, *["--point"] * bool(options.point)])
+    if publisher.refusal:
+        raise UnusableFileError(publisher.refusal)
+    plain = _of_one_model(header, options.model) if publisher.format == "open-meteo" else header
+    described = [
+        _describe(at, heading, "".join(units[at : at + 1]), publisher.format)
+        for at, heading in enumerate(plain)
+    ]
+    return publisher, [
+        replace(_in_context(it, described), heading=header[it.position].strip()) for it in described
+    ]
+
+
+def roles_in(cells: Sequence[str | None]) -> set[str]:
+    texts = [cell for cell in cells[:200] if cell]
+    roles = {_describe(0, it).role or "" for it in texts} - {""}
+    is_of_a_model = any(stem(it).startswith("wave_height_") for it in texts)
+    return roles | {"hs"} if is_of_a_model else roles
+
+
+def header_score(cells: Sequence[str | None]) -> int:
+    """How much a row looks like a header: 2 or more if it could be one."""
+    roles = roles_in(cells)
+    # A line that gives the file's position and zone must not outdo the header below it.
+    return len(roles) + (len(roles) > 1) if roles & VALUE_ROLES else min(len(roles), 2)

@@ -1,12 +1,25 @@
 """The catalog id of each row, from a column, an option, a position or the file's name."""
 
 from collections.abc import Callable
+from functools import partial
 
 import polars as pl
 
+from surfcast.datagen.lookup import Catalog, distance_km, nearest
 from surfcast.datagen.sources import places
 from surfcast.datagen.sources.parsed import ReadOptions, Rows, UnusableFileError, listed, quoted
 from surfcast.datagen.tables.columns import Column
+from surfcast.schemas import measurements
+
+# For each table: the kinds of station that a name may mean, and the spots' column that reads one.
+_STATIONS = {
+    "buoys": (("nearshore", "offshore"), "buoy_id"),
+    "winds": (("wind",), "wind_station_id"),
+    "tides": (("tide",), "tide_station_id"),
+}
+_SAME_SITE_KM = 2.0
+# A moored buoy swings by hundreds of metres, and is sometimes laid again a few km away.
+_ELSEWHERE_KM = 25.0
 
 
 def _from_column(
@@ -42,19 +55,56 @@ def _from_column(
         rows.drop(f"uncatalogued {noun}", pl.col(name).is_null())
 
 
-def add_stations(rows: Rows, column: Column | None, file_name: str, options: ReadOptions) -> None:
+def add_stations(
+    rows: Rows, column: Column | None, table: str, file_name: str, options: ReadOptions
+) -> None:
     if column is None:
         station = places.station_of_file(file_name, options)
         rows.frame = rows.frame.with_columns(station_id=pl.lit(station))
     else:
         option = places.station_of_file(file_name, options) if options.station else None
-        _from_column(rows, column, "station_id", places.find_station, option)
+        find = partial(options.catalog.find_station, kinds=_STATIONS[table][0])
+        _from_column(rows, column, "station_id", find, option)
+
+
+def _wind_station_at(station: str, catalog: Catalog) -> str:
+    """NOAA gives a harbour's wind under the number of its tide gauge."""
+    gauge = catalog.station[station]
+    beside = nearest(catalog.stations_of("wind"), gauge)
+    is_same_site = distance_km(beside, gauge["lat"], gauge["lon"]) <= _SAME_SITE_KM
+    return str(beside["station_id"]) if gauge["kind"] == "tide" and is_same_site else station
+
+
+def check_stations(rows: Rows, table: str, catalog: Catalog) -> None:
+    """Settles the table's own `station_id`, and remarks on rows that are not where they seem."""
+    values = [
+        it for it in rows.frame.columns if it.removeprefix(f"{table}.") in measurements(table)
+    ]
+    valued = rows.frame.filter(pl.any_horizontal(False, pl.col(values).is_not_null()))
+    read = {it[_STATIONS[table][1]] for it in catalog.spots}
+    read |= {it["hindsight_buoy_id"] for it in catalog.guidance_points}
+    moved = {}
+    for (given,), its_rows in valued.group_by("station_id", maintain_order=True):
+        station = _wind_station_at(given, catalog) if table == "winds" else given
+        if station != given:
+            moved[given] = station
+            rows.notes.append(f"Wind at the tide gauge {given} is stored under {station}.")
+        if station not in read:
+            rows.notes.append(f"No spot reads the {table} of {station}, so no score will use them.")
+        if {"lat", "lon"} <= set(its_rows.columns):
+            lat, lon = its_rows.select(pl.col("lat", "lon").median()).row(0)
+            away_km = distance_km(catalog.station[station], lat, lon) if lat and lon else 0
+            if away_km > _ELSEWHERE_KM:
+                rows.notes.append(f"Its position is {away_km:,.0f} km from station {station}.")
+    own_ids = pl.col("station_id").replace(moved).alias(f"{table}.station_id")
+    rows.frame = rows.frame.with_columns(own_ids) if moved else rows.frame
 
 
 def add_spots(rows: Rows, column: Column | None, options: ReadOptions) -> None:
-    option = places.named_spot(options.spot) if options.spot else None
+    option = places.named_spot(options.spot, options) if options.spot else None
     if column:
-        _from_column(rows, column, "spot", places.find_spot, option, places.suggest_spot)
+        suggest = partial(places.suggest_spot, options=options)
+        _from_column(rows, column, "spot", options.catalog.find_spot, option, suggest)
     elif option:
         rows.frame = rows.frame.with_columns(spot=pl.lit(option))
     else:
@@ -63,18 +113,19 @@ def add_spots(rows: Rows, column: Column | None, options: ReadOptions) -> None:
 
 def add_points(rows: Rows, column: Column | None, options: ReadOptions) -> None:
     """Without a column, from `lat` and `lon`: of a grid's cells, a point takes the nearest."""
+    option = places.named_point(options.point, options) if options.point else None
     if column:
-        option = places.named_point(options.point) if options.point else None
-        _from_column(rows, column, "point_id", places.find_point, option)
+        _from_column(rows, column, "point_id", options.catalog.find_point, option)
         return
-    if not {"lat", "lon"} <= set(rows.frame.columns):
-        point = places.point_of_file(options, None, None)
-        rows.frame = rows.frame.with_columns(point_id=pl.lit(point))
+    positions = []
+    if {"lat", "lon"} <= set(rows.frame.columns):
+        positions = rows.frame.select("lat", "lon").drop_nulls().unique(maintain_order=True).rows()
+    if option and not positions:
+        rows.frame = rows.frame.with_columns(point_id=pl.lit(option))
         return
-    positions = rows.frame.select("lat", "lon").drop_nulls().unique(maintain_order=True).rows()
-    nearest = places.nearest_positions(positions, options)
+    chosen = places.nearest_positions(positions, options)
     cells = pl.DataFrame(
-        [(point, *position) for point, position in nearest.items()],
+        [(point, *position) for point, position in chosen.items()],
         ["point_id", "lat", "lon"],
         orient="row",
     )

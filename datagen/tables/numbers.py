@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from functools import cache, partial
 from typing import TypeVar
 
 import polars as pl
 
+from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources.parsed import UnusableFileError, quoted
-from surfcast.datagen.sources.places import folded
 from surfcast.datagen.tables.columns import UNITS, Column, plain_text
 
 METRES_PER_FOOT = 0.3048
@@ -22,9 +23,11 @@ _MISSING_WORDS = [
     *("na", "n/a", "#n/a", "<na>", "n.a.", "nan", "nat", "null", "none", "nil", "\\n", "mm"),
     *("missing", "no data", "no report", "-", "--", "---", "–", "—", "?", "."),
 ]
-_MISSING_NUMBERS = [999.0, 999.9, 9999.0, -99.0, -99.9, -999.0, -999.9, -999.99, -9999.0]
-# A valid direction, and the mark for a missing height, period or speed.
-_NINETY_NINE = 99.0
+_MISSING_NUMBERS = [99.0, 999.0, 999.9, 9999.0, -99.0, -99.9, -999.0, -999.9, -999.99, -9999.0]
+# Up to these, a mark is a value that can happen: 99 degrees, 99 cm or 99 km/h.
+_ORDINARY = {"height": 15.0, "speed": 30.0, "period": 30.0, "direction": 360.0}
+# 1,050 or 1.050, which is a thousand and fifty or just over one.
+_GROUP_OR_DECIMALS = r"[-+]?[1-9]([.,])\d{3}"
 _COMPASS = [
     *("n", "nne", "ne", "ene", "e", "ese", "se", "sse"),
     *("s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw"),
@@ -67,33 +70,71 @@ def check_heading(column: Column, quantity: str, header_line: int | None) -> Non
         )
 
 
+def missing_marks(quantity: str, unit: str) -> list[float]:
+    most = _ORDINARY[quantity] / FACTORS[quantity][unit]
+    return [it for it in _MISSING_NUMBERS if not 0 < it <= most]
+
+
+def _without_grouping(text: str) -> str:
+    """Of thousands that cannot be mistaken: 1 050, 1'050, 1,050.5 and 1.050,5."""
+    text = re.sub(r"^([-+]?\d)[ '](?=\d{3}(?!\d))", r"\1", text)
+    return re.sub(r"^([-+]?\d)(?:,(?=\d{3}\.\d)|\.(?=\d{3},\d))", r"\1", text)
+
+
+def _decimal_marks(cells: pl.Series) -> set[str]:
+    """Those that some number in the column uses in a way that no thousands separator is."""
+    texts = cells.cast(pl.String).drop_nulls()
+    clear = texts.filter(~texts.str.contains(rf"^{_GROUP_OR_DECIMALS}(\D*$)"))
+    return set(clear.str.extract(r"([.,])\d+\D*$").drop_nulls().unique())
+
+
+def _number(text: str, unit: str | None, decimal_marks: Callable[[], set[str]]) -> float:
+    plain = float(text.replace(",", "."))
+    if not (found := re.fullmatch(_GROUP_OR_DECIMALS, text)):
+        return plain
+    mark, grouped = found[1], float(text.replace(found[1], ""))
+    # No other unit's values reach a thousand, but a mark for a missing one does.
+    if unit != "cm":
+        is_mark = grouped in _MISSING_NUMBERS and decimal_marks() == {".", ","} - {mark}
+        return grouped if is_mark else plain
+    if mark in decimal_marks():
+        return plain
+    if mark == "." and not decimal_marks():
+        raise ValueError(f"could be {plain:g} or {grouped:g} cm. Write it with no separator.")
+    return grouped
+
+
 def read_numbers(
     cells: pl.Series, lines: pl.Series, heading: str, quantity: str, unit: str | None
 ) -> pl.Series:
     """Metres, metres a second, seconds or degrees. A cell's own unit comes before `unit`."""
     factors = FACTORS[quantity]
     unit = unit or (next(iter(factors)) if len(factors) == 1 else None)
-    missing = _MISSING_NUMBERS + [_NINETY_NINE] * (quantity != "direction")
+    decimal_marks = cache(partial(_decimal_marks, cells))
 
     def read(text: str) -> float | None:
         if quantity == "direction" and text in (*_COMPASS, "vrb", "variable", "calm"):
             return 22.5 * _COMPASS.index(text) if text in _COMPASS else None
         if quantity == "speed" and text == "calm":
             return 0.0
-        found = _NUMBER_THEN_UNIT.fullmatch(text)
+        found = _NUMBER_THEN_UNIT.fullmatch(_without_grouping(text))
         if not found or (found[2] and find_unit(found[2]) not in factors) or len(found[1]) > 30:
             raise ValueError(f"is not a {quantity}. Write one number, or leave the cell empty.")
-        number = float(found[1].replace(",", "."))
-        if number in missing:
+        its_unit = find_unit(found[2]) or unit
+        number = _number(found[1], its_unit, decimal_marks)
+        if number in missing_marks(quantity, its_unit or next(iter(factors))):
             return None
         if abs(number) == float("inf"):
             raise ValueError("is not finite. Leave the cell empty.")
-        if not (its_unit := find_unit(found[2]) or unit):
+        if not its_unit:
             raise ValueError(f"has no unit. Add {_UNIT_OPTIONS[quantity]}.")
         return number * factors[its_unit]
 
     plain = cells.cast(pl.Float64, strict=False)
     is_plain = plain.is_finite().fill_null(False) & (unit is not None)
+    if cells.dtype == pl.String and (unit == "cm" or (plain.abs() == 9.999).any()):
+        is_plain &= ~cells.str.contains(f"^{_GROUP_OR_DECIMALS}$").fill_null(False)
+    missing = missing_marks(quantity, unit) if unit else []
     values = plain.set(plain.is_in(missing).fill_null(False), None) * factors.get(unit or "", 1.0)
     rest = cells.set(is_plain, None)
     if rest.null_count() == len(rest):

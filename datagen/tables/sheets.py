@@ -1,30 +1,31 @@
-"""Finding the header and the cells in delimited text, a workbook or Parquet."""
+"""Finding the header and the cells of a table that is written out as rows."""
 
 import csv
 import io
 import itertools
 import re
-import zipfile
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from surfcast.datagen.sources import unpack
-from surfcast.datagen.sources.parsed import Rows, UnusableFileError, listed, quoted
-from surfcast.datagen.tables.columns import Column, count_roles, describe_all, is_unit
+from surfcast.datagen.lookup import folded
+from surfcast.datagen.sources.parsed import ReadOptions, Rows, UnusableFileError, listed, quoted
+from surfcast.datagen.tables.columns import Column, describe_all, header_score, is_unit, roles_in
+from surfcast.datagen.tables.vocabulary import Publisher
 
 MAX_ROWS = 12_000_000
-MAX_COLUMNS = 200
-MAX_WORKBOOK_CELLS = 20_000_000
+MAX_COLUMNS = 2000
 MAX_LINES_ABOVE_HEADER = 100
 
-_SEPARATORS = (",", ";", "\t", "|", " ")
+SEPARATORS = (",", ";", "\t", "|")
 _DATE_OR_NUMBER = re.compile(r"^\s*-?\d|\d{4}|\d[-/]\d")
-_SUMMARY = r"(?i)^(#|(grand |sub)?(totals?|sum|average|avg|mean|count)\b)"
+_SUMMARY = r"(?i)^(grand |sub)?(totals?|sum|average|avg|mean|count)"
+_WHEN = ("time", "valid_at", "date", "year", "day")
+_STATED = ("latitude", "longitude", "utc_offset_seconds")
+
+Cells = Sequence[str | None]
 
 
 @dataclass(frozen=True)
@@ -33,24 +34,25 @@ class Sheet:
     # The cells of each column that has a role, under its `key`. Empty cells are null.
     rows: Rows
     header_line: int | None
+    publisher: Publisher
     title: str = ""
 
 
-def _refuse_size(rows: int, columns: int) -> None:
+def refuse_size(rows: int, columns: int) -> None:
     if rows > MAX_ROWS or columns > MAX_COLUMNS:
         raise UnusableFileError(
             f"it has {rows:,} rows of {columns:,} columns, and the limits are {MAX_ROWS:,} and "
-            f"{MAX_COLUMNS}. Split it."
+            f"{MAX_COLUMNS:,}. Split it."
         )
 
 
-def _find_header(rows: list[list[str]]) -> tuple[int, int]:
-    """How many roles the likeliest row names, and its index."""
-    scores = [count_roles(row) if len(row) > 1 else 0 for row in rows] or [0]
+def find_header(rows: Sequence[Cells]) -> tuple[int, int]:
+    """The score of the likeliest row, and its index."""
+    scores = [header_score(row) if len(row) > 1 else 0 for row in rows] or [0]
     return max(scores), scores.index(max(scores))
 
 
-def _no_header(first_line: str) -> UnusableFileError:
+def no_header(first_line: str) -> UnusableFileError:
     return UnusableFileError(
         f"it is in no known format, and no line names columns such as observed_at and hs_m (it "
         f"starts {quoted(first_line[:60])}). `surfcast ingest --help` lists the formats."
@@ -62,30 +64,78 @@ def _cell(position: int) -> pl.Expr:
     return pl.when(text != "").then(text)
 
 
-def _sheet(grid: pl.DataFrame, header_at: int) -> Sheet:
-    """From a frame of `line` and `cells`, a list of texts."""
-    header = [cell or "" for cell in grid["cells"][header_at]]
-    _refuse_size(grid.height, len(header))
-    title = " ".join(grid["cells"][:header_at].list.join(" "))
-    body = grid[header_at + 1 :].filter(pl.col("cells").list.join("").str.contains(r"[^\s:=-]"))
+def _drop_what_is_not_data(rows: Rows, used: list[Column]) -> None:
+    """A remark such as "Average day" can begin a row that has its own place and time."""
+    summary, comment = _SUMMARY + r"\b", r"^#"
+    first_text = pl.col("cells").list.join(" ").str.strip_chars()
+    times = [_cell(it.position) for it in used if it.role in _WHEN]
+    is_dated = pl.any_horizontal(
+        False, *(it.str.contains(r"\d") & ~it.str.contains(summary) for it in times)
+    ).fill_null(False)
+    ids = (_cell(it.position) for it in used if it.role in ("spot", "station", "point"))
+    is_nameless = pl.any_horizontal(False, *(it.str.contains(_SUMMARY + r"\W*$") for it in ids))
+    is_total = first_text.str.contains(summary) & (~is_dated | is_nameless.fill_null(False))
+    is_remark = is_dated & first_text.str.contains(r"^#\d") & (used[0].position > 0)
+    rows.drop("comment or total", is_total | (first_text.str.contains(comment) & ~is_remark))
+
+    is_header = pl.any_horizontal(_cell(it.position) == it.heading for it in used)
+    for line, cells in rows.frame.filter(is_header).unique("cells", maintain_order=True).rows():
+        again = dict(enumerate(cells))
+        if any(folded(again.get(it.position) or it.heading) != folded(it.heading) for it in used):
+            raise UnusableFileError(
+                "a second table starts here, with other columns. Keep each in its own file.", line
+            )
+    rows.drop("repeated header", is_header)
+
+
+def _stated_positions(above: list[Cells]) -> list[dict[str, str]]:
+    """Open-Meteo puts a small table of positions and time zones above the data."""
+    filled = [[(cell or "").strip().lower() for cell in row] for row in above if any(row)]
+    start = next((at for at, row in enumerate(filled) if _STATED[-1] in row), len(filled))
+    return [dict(zip(filled[start], row, strict=False)) for row in filled[start + 1 :]]
+
+
+def _mend_station_names(body: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
+    """THREDDS does not quote the comma in a name such as WAIMEA BAY, HI BUOY - 106p1."""
+    at = next((it.position for it in columns if it.name == "station"), None)
+    if at is None or not any("[unit=" in it.heading for it in columns):
+        return body
+    cells = pl.col("cells").list
+    spilled = (cells.len().cast(pl.Int64) - len(columns)).clip(0) + 1
+    name = cells.slice(at, spilled).list.join(",")
+    return body.with_columns(
+        cells=pl.concat_list(cells.head(at), name, cells.slice(at + spilled, len(columns)))
+    )
+
+
+def from_grid(grid: pl.DataFrame, above: list[Cells], options: ReadOptions) -> Sheet:
+    """From a frame of `line` and `cells`, a list of texts, whose first row is the header."""
+    header = [cell or "" for cell in grid["cells"][0]]
+    refuse_size(grid.height, len(header))
+    body = grid[1:].filter(pl.col("cells").list.join("").str.contains(r"[^\s:=-]"))
     units = [cell or "" for cell in body["cells"][0]] if body.height else []
     if any(map(is_unit, units)) and not any(map(_DATE_OR_NUMBER.search, units)):
         body = body[1:]
     else:
         units = []
-    columns = describe_all(header, units)
-    if not (used := [column for column in columns if column.role]):
-        raise _no_header(" ".join(header))
+    stated = _stated_positions(above)
+    added = [it for it in _STATED if stated and it in stated[0]]
+    publisher, columns = describe_all([*header, *added], units[: len(header)], options)
+    if not (used := [column for column in columns[: len(header)] if column.role]):
+        raise no_header(" ".join(header))
 
-    rows = Rows(body)
-    first_text = pl.col("cells").list.join(" ").str.strip_chars()
-    rows.drop("comment or total", first_text.str.contains(_SUMMARY))
-    is_header = (_cell(it.position) == it.heading for it in used)
-    rows.drop("repeated header", pl.any_horizontal(is_header))
+    rows = Rows(_mend_station_names(body, columns[: len(header)]))
+    _drop_what_is_not_data(rows, used)
     _refuse_extra_cells(rows.frame, len(header))
     _note_short_rows(rows, used[-1].position + 1)
     rows.frame = rows.frame.select("line", *(_cell(it.position).alias(it.key) for it in used))
-    return Sheet(columns, rows, grid["line"][header_at], title)
+    location = next((pl.col(it.key) for it in used if it.name == "locationid"), pl.lit("0"))
+    for name, column in zip(added, columns[len(header) :], strict=True):
+        values = {it.get("location_id", "0"): it.get(name) for it in stated}
+        cells = location.replace_strict(values, default=None, return_dtype=pl.String)
+        rows.frame = rows.frame.with_columns(cells.alias(column.key))
+    title = " ".join(cell or "" for row in above for cell in row)
+    return Sheet(columns, rows, grid["line"][0], publisher, title)
 
 
 def _refuse_extra_cells(body: pl.DataFrame, width: int) -> None:
@@ -117,7 +167,7 @@ def _records(text: str, separator: str, first_line: int = 1) -> Iterator[tuple[i
         raise UnusableFileError("a quote is never closed, or a cell is huge.", line) from error
 
 
-def _grid(text: str, separator: str, first_line: int) -> pl.DataFrame:
+def text_grid(text: str, separator: str, first_line: int) -> pl.DataFrame:
     if '"' not in text and separator != " ":
         lines = pl.Series("cells", [text]).str.split("\n").explode()
         return lines.str.split(separator).to_frame().with_row_index("line", first_line)
@@ -133,127 +183,28 @@ def _grid(text: str, separator: str, first_line: int) -> pl.DataFrame:
     return grid[:-1]
 
 
-def _split_line(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True), [])
+def split_line(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
 
 
-def from_text(text: str) -> Sheet:
+def from_text(text: str, options: ReadOptions | None = None) -> Sheet:
     top = text[:200_000].split("\n")[: MAX_LINES_ABOVE_HEADER + 1]
-    found = {it: _find_header([_split_line(line, it) for line in top]) for it in _SEPARATORS[:-1]}
+    found = {it: find_header([split_line(line, it) for line in top]) for it in SEPARATORS}
     if max(found.values())[0] < 2:
         # Prose splits on spaces too, so only a line that is mostly headings counts.
         words = [line.split() for line in top]
-        found[" "] = _find_header([it if 2 * count_roles(it) > len(it) else [] for it in words])
+        found[" "] = find_header([it if 2 * len(roles_in(it)) > len(it) else [] for it in words])
     separator = max(found, key=lambda it: found[it][0])
     roles, header_at = found[separator]
     if roles < 2:
-        raise _no_header(text.lstrip()[:200].split("\n")[0])
-    _refuse_size(text.count("\n"), top[header_at].count(separator.strip() or "\0"))
+        raise no_header(text.lstrip()[:200].split("\n")[0])
+    refuse_size(text.count("\n"), top[header_at].count(separator.strip() or "\0"))
     above = top[:header_at]
-    grid = _grid(text[sum(len(line) + 1 for line in above) :], separator, header_at + 1)
+    grid = text_grid(text[sum(len(line) + 1 for line in above) :], separator, header_at + 1)
     widths = grid["cells"].list.len()
     is_short = grid.height > 1 and not text.endswith("\n") and widths[-1] < widths[:-1].min()
-    if is_short and widths[-1] > 1 and not re.match(_SUMMARY, grid["cells"][-1][0].strip()):
+    if is_short and widths[-1] > 1 and not re.match(f"{_SUMMARY}|#", grid["cells"][-1][0].strip()):
         raise UnusableFileError(
             "the last line is cut short. Save or download the file again.", grid["line"][-1]
         )
-    sheet = _sheet(grid, 0)
-    return Sheet(sheet.columns, sheet.rows, sheet.header_line, " ".join(above))
-
-
-def _refuse_large_workbook(data: bytes) -> None:
-    """A sheet is read as one dense rectangle, so a single far cell can fill the memory."""
-    with zipfile.ZipFile(io.BytesIO(data)) as bundle:
-        if sum(member.file_size for member in bundle.infolist()) > unpack.MAX_FILE_BYTES:
-            raise unpack.too_large(" once expanded")
-        for name in bundle.namelist():
-            if not name.startswith("xl/worksheets/"):
-                continue
-            rows = columns = 0
-            for cell in re.finditer(rb'c r="([A-Z]+)(\d+)"[^>/]*>', bundle.read(name)):
-                rows = max(rows, int(cell[2]))
-                columns = max(columns, 26 ** (len(cell[1]) - 1) * (cell[1][0] - 64))
-            if rows * columns > MAX_WORKBOOK_CELLS:
-                raise UnusableFileError(
-                    f"a sheet spans over {MAX_WORKBOOK_CELLS:,} cells. Save the table as CSV."
-                )
-
-
-def _workbook_grids(data: bytes, wanted: str | None) -> dict[str, pl.DataFrame]:
-    import fastexcel
-
-    try:
-        if zipfile.is_zipfile(io.BytesIO(data)):
-            _refuse_large_workbook(data)
-        book = fastexcel.read_excel(data)
-        names = [it for it in book.sheet_names if not wanted or it.lower() == wanted.lower()]
-        if not names:
-            known = listed(book.sheet_names)
-            raise UnusableFileError(f"it has no sheet {quoted(wanted)}, only {known}.")
-        frames = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in names
-        }
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise UnusableFileError(
-            "it is damaged, locked by a password or not a workbook. Save it again as .xlsx or CSV."
-        ) from error
-    return {
-        name: frame.select(cells=pl.concat_list(pl.all().cast(pl.String))).with_row_index("line", 1)
-        for name, frame in frames.items()
-        if frame.height
-    }
-
-
-def from_workbook(data: bytes, wanted: str | None) -> Sheet:
-    grids = _workbook_grids(data, wanted)
-    headers = {
-        name: _find_header(grid["cells"][: MAX_LINES_ABOVE_HEADER + 1].to_list())
-        for name, grid in grids.items()
-    }
-    tables = [name for name, (roles, _) in headers.items() if roles >= 2]
-    if not grids:
-        raise UnusableFileError("it is empty.")
-    if not tables:
-        raise _no_header(next(iter(grids.values()))["cells"].list.join(" ")[0])
-    if len(tables) > 1:
-        raise UnusableFileError(
-            f"it has a table on each of the sheets {listed(tables)}. Pick one with --sheet NAME."
-        )
-    return _sheet(grids[tables[0]], headers[tables[0]][1])
-
-
-def _typed_cells(cells: pl.Series) -> pl.Series:
-    """Numbers and instants as they are, and anything else as a text file would have it."""
-    is_instant = isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone
-    if is_instant or cells.dtype == pl.Float64:
-        return cells
-    text = cells.cast(pl.String).str.strip_chars()
-    return text.set(text == "", None)
-
-
-def from_parquet(data: bytes) -> Sheet:
-    try:
-        file = pq.ParquetFile(pa.BufferReader(data))
-        names, metadata = file.schema_arrow.names, file.metadata
-        if (metadata.metadata or {}).get(b"surfcast.data") == b"synthetic":
-            raise UnusableFileError(
-                "it is an export of synthetic data, which would pass for real. Use `surfcast demo`."
-            )
-        _refuse_size(metadata.num_rows, len(names))
-        groups = map(metadata.row_group, range(metadata.num_row_groups))
-        if sum(group.total_byte_size for group in groups) > 4 * unpack.MAX_FILE_BYTES:
-            raise UnusableFileError("it holds over 1 GB once expanded. Split it by year.")
-        if count_roles(names) < 2:
-            raise _no_header(",".join(names))
-        columns = describe_all(names)
-        frame = pl.DataFrame(
-            _typed_cells(pl.Series(it.key, file.read([names[it.position]]).column(0)))
-            for it in columns
-            if it.role
-        )
-    except (pa.ArrowException, OSError, pl.exceptions.PolarsError) as error:
-        raise UnusableFileError(
-            "it is truncated or damaged Parquet, or has nested columns. Write it again."
-        ) from error
-    return Sheet(columns, Rows(frame.with_row_index("line", 1)), None)
+    return from_grid(grid, [split_line(it, separator) for it in above], options or ReadOptions())

@@ -7,7 +7,13 @@ import polars as pl
 
 from surfcast.datagen.sources.parsed import ReadOptions
 from surfcast.datagen.tables.columns import Column
-from surfcast.datagen.tables.numbers import FACTORS, METRES_PER_FOOT, find_unit, read_each
+from surfcast.datagen.tables.numbers import (
+    FACTORS,
+    METRES_PER_FOOT,
+    find_unit,
+    missing_marks,
+    read_each,
+)
 from surfcast.datagen.tables.times import MONTHS, SPREADSHEET_EPOCH
 
 FACE_PER_HAWAIIAN = 2.0
@@ -20,7 +26,6 @@ _RANGE = re.compile(
     rf"(?:,? ?(?:ocnl|occ|occl|occasional|occasionally)\.? ?[\d.\- ]+\+?{_UNIT})?"
 )
 _SCALE = re.compile(r"\(?(?:\b|(?<=\d))(?:full )?(haw|face)(?:aiian|s)?\b(?: scale)?\.?\)?")
-_MISSING_NUMBERS = (99.0, 999.0, -99.0, -999.0, -9999.0)
 
 
 def _month_and_day(text: str) -> tuple[int, int] | None:
@@ -62,10 +67,14 @@ def _face_range_ft(
     if re.fullmatch(rf"flat{_UNIT}", text):
         return 0.0, 0.0
     text = re.sub(r"^(?:< ?|under |flat ?(?:-|to) ?)", "0-", _undo_date(text, options))
+    if unit == "cm" or "cm" in text:
+        text = re.sub(r"(?<![\d.,])([1-9]),(\d{3})(?!\d)", r"\1\2", text)
     if not (found := _RANGE.fullmatch(text)):
         raise ValueError("is not a surf height. Write it like 8-10, 6+ or flat.")
     low, high = (float(it.replace(",", ".")) for it in (found[1], found[3] or found[1]))
-    if low == high and low in _MISSING_NUMBERS:
+    if low == high and low in missing_marks(
+        "height", find_unit(found[2] or found[4] or "") or unit
+    ):
         return None
     if not scale:
         raise ValueError("could be on either scale. Add --scale face or --scale hawaiian.")

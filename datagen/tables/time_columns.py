@@ -7,10 +7,13 @@ import polars as pl
 
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError
 from surfcast.datagen.tables.columns import Column
-from surfcast.datagen.tables.numbers import without_missing_words
+from surfcast.datagen.tables.numbers import read_each, without_missing_words
 from surfcast.datagen.tables.times import clock_of_fraction, read_times
 
-TIME_ROLES = ("valid_at", "time", "date", "year", "month", "day", "hour", "minute", "zone")
+TIME_ROLES = (
+    *("valid_at", "time", "date", "year", "month", "day"),
+    *("hour", "minute", "zone", "utc_offset"),
+)
 
 # A workbook gives a date cell a time of midnight, and a time cell a date at its epoch.
 _MIDNIGHT = r"[ T]00:00:00(\.0+)?$"
@@ -53,11 +56,19 @@ def _joined(frame: pl.DataFrame, columns: Mapping[str, Column]) -> pl.Series | N
     return dates.str.replace(_MIDNIGHT, "") + (" " + clocks).fill_null("")
 
 
+def _offset(seconds: str) -> str:
+    if not re.fullmatch(r"[-+]?\d{1,5}(\.0+)?", seconds):
+        raise ValueError("is not a number of seconds. Download the file again.")
+    hours, minutes = divmod(round(abs(float(seconds)) / 60), 60)
+    return f"{'-' if float(seconds) < 0 else '+'}{hours:02}:{minutes:02}"
+
+
 def row_times(
     frame: pl.DataFrame,
     columns: Mapping[str, Column],
     options: ReadOptions,
     header_line: int | None,
+    custom_zone: str = "",
 ) -> pl.Series:
     cells = _joined(frame, columns)
     if cells is None:
@@ -74,4 +85,14 @@ def row_times(
     if "zone" in columns and cells.dtype == pl.String:
         cells += (" " + frame[columns["zone"].key].cast(pl.String)).fill_null("")
     zone = next((column.zone for column in columns.values() if column.zone), None)
+    if "utc_offset" in columns:
+        seconds = frame[columns["utc_offset"].key].cast(pl.String).str.replace(",", "")
+        offsets = read_each(seconds, frame["line"], "utc_offset_seconds", _offset)
+        zone = next(iter(offsets.values()), zone)
+        if len(offsets) > 1:
+            stated = cells + seconds.replace_strict(offsets, default="")
+            cells = stated.zip_with(cells.str.contains(":"), cells)
+    # A publisher's custom gives way to the option.
+    if not zone and not options.timezone:
+        zone = next((it.meaning.zone for it in columns.values() if it.meaning.zone), custom_zone)
     return read_times(cells, frame["line"], options, zone)

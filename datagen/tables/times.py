@@ -35,7 +35,7 @@ _CLOCK_THEN_ZONE = re.compile(
     r"(\d{1,2})(?:[:.h]?(\d\d)(?:[:.]?(\d\d)(?:[.,](\d+))?)?)? ?(?:([ap])\.? ?m?\b\.?)? ?(.*)"
 )
 _CLOCK_FIRST = re.compile(r"(\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m)?),? (.+?)((?: [a-z]{3})?)")
-_ISO_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M%#z")
+_ISO_FORMATS = [f"%Y-%m-%d{gap}%H:%M{rest}%#z" for rest in (":%S%.f", "") for gap in "T "]
 
 
 @lru_cache(maxsize=256)

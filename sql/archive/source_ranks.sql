@@ -5,6 +5,10 @@ select source, rank
 from unnest([
     'ndbc-spec',
     'ndbc-realtime',
+    'netcdf',
+    'copernicus',
+    'spotter',
+    'noaa-winds',
     'ndbc-export',
     'cdip-erddap',
     'ndbc-yearly',

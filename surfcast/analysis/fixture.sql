@@ -14,6 +14,8 @@ insert into main.spots values
 ('reef', 'Reef', 'Oʻahu', 21.7, -158.1, 320, 280, 40, 'B', 'W', 'T', 'P', 'north', '', '', ''),
 ('cove', 'Cove', 'Hawaiʻi', 19.6, -156, 260, 180, 300, 'C', 'W', 'T', 'P', 'west', '', '', '');
 
+insert into main.packaged_catalog values ('spots', 'reef'), ('spots', 'cove');
+
 insert into main.stations (station_id, kind, name, lat, lon, source) values
 ('B', 'nearshore', 'Reef buoy', 21.7, -158.2, 'fixture'),
 ('C', 'nearshore', 'Cove buoy', 19.6, -156.1, 'fixture'),

@@ -11,14 +11,14 @@ from surfcast import archive
 from surfcast.analysis.lookup import find_grade
 from surfcast.analysis.uncertainty import Comparison, Interval, compare_names, read_intervals
 from surfcast.api.archives import Rows, read_rows, warn_of_waiting_grades
-from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.locate import PathLike, archive_to_use, require_task_name
 from surfcast.archive.connect import literal
 from surfcast.archive.lean import is_lean, require_pairs
 from surfcast.archive.rules import read_rules
 from surfcast.archive.shadow import shadow_with_query
 from surfcast.errors import InputError
 from surfcast.grading.results import Grade, read_grade
-from surfcast.names import require_split, require_task_name
+from surfcast.names import require_split
 
 # The columns of pair_details, by the name that `breakdown` takes.
 _DIMENSIONS = {
@@ -51,7 +51,7 @@ def leaderboard(
     """The rows of the `leaderboard` view. With `task`, everything graded on that one task."""
     source = "main.leaderboard"
     if task:
-        require_task_name(task)
+        require_task_name(task, db)
         source = f"""(
             select rank, backtest_id as board, rules, data_kind, guidance_kind,
                 split_part(task, '_', 1) as split, task, 1 as backtests, program, submission_sha256,

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from surfcast.api.grading import RunOptions, started
-from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.locate import PathLike, archive_to_use, require_spots
 from surfcast.api.programs import require_program
 from surfcast.contract import ENTRY_POINT, GuidanceKind, parse_issue_time
 from surfcast.errors import InputError, explaining_shortages, host_fault
-from surfcast.names import require_spots
 
 if TYPE_CHECKING:
     from surfcast.grading.trial import Forecast
@@ -45,7 +44,7 @@ def _plan_run(
     from surfcast import archive
     from surfcast.grading.backtests import choose_guidance
 
-    require_spots([spot])
+    require_spots([spot], db)
     instant = parse_issue_time(issue_time)
     path = archive_to_use(db)
     with archive.reading(path) as connection:

@@ -1,13 +1,15 @@
 """Building the real archive from public services."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from surfcast.api.catalog import catalog_of
 from surfcast.api.locate import PathLike, archive_to_fill
 from surfcast.contract import GuidanceKind
 from surfcast.datagen.downloads import client
-from surfcast.datagen.downloads.choices import chosen_sources, chosen_years
+from surfcast.datagen.downloads.choices import SOURCES, chosen_places, chosen_sources, chosen_years
+from surfcast.datagen.downloads.source import Source
 from surfcast.errors import InputError
 from surfcast.loading.fetch import (
     Fetch,
@@ -16,6 +18,7 @@ from surfcast.loading.fetch import (
     estimate,
     require_real_archive,
 )
+from surfcast.loading.source_check import SourceCheck, check
 
 DEFAULT_YEARS = "2018-2025"
 DEFAULT_CACHE_NAME = "surfcast-downloads"
@@ -43,6 +46,28 @@ def _places(db: PathLike | None, cache: PathLike | None) -> tuple[Path, Path]:
     return path, folder
 
 
+def _for_places(
+    sources: list[Source], path: Path, islands: str | Iterable[str], spots: str | Iterable[str]
+) -> list[Source]:
+    catalog = catalog_of(path)
+    wanted = chosen_places(
+        catalog, *([it] if isinstance(it, str) else it for it in (islands, spots))
+    )
+    return [replace(source, catalog=catalog, wanted=wanted) for source in sources]
+
+
+def check_sources(
+    sources: str | Iterable[str] | None = None,
+    *,
+    guidance: GuidanceKind | None = None,
+    mirrors: Mapping[str, str] | None = None,
+) -> list[SourceCheck]:
+    """Ask each source, by default all six, for one small file, and read it. Nothing is kept."""
+    return check(
+        chosen_sources(sources or (None if guidance else SOURCES), guidance, mirrors or {})
+    )
+
+
 def estimate_fetch(
     db: PathLike | None = None,
     *,
@@ -51,10 +76,14 @@ def estimate_fetch(
     guidance: GuidanceKind | None = None,
     cache: PathLike | None = None,
     mirrors: Mapping[str, str] | None = None,
+    islands: str | Iterable[str] = (),
+    spots: str | Iterable[str] = (),
 ) -> list[SourceEstimate]:
     """What `fetch` with these arguments has left to download. It asks nothing of any service."""
     chosen = chosen_sources(sources, guidance, mirrors or {})
-    return estimate(chosen, chosen_years(years, client.CLOCK.now().year), _places(db, cache)[1])
+    wanted_years = chosen_years(years, client.CLOCK.now().year)
+    path, folder = _places(db, cache)
+    return estimate(_for_places(chosen, path, islands, spots), wanted_years, folder)
 
 
 def fetch(
@@ -65,6 +94,8 @@ def fetch(
     guidance: GuidanceKind | None = None,
     cache: PathLike | None = None,
     mirrors: Mapping[str, str] | None = None,
+    islands: str | Iterable[str] = (),
+    spots: str | Iterable[str] = (),
     offline: bool = False,
     progress: Callable[[str, int, int], None] | None = None,
 ) -> FetchReport:
@@ -74,6 +105,7 @@ def fetch(
     default, or erddap and open-meteo for "hindsight". Downloads are kept in the folder `cache`, by
     default beside the archive, so a second call resumes, and an `offline` one needs no network.
     `mirrors` gives another base URL by source. `progress` gets (source, done, total).
+    With `islands` or `spots`, only what those spots need is fetched.
 
     A source that fails raises nothing, and the others are kept: check the report's `complete`.
     """
@@ -82,5 +114,6 @@ def fetch(
     path, folder = _places(db, cache)
     if offline and not folder.is_dir():
         raise InputError(f"There is no cache at {folder}. Name one with --cache, or fetch online.")
+    chosen = _for_places(chosen, path, islands, spots)
     run = Fetch(path, folder, wanted_years, offline, progress)
     return FetchReport(path, folder, tuple(map(run.source, chosen)))

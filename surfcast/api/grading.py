@@ -10,15 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.locate import PathLike, archive_to_use, require_spots, require_task_name
 from surfcast.api.programs import program_path, require_program
 from surfcast.contract import DEFAULT_RULES, GuidanceKind, Limits, parse_issue_time
 from surfcast.errors import InputError
 from surfcast.names import (
     parse_world_name,
     require_split,
-    require_spots,
-    require_task_name,
     require_world_key,
     world_names,
 )
@@ -145,11 +143,11 @@ def grade_many(
         raise InputError(
             "Choose one of --task, --split with --mixed or --level, or --spot with --issue-time."
         )
-    require_spots(spot_names)
+    require_spots(spot_names, db)
     if bool(spot_names) != bool(instants):
         raise InputError("--spot and --issue-time go together: give at least one of each.")
     for name in task_names:
-        require_task_name(name)
+        require_task_name(name, db)
     if split:
         require_split(split)
     if split and level:

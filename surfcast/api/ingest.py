@@ -8,7 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from surfcast.api.catalog import catalog_of
 from surfcast.api.locate import PathLike, archive_to_fill
+from surfcast.archive.copies import scratch_copy
 from surfcast.datagen.sources import places
 from surfcast.datagen.sources.options import checked_options
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError
@@ -31,6 +33,7 @@ class IngestReport:
     archive: Path
     files: tuple[FileReport, ...]
     skipped: Mapping[str, str]
+    dry_run: bool = False
 
     @property
     def changed(self) -> bool:
@@ -70,11 +73,12 @@ def _find_files(paths: tuple[PathLike, ...]) -> dict[Path, bool]:
     return files
 
 
-def _refuse_to_relabel(files: dict[Path, bool], station: str) -> None:
+def _refuse_to_relabel(files: dict[Path, bool], options: ReadOptions) -> None:
     """One file may be misnamed. Among several, another station's id means a mistake."""
+    station = options.station
     for path in files:
-        named = places.stations_in_name(path.name)
-        if len(files) > 1 and named and station not in named:
+        named = places.stations_in_name(path.name, options)
+        if len(files) > 1 and station and named and station not in named:
             raise InputError(
                 f"--station {station} would apply to {path}, whose name says {named[0]}. "
                 "Ingest that file separately."
@@ -90,6 +94,34 @@ def _check_named_files(files: dict[Path, bool], options: ReadOptions) -> dict[Pa
             ready[path] = file
             rows += file.rows
     return ready
+
+
+def _load(
+    files: dict[Path, bool],
+    options: ReadOptions,
+    archive: Path,
+    progress: Callable[[int, int], None] | None,
+) -> tuple[tuple[FileReport, ...], dict[str, str]]:
+    _refuse_to_relabel(files, options)
+    ready = _check_named_files(files, options)
+    skipped: dict[str, str] = {}
+
+    def usable_files() -> Iterator[SourceFile]:
+        for done, path in enumerate(files, 1):
+            try:
+                yield ready.pop(path) if path in ready else parse_file(path, options)
+            except UnusableFileError as error:
+                if len(files) == 1:
+                    raise
+                skipped[str(path)] = str(error)
+                logger.warning("Skipped %s", error)
+            if progress:
+                progress(done, len(files))
+
+    reports = load_files(archive, usable_files())
+    if not reports:
+        raise InputError(f"None of the {len(files)} files is usable, so nothing was written.")
+    return tuple(reports), skipped
 
 
 def ingest(
@@ -108,6 +140,8 @@ def ingest(
     sheet: str | None = None,
     time_of_day: str | None = None,
     ranges_from_dates: bool = False,
+    model: str | None = None,
+    dry_run: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> IngestReport:
     """Read files and folders into the archive, which is made if it is missing.
@@ -116,46 +150,30 @@ def ingest(
     `point`; the `timezone` and `date_order` of its times; the `scale` of surf heights; the `units`
     of heights and the `wind_units` of speeds; the `datum` of tides; when a model run became
     `available_at`; which `sheet` of a workbook to read; the `time_of_day` of bare dates.
-    `ranges_from_dates` reads 10-Aug as the 8-10 that was typed. `progress` gets (done, total).
+    `ranges_from_dates` reads 10-Aug as the 8-10 that was typed, and `model` picks one of several
+    in a reply from Open-Meteo. `progress` gets (done, total). A `dry_run` gives the same report,
+    and leaves the archive alone.
 
     An unusable file in a folder is skipped with a warning. Raises InputError, with nothing
     written, if a file named directly is unusable or no file is usable.
     """
-    options = checked_options(
-        station=station,
-        spot=spot,
-        point=point,
-        timezone=timezone,
-        date_order=date_order,
-        scale=scale,
-        units=units,
-        wind_units=wind_units,
-        datum=datum,
-        available_at=available_at,
-        sheet=sheet,
-        time_of_day=time_of_day,
-        ranges_from_dates=ranges_from_dates,
-    )
-    files = _find_files(paths)
-    if options.station:
-        _refuse_to_relabel(files, options.station)
-    ready = _check_named_files(files, options)
-    skipped: dict[str, str] = {}
-
-    def usable_files() -> Iterator[SourceFile]:
-        for done, path in enumerate(files, 1):
-            try:
-                yield ready.pop(path) if path in ready else parse_file(path, options)
-            except UnusableFileError as error:
-                if len(files) == 1:
-                    raise
-                skipped[str(path)] = str(error)
-                logger.warning("Skipped %s", error)
-            if progress:
-                progress(done, len(files))
-
-    archive_path = archive_to_fill(db)
-    reports = load_files(archive_path, usable_files())
-    if not reports:
-        raise InputError(f"None of the {len(files)} files is usable, so nothing was written.")
-    return IngestReport(archive_path, tuple(reports), skipped)
+    files, path = _find_files(paths), archive_to_fill(db)
+    with scratch_copy(path, dry_run) as target:
+        options = checked_options(
+            station=station,
+            spot=spot,
+            point=point,
+            timezone=timezone,
+            date_order=date_order,
+            scale=scale,
+            units=units,
+            wind_units=wind_units,
+            datum=datum,
+            available_at=available_at,
+            sheet=sheet,
+            time_of_day=time_of_day,
+            ranges_from_dates=ranges_from_dates,
+            model=model,
+            catalog=catalog_of(target),
+        )
+        return IngestReport(path, *_load(files, options, target, progress), dry_run)

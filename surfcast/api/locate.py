@@ -2,11 +2,14 @@
 
 import logging
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+from surfcast import names
+from surfcast.errors import InputError
 from surfcast.progress import log_progress
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -26,6 +29,29 @@ def named_archive(db: PathLike | None) -> Path | None:
 def archive_to_fill(db: PathLike | None) -> Path:
     """Where real data goes. The file may not exist yet."""
     return named_archive(db) or DEFAULT_ARCHIVE
+
+
+def _spots_in(db: PathLike | None) -> list[str]:
+    """Those of the archive that `archive_to_use` would give, without building one."""
+    from surfcast import archive
+
+    path = named_archive(db) or (DEFAULT_ARCHIVE if DEFAULT_ARCHIVE.exists() else DEMO_ARCHIVE)
+    if not path.exists():
+        return []
+    with archive.reading(path) as connection:
+        return [spot for (spot,) in connection.sql("select spot from main.spots").fetchall()]
+
+
+def require_spots(spots: Collection[str], db: PathLike | None) -> None:
+    """The archive is opened only for a name that is not packaged."""
+    if not set(spots) <= set(names.spot_slugs()):
+        names.require_spots(spots, _spots_in(db))
+
+
+def require_task_name(name: str, db: PathLike | None) -> None:
+    with suppress(InputError):
+        return names.require_task_name(name)
+    return names.require_task_name(name, _spots_in(db))
 
 
 def archive_to_use(db: PathLike | None) -> Path:

@@ -9,12 +9,12 @@ from surfcast import archive
 from surfcast.analysis.lookup import find_submission
 from surfcast.api.archives import Rows, read_rows
 from surfcast.api.destination import drafting
-from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.locate import PathLike, archive_to_use, require_task_name
 from surfcast.archive.connect import literal
 from surfcast.archive.rows import rows_of
 from surfcast.archive.shadow import narrow_to_episodes
 from surfcast.errors import InputError, did_you_mean
-from surfcast.names import require_split, require_task_name
+from surfcast.names import require_split
 
 _CONDITIONS = {
     "rules": "rules",
@@ -68,7 +68,7 @@ def model_leaderboard(
 ) -> Rows:
     """The rows of the `model_leaderboard` view, over the episodes that fit every choice."""
     if task:
-        require_task_name(task)
+        require_task_name(task, db)
     with reading_episodes(db, _choosing(split, task=task, rules=rules, run=run)) as connection:
         return read_rows(connection, "from main.model_leaderboard")
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from surfcast import archive
 from surfcast.api.archives import Rows
-from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.locate import PathLike, archive_to_use, require_task_name
 from surfcast.contract import GuidanceKind
 from surfcast.errors import InputError
-from surfcast.names import parse_world_name, require_task_name, require_world_key
+from surfcast.names import parse_world_name, require_world_key
 
 if TYPE_CHECKING:
     from surfcast.grading.backtests import Backtest
@@ -37,7 +37,7 @@ def require_forecast_guidance(task: str, guidance: GuidanceKind | None) -> None:
 def data_of(db: PathLike | None, task: str | None, world_key: str | None) -> Iterator[Path]:
     """What to read for a task's data: its world if it has one, and otherwise the archive."""
     if task:
-        require_task_name(task)
+        require_task_name(task, db)
     path = archive_to_use(db)
     if not (task and parse_world_name(task)):
         yield path
@@ -68,7 +68,7 @@ def plan_world_task(
 
 def reveal_world(task: str, *, db: PathLike | None = None, world_key: str | None = None) -> Rows:
     """What a world hides from its agent, a row for each fact. Never show it to one."""
-    require_task_name(task)
+    require_task_name(task, db)
     with archive.reading(archive_to_use(db)) as connection:
         facts = recipe_for(connection, task, world_key).plan.facts
     return Rows(("kind", "site", "detail"), [(it.kind, it.site, it.detail) for it in facts])

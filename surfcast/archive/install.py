@@ -11,10 +11,10 @@ import duckdb
 from surfcast.archive.connect import Connection, literal, transaction
 from surfcast.archive.migrate import from_newer_release, unapplied_migrations
 from surfcast.archive.resources import fingerprint, packaged_files
-from surfcast.contract import RELEASE
+from surfcast.contract import CATALOG_KEYS, RELEASE
 from surfcast.errors import UnfitRulesError
 
-CATALOG_TABLES = ("spots", "stations", "guidance_points", "spot_aliases")
+CATALOG_TABLES = tuple(CATALOG_KEYS)
 
 logger = logging.getLogger("surfcast")
 
@@ -42,18 +42,33 @@ def is_behind(connection: Connection, path: Path, *, to_grade: bool = True) -> b
 
 
 def _load_catalog(connection: Connection) -> None:
-    [(loaded,)] = connection.execute("select catalog_fingerprint from archive_info").fetchall()
-    if loaded == fingerprint("catalog"):
+    """Replace the packaged rows. Any other stays, even if the package has since taken its id."""
+    [(is_stale, is_listed)] = connection.execute(
+        f"select catalog_fingerprint is distinct from '{fingerprint('catalog')}', "
+        "exists (from packaged_catalog) from archive_info"
+    ).fetchall()
+    if is_listed and not is_stale:
         return
-    for table in CATALOG_TABLES:
+    for table, key in CATALOG_KEYS.items():
         header, *rows = csv.reader(io.StringIO(packaged_files("catalog")[f"{table}.csv"]))
         values = ", ".join(
             f"({', '.join(literal(cell) if cell else 'null' for cell in row)})" for row in rows
         )
-        connection.execute(f"delete from {table}")
-        connection.execute(f"insert into {table} ({', '.join(header)}) values {values}")
+        listed = f"from packaged_catalog where catalog_table = '{table}'"
+        # An archive with no list is from a release that had only packaged rows under these ids.
+        connection.execute(f"""
+            create temp table packaged as
+            from (values {values}) as rows ({", ".join(header)})
+            where {not is_listed} or {key} in (select id {listed})
+                or {key} not in (select {key} from {table});
+            delete from {table} where {key} in (select {key} from packaged) and {is_stale};
+            insert into {table} by name from packaged where {is_stale};
+            delete {listed};
+            insert into packaged_catalog select '{table}', {key} from packaged;
+            drop table packaged
+        """)
     connection.execute(
-        f"update archive_info set revision = revision + 1, "
+        f"update archive_info set revision = revision + {int(is_stale)}, "
         f"catalog_fingerprint = '{fingerprint('catalog')}'"
     )
 

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from surfcast.archive.connect import Connection, literal
-from surfcast.schemas import INPUT_SCHEMAS
+from surfcast.archive.journal import Journal, Step
+from surfcast.schemas import INPUT_SCHEMAS, key_columns
 
 # These stamp a wave report up to ten minutes away from where the yearly file has it.
 _PROVISIONAL_WAVES = "('ndbc-spec', 'ndbc-realtime')"
@@ -27,7 +28,7 @@ class Merged:
 
 
 def time_column(table: str) -> str:
-    return "valid_at" if "valid_at" in INPUT_SCHEMAS[table].names else "observed_at"
+    return key_columns(table)[-1]
 
 
 def _instant(microseconds: int) -> str:
@@ -50,11 +51,6 @@ def _bounds(table: str, rows: pa.Table, margin_us: int = 0) -> str:
 
 def _same(columns: list[str]) -> str:
     return " and ".join(f"offered.{name} is not distinct from held.{name}" for name in columns)
-
-
-def _keys(table: str) -> list[str]:
-    run = ["available_at"] if table == "guidance" else []
-    return [INPUT_SCHEMAS[table].names[0], *run, time_column(table)]
 
 
 def _verdict(table: str, source: str, better: list[str], defers_from: datetime | None) -> str:
@@ -82,19 +78,18 @@ def _verdict(table: str, source: str, better: list[str], defers_from: datetime |
     return f"case {whens} else 'replaced' end"
 
 
-def _settle_restamped_waves(connection: Connection, source: str, bounds: str) -> None:
+def _settle_restamped_waves(step: Step, source: str, bounds: str) -> None:
     """Let a yearly wave report displace its provisional copies."""
     if source == "ndbc-yearly":
-        connection.execute(f"""
-            delete from main.buoys
-            where {bounds} and source in {_PROVISIONAL_WAVES}
+        step.delete(f"""
+            {bounds} and source in {_PROVISIONAL_WAVES}
                 and (station_id, epoch_us(observed_at)) in (
                     select station_id, epoch_us(observed_at) + shift_us
                     from judged, {_RESTAMPS} where verdict in ('added', 'replaced')
                 )
         """)
     elif f"'{source}'" in _PROVISIONAL_WAVES:
-        connection.execute(f"""
+        step.connection.execute(f"""
             update judged set verdict = 'outranked'
             where verdict = 'added' and (station_id, epoch_us(observed_at)) in (
                 select station_id, epoch_us(observed_at) + shift_us
@@ -103,27 +98,23 @@ def _settle_restamped_waves(connection: Connection, source: str, bounds: str) ->
         """)
 
 
-def _judge_and_write(
-    connection: Connection, table: str, source: str, bounds: str, verdict: str
-) -> Merged:
-    keys = _keys(table)
+def _judge_and_write(step: Step, source: str, bounds: str, verdict: str) -> Merged:
+    connection, table = step.connection, step.table
+    keys = key_columns(table)
     connection.execute(f"""
         create or replace temp table judged as
         select offered.*, {verdict} as verdict
         from offered left join (from main.{table} where {bounds}) as held on {_same(keys)}
     """)
     if table == "buoys":
-        _settle_restamped_waves(connection, source, bounds)
+        _settle_restamped_waves(step, source, bounds)
     counts = connection.execute("select verdict, count(*) from judged group by all").fetchall()
     merged = Merged(**dict(counts))
     if merged.replaced:
-        connection.execute(f"""
-            delete from main.{table} as held
-            using (from judged where verdict = 'replaced') as offered where {_same(keys)}
-        """)
+        replacing = f"from judged as offered where verdict = 'replaced' and {_same(keys)}"
+        step.delete(f"{bounds} and exists ({replacing})")
     if merged.added or merged.replaced:
-        connection.execute(f"""
-            insert into main.{table} by name
+        step.insert(f"""
             select * exclude (verdict), '{source}' as source from judged
             where verdict in ('added', 'replaced') order by {", ".join(keys)}
         """)
@@ -138,24 +129,23 @@ def merge_rows(
     source: str,
     *,
     defers_from: datetime | None = None,
+    step: Step | None = None,
 ) -> Merged:
     """Merge rows that have the table's schema and no key twice.
 
     A row replaces one from a lesser source or from its own. From the time `defers_from` on, it
-    leaves its own source's rows alone, because they are known to be newer.
+    leaves its own source's rows alone, because they are known to be newer. `step` records it.
     """
     [(ranked,)] = connection.sql("select list(source order by rank) from source_ranks").fetchall()
     if source not in ranked:
         raise ValueError(f"{source!r} has no rank")
     bounds = _bounds(table, rows, margin_us=_RESTAMP_US if table == "buoys" else 0)
+    step = step or Step(connection, table, Journal())
     connection.register("offered", rows)
     try:
         if connection.execute(f"select 1 from main.{table} where {bounds} limit 1").fetchall():
             verdict = _verdict(table, source, ranked[ranked.index(source) + 1 :], defers_from)
-            return _judge_and_write(connection, table, source, bounds, verdict)
-        connection.execute(
-            f"insert into main.{table} by name select *, '{source}' as source from offered"
-        )
-        return Merged(added=rows.num_rows)
+            return _judge_and_write(step, source, bounds, verdict)
+        return Merged(added=step.insert(f"select *, '{source}' as source from offered"))
     finally:
         connection.unregister("offered")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from surfcast.archive.connect import Connection
-from surfcast.contract import DataKind
+from surfcast.contract import DATA_TABLES, DataKind
 from surfcast.errors import InputError
 
 
@@ -22,7 +22,7 @@ def archive_info(connection: Connection) -> ArchiveInfo:
 
 def data_digest(connection: Connection) -> str:
     """Unlike the revision, this moves only when a row of data does, or DuckDB's way of hashing."""
-    tables = ("spots", "buoys", "winds", "surf_reports", "guidance", "tides")
+    tables = ("spots", *DATA_TABLES)
     sums = ", ".join(f"(select sum(hash(*columns(*))) from main.{it})" for it in tables)
     [(digest,)] = connection.execute(f"select left(md5(concat_ws(' ', {sums})), 16)").fetchall()
     return str(digest)

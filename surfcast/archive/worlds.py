@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from surfcast.archive.connect import Connection, literal
-from surfcast.archive.records import record_rows
+from surfcast.archive.records import UNRECORDED, record_rows
+from surfcast.contract import DATA_TABLES
 
 _SUFFIX = ".worlds"
-DATA_TABLES = ("buoys", "winds", "surf_reports", "guidance", "tides")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class World:
     def row(self) -> str:
         """A query for a record's row of grade_worlds."""
         return (
-            f"select '' as grade_id, {literal(self.folder.name)} as world_id, "
+            f"select {literal(UNRECORDED)} as grade_id, {literal(self.folder.name)} as world_id, "
             f"{literal(self.key)} as world_key, {self.generator} as generator"
         )
 

@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -69,6 +69,17 @@ def _decimals(number: float) -> int:
     """As many as the number needs: up to 4, or enough to show a small one's first digits."""
     most = max(4, 1 - math.floor(math.log10(abs(number)))) if abs(number) > 1e-9 else 4
     return len(f"{number:.{most}f}".rstrip("0").partition(".")[2])
+
+
+def grouped_by_text(said: Iterable[tuple[str, str]]) -> list[str]:
+    """From (file, text), a line for each text, so that one remark on many files is made once."""
+    names: dict[str, list[str]] = {}
+    for name, text in said:
+        names.setdefault(text, []).append(name)
+    return [
+        f"{first}{f' and {len(rest):,} more' * bool(rest)}: {text}"
+        for text, (first, *rest) in names.items()
+    ]
 
 
 def print_rows(

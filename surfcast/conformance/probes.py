@@ -7,12 +7,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from surfcast.conformance.scenes import Coast, Scenes, Sea, Spot
-from surfcast.contract import DEVELOPMENT_END, GuidanceKind, format_time
+from surfcast.contract import DEVELOPMENT_END, MADE_UP_SPOT_NAMES, GuidanceKind, format_time
 from surfcast.inputs.folders import Tables, write_folder
 from surfcast.sandbox import INPUT_DIR, Job
 from surfcast.schemas import OBSERVATION_TABLES
-
-_MADE_UP_NAMES = (("atlantis", "lemuria", "avalon", "thule"), ("reef", "point", "bay", "beach"))
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ def misuse_probes(
         yield run("bad_call", f"a call with no {left_out[0]}", rest)
     bad_time = rng.choice(["not-a-time", f"{when[:4]}-13-45T18:00:00Z"])
     yield run("bad_call", f"the issue time {bad_time}", arguments_for(spot, bad_time))
-    unknown = "-".join(rng.choice(words) for words in _MADE_UP_NAMES)
+    unknown = "-".join(rng.choice(words) for words in MADE_UP_SPOT_NAMES)
     yield run("unknown_spot", f"the made-up spot {unknown}", arguments_for(unknown, when), unknown)
 
 

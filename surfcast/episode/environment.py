@@ -16,7 +16,7 @@ from surfcast import archive
 from surfcast.api import tasks as task_api
 from surfcast.api.destination import require_free
 from surfcast.api.grading import RunOptions
-from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.locate import PathLike, archive_to_use, require_task_name
 from surfcast.api.worlds import recipe_for, require_forecast_guidance
 from surfcast.archive.rules import read_rules
 from surfcast.contract import MIXED_TASK_RULES, GuidanceKind, format_time
@@ -41,7 +41,7 @@ from surfcast.grading.grader import Grader
 from surfcast.grading.results import Grade
 from surfcast.grading.tasks import Task, TaskBook
 from surfcast.loading.worlds import Recipe
-from surfcast.names import parse_world_name, require_task_name, require_world_key, world_names
+from surfcast.names import parse_world_name, require_world_key, world_names
 from surfcast.sandbox import Submission, private_folder
 from surfcast.sandbox.folders import remove_folder
 
@@ -148,7 +148,7 @@ class SurfEnvironment:
 
     def conditions(self, task: str) -> dict[str, Any]:
         """The columns of episode_records that an episode of this task would now have."""
-        require_task_name(task)
+        require_task_name(task, self.db)
         if recipe := self._recipe(task):
             return self._world_conditions(recipe)
         with self._lock:
@@ -199,7 +199,7 @@ class SurfEnvironment:
         `max_turns`, which the caller's loop enforces. The rest are columns of `episodes`.
         """
         named = {"model": model, "run": run, "rollout": rollout, "driver": driver}
-        require_task_name(task)
+        require_task_name(task, self.db)
         kept = Path(keep).expanduser().absolute() if keep else None
         if kept:
             require_free(kept)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from surfcast import archive
 from surfcast.api import tasks as task_api
 from surfcast.api.grading import RunOptions
-from surfcast.api.locate import PathLike, archive_to_use
+from surfcast.api.locate import PathLike, archive_to_use, require_task_name
 from surfcast.api.worlds import recipe_for
 from surfcast.archive.rules import Rules, read_rules
 from surfcast.contract import MIXED_TASK_RULES
@@ -17,7 +17,7 @@ from surfcast.episode.survey import Survey
 from surfcast.errors import InputError
 from surfcast.grading.tasks import Task, TaskBook
 from surfcast.loading.worlds import Recipe
-from surfcast.names import parse_world_name, require_task_name, world_names
+from surfcast.names import parse_world_name, world_names
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def prompts(
     if level and not tasks:
         tasks = world_names(split, level, mixed)
     for name in tasks:
-        require_task_name(name)
+        require_task_name(name, db)
     path = archive_to_use(db)
     listed = [] if tasks else task_api.tasks(path, split=split, mixed=mixed)
     with archive.reading(path) as connection:

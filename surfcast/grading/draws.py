@@ -22,6 +22,8 @@ class SpotData:
     gradable_hours: Mapping[str, frozenset[int]]
     observed_hours: Sequence[int]
     has_reports: bool
+    # Whether a user added it to the catalog.
+    is_own: bool = False
 
     def is_verified(self, issue_hour: int) -> bool:
         """Whether anything was observed in the horizon after an issue time."""
@@ -68,13 +70,19 @@ def read_span(
             from rules_v1.observed_hours({from_at}, {observed_to})
             group by spot having min(valid_at) < {end_at}
         )
-        select spot, buoy_id, guidance_point_id, hours, has_reports
+        select spot, buoy_id, guidance_point_id, hours, has_reports,
+            spot not in (select id from main.packaged_catalog where catalog_table = 'spots')
         from main.spots left join observed using (spot) order by spot
     """).fetchall()
     return {
-        spot: SpotData(buoy_id, gradable.get(point_id, {}), hours or [], bool(has_reports))
-        for spot, buoy_id, point_id, hours, has_reports in rows
+        spot: SpotData(buoy_id, gradable.get(point_id, {}), hours or [], bool(has_reports), is_own)
+        for spot, buoy_id, point_id, hours, has_reports, is_own in rows
     }
+
+
+def packaged_only(data: Mapping[str, SpotData]) -> dict[str, SpotData]:
+    """So that a task's name means the same draw whatever a user has added to the catalog."""
+    return {spot: it for spot, it in data.items() if not it.is_own}
 
 
 def _best_guidance(data: SpotData) -> tuple[str, frozenset[int]]:
@@ -115,6 +123,7 @@ def _spread(hours: Sequence[int], rng: random.Random) -> list[int]:
 def draw(quarter: Mapping[str, SpotData], spot: str, seed: str) -> tuple[list[str], list[datetime]]:
     """The spots and issue times of a task. It uses only Random.random, which never changes."""
     rng = random.Random(seed)
+    quarter = quarter if quarter[spot].is_own else packaged_only(quarter)
     guidance, hours = _best_guidance(quarter[spot])
     half_of_hours = len(hours) / 2
     chosen = [spot]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surfcast.contract import EPOCH, HORIZON_HOURS, epoch_us
-from surfcast.grading.draws import SpotData
+from surfcast.grading.draws import SpotData, packaged_only
 
 RUNS_PER_MIXED_TASK = 40
 REPORTING_RUNS = 32
@@ -47,8 +47,14 @@ def year_with(data: Mapping[str, SpotData], guidance: str) -> Year:
 
 
 def usable_year(data: Mapping[str, SpotData]) -> Year:
-    """Model runs, unless they cover much less of the year than hindsight does."""
-    forecast, hindsight = year_with(data, "forecast"), year_with(data, "hindsight")
+    """Model runs, unless they cover much less of the year than hindsight does.
+
+    A user's own spots are drawn only where no other can be.
+    """
+    for spots in filter(None, (packaged_only(data), data)):
+        forecast, hindsight = year_with(spots, "forecast"), year_with(spots, "hindsight")
+        if len(forecast.hours) or len(hindsight.hours):
+            break
     return forecast if len(forecast.hours) >= len(hindsight.hours) / 2 else hindsight
 
 

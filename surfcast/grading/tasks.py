@@ -26,7 +26,6 @@ from surfcast.names import (
     parse_task_name,
     require_mixed_count,
     require_split,
-    spot_slugs,
     task_name,
 )
 
@@ -111,10 +110,15 @@ class TaskBook:
             self._quarters[split, quarter] = read_quarter(self._connection, split, quarter)
         return self._quarters[split, quarter]
 
+    def _spots(self) -> list[str]:
+        return sorted(
+            it for (it,) in self._connection.sql("select spot from main.spots").fetchall()
+        )
+
     def _stored(self, name: str) -> tuple[int, Runs]:
         rows = self._connection.execute(
-            f"select seed, spot, epoch_us(issue_time) from main.task_runs where task = '{name}' "
-            f"and not {self._redraw} order by issue_time, spot"
+            "select seed, spot, epoch_us(issue_time) from main.task_runs "
+            f"where task = {literal(name)} and not {self._redraw} order by issue_time, spot"
         ).fetchall()
         runs = tuple((spot, from_epoch_us(time_us)) for _, spot, time_us in rows)
         return rows[0][0] if rows else self._seed, runs
@@ -148,7 +152,7 @@ class TaskBook:
         require_mixed_count(mixed)
         if mixed:
             return filter(None, (self._find_mixed(split, number) for number in range(mixed)))
-        found = (self._find(split, spot, quarter) for spot in spot_slugs() for quarter in QUARTERS)
+        found = (self._find(split, spot, quarter) for spot in self._spots() for quarter in QUARTERS)
         return filter(None, found)
 
     def named(self, name: str) -> Task:
@@ -159,7 +163,7 @@ class TaskBook:
                 f"This archive cannot grade {name}: no hour of {SPLIT_YEARS[mixed[0]]} has both "
                 "guidance and observations. `surfcast coverage` shows what it holds."
             )
-        split, spot, quarter = parse_task_name(name)
+        split, spot, quarter = parse_task_name(name, self._spots())
         if task := self._find(split, spot, quarter):
             return task
         others = [each.name for each in self.in_split(split)]

@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import Path
 
 from surfcast import archive
+from surfcast.archive.journal import Journal
 from surfcast.datagen.downloads import client, gfs_wave, pacioos
 from surfcast.datagen.downloads.cache import Cache
 from surfcast.datagen.downloads.download import Download, Outcome, count_requests
@@ -108,7 +109,12 @@ def require_real_archive(path: Path) -> None:
 def _loaded_hashes(path: Path) -> dict[str, str]:
     if not path.exists():
         return {}
-    query = "select origin, arg_max(sha256, file_number) from main.source_files group by origin"
+    # Reports and bulletins may have rows for a spot or point that was added after they were read.
+    query = """
+        select origin, arg_max(sha256, file_number) from main.source_files, main.archive_info
+        where (ingested_at < catalog_changed_at and format in ('omrhfo', 'gfs-wave')) is not true
+        group by origin
+    """
     with archive.reading(path) as connection:
         return dict(connection.execute(query).fetchall())
 
@@ -122,8 +128,6 @@ def _account(report: SourceReport, outcome: Outcome) -> None:
         is_news = not isinstance(outcome.failure, client.StoppedError)
         if is_news and len(report.missing) <= _MAX_WARNINGS_PER_SOURCE:
             logger.warning("%s: %s: %s", report.source, name, outcome.failure)
-    elif not outcome.sha256 and not year:
-        report.missing[name] = "the service has no such list"
     elif not outcome.sha256:
         report.absent += 1
     elif outcome.is_fresh:
@@ -153,6 +157,7 @@ class Fetch:
     progress: Callable[[str, int, int], None] | None
     # The days that PacIOOS has a run for, or may have. GFS-Wave fills in after the others.
     _run_days: set[date] = field(default_factory=set)
+    _journal: Journal = field(default_factory=lambda: Journal("fetch"))
 
     def source(self, source: Source) -> SourceReport:
         report = SourceReport(source.name)
@@ -166,7 +171,11 @@ class Fetch:
             download = Download(source, cache, asker, loaded)
             outcomes = stack.enter_context(closing(download.outcomes(requests)))
             files = self._files(report, download, outcomes)
-            (load_model_runs if is_runs else load_files)(self.archive_path, files)
+            if not is_runs:
+                loads = load_files(self.archive_path, files, self._journal)
+                report.notes |= {it.name: it.notes for it in loads if it.notes}
+            elif notes := load_model_runs(self.archive_path, files, self._journal):
+                report.notes["its runs"] = tuple(notes)
         report.stopped_because = asker.stopped_because if asker else ""
         return report
 

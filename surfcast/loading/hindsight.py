@@ -1,6 +1,7 @@
 """Storing the rules' buoy_hindsight view as guidance."""
 
 from surfcast import archive
+from surfcast.archive.journal import Journal, Step
 from surfcast.errors import InputError
 from surfcast.loading.tides import fill_tides
 
@@ -30,10 +31,12 @@ def store_buoy_hindsight(connection: archive.Connection) -> None:
     differences = f"(({wanted}) except ({stored})) union all (({stored}) except ({wanted}))"
     if not connection.execute(f"from ({differences}) limit 1").fetchall():
         return
-    connection.execute(f"delete from main.guidance where source = '{SOURCE}'")
-    connection.execute(
-        f"insert into main.guidance by name select *, '{SOURCE}' as source from ({wanted}) "
-        "order by valid_at, point_id"
+    step = Step(connection, "guidance", Journal("hindsight"))
+    stale = f"select point_id, valid_at from (({stored}) except ({wanted}))"
+    step.delete(f"source = '{SOURCE}' and (point_id, valid_at) in ({stale})")
+    step.insert(
+        f"select *, null::timestamptz as available_at, '{SOURCE}' as source "
+        f"from (({wanted}) except ({stored})) order by valid_at, point_id"
     )
     archive.note_data_change(connection, archive.archive_info(connection).data_kind or "real")
-    fill_tides(connection)
+    fill_tides(connection, step.journal)

@@ -9,23 +9,31 @@ Parsing needs no archive, so it runs outside the write lock, on any thread.
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import pyarrow.compute as pc
 
 from surfcast import archive
+from surfcast.archive.journal import Journal, Step
 from surfcast.archive.load import Merged, merge_rows, time_column
 from surfcast.datagen.sources import detect, unpack
 from surfcast.datagen.sources.parsed import Parsed, ReadOptions, UnusableFileError
+from surfcast.loading.rereading import (
+    describe_overruling,
+    earlier_readings,
+    withdraw_earlier_readings,
+)
 from surfcast.loading.tides import fill_tides
 
 # Files share a transaction up to about this many rows, which bounds memory and the lock's time.
 ROWS_PER_TRANSACTION = 1_000_000
+SAMPLE_ROWS = 3
 
 _ALWAYS = datetime(1, 1, 1, tzinfo=UTC)
-_SNAPSHOT_FORMATS = ("ndbc-realtime", "ndbc-spec")
+_SNAPSHOTS = ("ndbc-realtime", "ndbc-spec")
 
 
 @dataclass(frozen=True)
@@ -55,10 +63,13 @@ class FileReport:
     # One row of a file can feed several: waves and wind, or two guidance points.
     tables: Mapping[str, Merged]
     notes: tuple[str, ...]
+    # By table: the rows that it gave under other options, and its first rows as they were read.
+    withdrawn: Mapping[str, int] = field(default_factory=dict)
+    sample: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict, repr=False)
 
     @property
     def changed(self) -> bool:
-        return any(merged.added or merged.replaced for merged in self.tables.values())
+        return bool(self.withdrawn) or any(it.added or it.replaced for it in self.tables.values())
 
 
 def parse_bytes(
@@ -83,17 +94,16 @@ def parse_file(path: Path, options: ReadOptions, *, origin: str | None = None) -
     return parse_bytes(data, str(path), options, origin=origin or str(path.resolve()))
 
 
-def source_record(file: SourceFile) -> dict[str, object]:
+def source_record(file: SourceFile) -> dict[str, Any]:
     """The file's row of `source_files`."""
     parsed = file.parsed
     spans = [pc.min_max(rows[time_column(table)]).as_py() for table, rows in parsed.tables.items()]
     ids = {it for rows in parsed.tables.values() for it in pc.unique(rows.column(0)).to_pylist()}
-    options = {name: value for name, value in asdict(file.options).items() if value}
     return {
         "origin": file.origin,
         "sha256": file.sha256,
         "format": parsed.format,
-        "options": json.dumps(options, default=str),
+        "options": json.dumps(file.options.given(), default=str),
         "ids": sorted(ids),
         "first_at": min((span["min"] for span in spans), default=None),
         "last_at": max((span["max"] for span in spans), default=None),
@@ -106,11 +116,13 @@ def source_record(file: SourceFile) -> dict[str, object]:
 
 # A file is known unless its path has held something else since, as when an edit is undone.
 _IS_KNOWN = """
-select 1 from main.source_files as seen
+select file_number from main.source_files as seen
 where sha256 = $sha256 and options = $options and ids = $ids::varchar[]
     and file_number >= (
-        select coalesce(max(file_number), 0) from main.source_files where origin = $origin
+        select coalesce(max(file_number), 0) from main.source_files
+        where origin = $origin
     )
+order by file_number desc
 """
 _START_OF_NEWER_SNAPSHOTS = """
 select min(first_at) from main.source_files
@@ -122,48 +134,61 @@ select
     coalesce(max(file_number), 0) + 1, $origin, $sha256, $format, $options, $ids, $first_at,
     $last_at, $rows_read, $rows_kept, map($reasons::varchar[], $counts::bigint[]), now()
 from main.source_files
+returning file_number
 """
 
 
-def _load_one(connection: archive.Connection, file: SourceFile) -> FileReport:
+def _load_one(
+    connection: archive.Connection, file: SourceFile, journal: Journal, new_files: list[int]
+) -> FileReport:
     parsed, record = file.parsed, source_record(file)
+    notes, taken = list(parsed.notes), None
 
-    def ask(query: str) -> list[tuple[datetime, ...]]:
+    def ask(query: str) -> Any:
         parameters = {name: value for name, value in record.items() if f"${name}" in query}
-        return connection.execute(query, parameters).fetchall()
+        return (connection.execute(query, parameters).fetchall() or [[None]])[0][0]
 
     # A known file only fills gaps, so that it cannot undo a correction that came after it.
     defers_from: datetime | None = _ALWAYS
-    if not ask(_IS_KNOWN):
-        is_snapshot = parsed.format in _SNAPSHOT_FORMATS
-        defers_from = ask(_START_OF_NEWER_SNAPSHOTS)[0][0] if is_snapshot else None
-        ask(_INSERT_RECORD)
-    merged = {
-        table: merge_rows(connection, table, rows, parsed.format, defers_from=defers_from)
-        for table, rows in parsed.tables.items()
-    }
-    rows_kept = parsed.rows_read - sum(parsed.dropped.values())
+    earlier = earlier_readings(connection, record)
+    has_other_options = earlier and earlier[-1].options != record["options"]
+    if has_other_options or not (earlier and (file_number := ask(_IS_KNOWN))):
+        if has_other_options:
+            taken, said = withdraw_earlier_readings(connection, earlier, parsed, journal)
+            notes += said
+        defers_from = ask(_START_OF_NEWER_SNAPSHOTS) if parsed.format in _SNAPSHOTS else None
+        new_files.append(file_number := ask(_INSERT_RECORD))
+    merged = {}
+    for table, rows in parsed.tables.items():
+        step = Step(connection, table, journal, file_number)
+        merged[table] = merge_rows(
+            connection, table, rows, parsed.format, defers_from=defers_from, step=step
+        )
+        notes += describe_overruling(step) if merged[table].replaced else []
     return FileReport(
-        file.name, parsed.format, parsed.rows_read, rows_kept, parsed.dropped, merged, parsed.notes
+        *(file.name, parsed.format, parsed.rows_read, record["rows_kept"], parsed.dropped, merged),
+        notes=tuple(notes),
+        withdrawn=dict(taken.removed + taken.restored) if taken else {},
+        sample={table: rows[:SAMPLE_ROWS].to_pylist() for table, rows in parsed.tables.items()},
     )
 
 
 def _load_batch(
-    connection: archive.Connection, files: Sequence[SourceFile], is_last: bool
+    connection: archive.Connection,
+    files: Sequence[SourceFile],
+    is_last: bool,
+    journal: Journal | None = None,
 ) -> list[FileReport]:
     if archive.archive_info(connection).data_kind == "synthetic":
         archive.note_data_change(connection, "real")  # Refuses, before any work.
-    reports = [_load_one(connection, file) for file in files]
-    tides_added = fill_tides(connection) if is_last else 0
+    journal, new_files = journal or Journal(), list[int]()
+    journal.open(connection)
+    reports = [_load_one(connection, file, journal, new_files) for file in files]
+    journal.add_files(connection, new_files)
+    tides_added = fill_tides(connection, journal) if is_last else 0
     if tides_added or any(report.changed for report in reports):
         archive.note_data_change(connection, "real")
     return reports
-
-
-def _write(path: Path, files: Sequence[SourceFile], is_last: bool) -> list[FileReport]:
-    archive.create_if_missing(path)
-    with archive.writing(path) as connection:
-        return _load_batch(connection, files, is_last)
 
 
 def _batches(files: Iterable[SourceFile]) -> Iterator[tuple[list[SourceFile], bool]]:
@@ -179,9 +204,16 @@ def _batches(files: Iterable[SourceFile]) -> Iterator[tuple[list[SourceFile], bo
         yield batch, True
 
 
-def load_files(path: Path, files: Iterable[SourceFile]) -> list[FileReport]:
+def load_files(
+    path: Path, files: Iterable[SourceFile], journal: Journal | None = None
+) -> list[FileReport]:
     """Load each file whole, in order. With no files, no archive is made.
 
     `files` may be a generator that parses or downloads: it never runs while the lock is held.
     """
-    return [report for batch in _batches(files) for report in _write(path, *batch)]
+    journal, reports = journal or Journal(), []
+    for batch, is_last in _batches(files):
+        archive.create_if_missing(path)
+        with archive.writing(path) as connection:
+            reports += _load_batch(connection, batch, is_last, journal)
+    return reports

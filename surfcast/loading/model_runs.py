@@ -7,8 +7,10 @@ import polars as pl
 import pyarrow as pa
 
 from surfcast import archive
+from surfcast.archive.journal import Journal, Step
 from surfcast.archive.load import merge_rows
 from surfcast.loading.ingest import SourceFile, source_record
+from surfcast.loading.rereading import describe_overruling
 from surfcast.loading.tides import fill_tides
 from surfcast.schemas import GUIDANCE
 
@@ -22,6 +24,7 @@ select
     options, ids, first_at, last_at, rows_read, rows_kept,
     map(reasons::varchar[], counts::bigint[]), now()
 from run_records
+returning file_number
 """
 
 
@@ -39,26 +42,36 @@ def _rows_by_format(files: Sequence[SourceFile]) -> dict[str, pa.Table]:
     }
 
 
-def _write(path: Path, files: Sequence[SourceFile]) -> None:
+def _write(path: Path, files: Sequence[SourceFile], journal: Journal) -> list[str]:
     rows = _rows_by_format(files)
     records = [{"place": place, **source_record(file)} for place, file in enumerate(files, 1)]
     archive.create_if_missing(path)
     with archive.writing(path) as connection:
-        merged = [merge_rows(connection, "guidance", it, format) for format, it in rows.items()]
+        journal.open(connection)
+        changed, notes = 0, []
+        for format, offered in rows.items():
+            step = Step(connection, "guidance", journal)
+            merged = merge_rows(connection, "guidance", offered, format, step=step)
+            changed += merged.added + merged.replaced
+            notes += describe_overruling(step) if merged.replaced else []
         connection.register("run_records", pa.Table.from_pylist(records))
-        connection.execute(_INSERT_RECORDS)
-        if fill_tides(connection) or any(it.added or it.replaced for it in merged):
+        numbers = connection.execute(_INSERT_RECORDS).fetchall()
+        journal.add_files(connection, [number for (number,) in numbers])
+        if fill_tides(connection, journal) or changed:
             archive.note_data_change(connection, "real")
+    return notes
 
 
-def load_model_runs(path: Path, files: Iterable[SourceFile]) -> None:
-    """Like `load_files`, for guidance that the archive has not seen. A batch goes in whole."""
-    batch, rows = [], 0
+def load_model_runs(path: Path, files: Iterable[SourceFile], journal: Journal) -> list[str]:
+    """Like `load_files`, for guidance that the archive has not seen. A batch goes in whole.
+
+    Returns notes on the rows that it replaced.
+    """
+    batch, rows, notes = [], 0, []
     for file in files:
         batch.append(file)
         rows += file.rows
         if rows >= ROWS_PER_BATCH:
-            _write(path, batch)
+            notes += _write(path, batch, journal)
             batch, rows = [], 0
-    if batch:
-        _write(path, batch)
+    return notes + (_write(path, batch, journal) if batch else [])

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from surfcast.archive import Connection
+from surfcast.archive.journal import Journal, Step
 from surfcast.datagen.tides import predict_tides, tide_station_ids
 
 # A run sees 14 days back and 5 ahead, from any issue time in the year.
@@ -29,8 +30,7 @@ _HOURS_HELD = """
     where valid_at between ? and ? and epoch_us(valid_at) % 3600000000 = 0
     group by station_id
 """
-_INSERT_MISSING = """
-    insert into main.tides by name
+_MISSING = """
     select *, 'harmonic' as source
     from predicted_tides
     anti join main.tides using (station_id, valid_at)
@@ -38,13 +38,13 @@ _INSERT_MISSING = """
 """
 
 
-def fill_tides(connection: Connection) -> int:
+def fill_tides(connection: Connection, journal: Journal | None = None) -> int:
     """Predict each hour that a tide station lacks, in and around every UTC year that has data.
 
     Call it in the transaction that loads rows and notes the change. Rows already there are kept.
-    Returns how many were added.
+    Returns how many were added, which a `journal` records.
     """
-    return sum(_fill_span(connection, start, end) for start, end in _spans(connection))
+    return sum(_fill_span(connection, *span, journal) for span in _spans(connection))
 
 
 def _spans(connection: Connection) -> list[tuple[datetime, datetime]]:
@@ -58,13 +58,18 @@ def _spans(connection: Connection) -> list[tuple[datetime, datetime]]:
     ]
 
 
-def _fill_span(connection: Connection, start: datetime, end: datetime) -> int:
+def _fill_span(
+    connection: Connection, start: datetime, end: datetime, journal: Journal | None
+) -> int:
     held = dict(connection.execute(_HOURS_HELD, [start, end]).fetchall())
     wanted = (end - start) // _HOUR + 1
     incomplete = [station for station in tide_station_ids() if held.get(station, 0) < wanted]
     if not incomplete:
         return 0
     connection.register("predicted_tides", predict_tides(incomplete, start, end))
-    added: int = connection.execute(_INSERT_MISSING).fetchall()[0][0]
+    if journal:
+        added = Step(connection, "tides", journal).insert(_MISSING)
+    else:
+        [(added,)] = connection.execute(f"insert into main.tides by name {_MISSING}").fetchall()
     connection.unregister("predicted_tides")
     return added

@@ -20,7 +20,7 @@ HEIGHTS = "select hs_m from buoys order by observed_at"
 
 @pytest.fixture
 def no_tides(monkeypatch):
-    monkeypatch.setattr(loading, "fill_tides", lambda connection: 0)
+    monkeypatch.setattr(loading, "fill_tides", lambda *_: 0)
 
 
 @pytest.fixture

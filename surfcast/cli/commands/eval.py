@@ -65,8 +65,8 @@ def command(
 
     After any stop, the same command with the run's --name plays what has no reward yet.
     """
+    from surfcast.api.locate import require_task_name
     from surfcast.cli.standings import print_endings, print_standings
-    from surfcast.names import require_task_name
     from surfcast.rollout.evaluation import evaluate, require_one_choice
 
     is_numbered = bool(given["mixed"] or given["level"])
@@ -79,7 +79,7 @@ def command(
         given["mixed"] = given["mixed"] or limit or 0
     require_one_choice(tasks, split, limit)
     for task in tasks:
-        require_task_name(task)
+        require_task_name(task, given["db"])
     model = chosen_model(**{it: given.pop(it) for it in MODEL_OPTIONS})
     with open_environment(**given) as environment, progress("Episodes") as report:
         result = evaluate(

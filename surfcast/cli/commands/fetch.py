@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from surfcast.cli.options import db_option, json_option
-from surfcast.cli.tables import print_rows, table_lines
+from surfcast.cli.tables import grouped_by_text, print_rows, table_lines
 from surfcast.cli.terminal import progress
 from surfcast.contract import GuidanceKind
 from surfcast.errors import InputError, SurfCastError
@@ -50,18 +50,16 @@ def _estimate_text(estimates: list["SourceEstimate"]) -> str:
             f"Roughly {megabytes:,.0f} MB and {_duration(minutes)}. It can be stopped and resumed.",
         ]
     if any(it.source == "pacioos" and it.minutes >= 60 for it in estimates):
-        lines.append("`--guidance hindsight` is far quicker, but that guidance knows the future.")
+        lines += [
+            "PacIOOS's pace is a guess, and it could take twice as long or half.",
+            "To start smaller: --spot NAME or --island NAME, and --years 2024-2025.",
+            "`--guidance hindsight` takes minutes for a spot, but that guidance knows the future.",
+        ]
     return "\n".join(lines)
 
 
 def _by_reason(label: str, reasons: Mapping[str, str]) -> list[str]:
-    names: dict[str, list[str]] = {}
-    for name, reason in reasons.items():
-        names.setdefault(reason, []).append(name)
-    return _first_few(
-        f"{label} {first}{f' and {len(rest):,} more' * bool(rest)}: {reason}"
-        for reason, (first, *rest) in names.items()
-    )
+    return _first_few(f"{label} {line}" for line in grouped_by_text(reasons.items()))
 
 
 def _first_few(lines: Iterable[str]) -> list[str]:
@@ -81,8 +79,9 @@ def _remarks(report: "SourceReport") -> list[str]:
     if report.dropped:
         counts = (f"{count:,} {reason}" for reason, count in report.dropped.items())
         lines.append(f"rows dropped: {', '.join(counts)}")
-    notes = (f"{name}: {note}" for name, notes in report.notes.items() for note in notes)
-    return lines + _first_few(notes)
+    notes = [(name, note) for name, notes in report.notes.items() for note in notes]
+    notes.sort(key=lambda it: it[1].startswith("Columns not read"))
+    return lines + _first_few(grouped_by_text(notes))
 
 
 def _print_report(report: "FetchReport") -> None:
@@ -107,8 +106,31 @@ def _as_json(report: "FetchReport") -> str:
     )
 
 
+def _check(as_json: bool, options: Mapping[str, Any]) -> None:
+    from surfcast.api.fetch import check_sources
+
+    checks = check_sources(
+        options["sources"], guidance=options["guidance"], mirrors=options["mirrors"]
+    )
+    if as_json:
+        click.echo(json.dumps([*map(asdict, checks)]))
+    for it in () if as_json else checks:
+        click.echo(printable(f"{it.source:<10}  {'works' if it.works else 'FAILS'}  {it.result}"))
+        for line in it.notes if it.works else [it.url]:
+            click.echo(printable(f"{'':19}{line}"))
+    if failed := [it.source for it in checks if not it.works]:
+        raise SurfCastError(
+            f"No usable reply came from {', '.join(failed)}. Try again later, or choose the "
+            "others with --source."
+        )
+
+
 @click.command("fetch")
 @click.option("--years", default="2018-2025", show_default=True, help="Years or ranges of them.")
+@click.option(
+    "--island", "islands", multiple=True, metavar="NAME", help="Only what its spots need. Repeats."
+)
+@click.option("--spot", "spots", multiple=True, metavar="NAME", help="Only what it needs. Repeats.")
 @click.option(
     "--source",
     "sources",
@@ -130,20 +152,36 @@ def _as_json(report: "FetchReport") -> str:
 @click.option("--mirror", multiple=True, metavar="SOURCE=URL", help="Another base URL. Repeats.")
 @click.option("--offline", is_flag=True, help="Build from the cache alone.")
 @click.option("--dry-run", is_flag=True, help="Print the estimate, and ask no service.")
+@click.option(
+    "--check", is_flag=True, help="Try one small request of each source, and keep nothing."
+)
 @json_option
 @db_option
 def command(
-    mirror: tuple[str, ...], offline: bool, dry_run: bool, as_json: bool, **options: Any
+    mirror: tuple[str, ...],
+    offline: bool,
+    dry_run: bool,
+    check: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Build the real archive from public sources.
 
     Downloads NDBC's buoys and coastal wind, the lifeguard reports and wave model guidance, with
     no key. It prints an estimate first, and resumes if it was stopped. If a source fails, the
     others are kept, the summary says what is missing and the exit code is 1.
+
+    The whole job is 35,000 requests, and could take a day. Start with --check, and then with
+    --spot NAME --years 2024-2025 --guidance hindsight, which takes minutes.
     """
     from surfcast.api.fetch import estimate_fetch, fetch
 
     options["mirrors"] = _mirrors(mirror)
+    if check:
+        if offline or dry_run:
+            raise InputError("--check asks the services. Leave out --offline and --dry-run.")
+        _check(as_json, options)
+        return
     if dry_run:
         estimates = estimate_fetch(**options)
         click.echo(json.dumps([*map(asdict, estimates)]) if as_json else _estimate_text(estimates))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from surfcast.cli.options import db_option, json_option
-from surfcast.cli.tables import print_rows
+from surfcast.cli.tables import grouped_by_text, print_rows
 from surfcast.cli.terminal import progress
 from surfcast.text import printable
 
@@ -20,6 +20,19 @@ def _one_of(*choices: str) -> click.Choice[str]:
     return click.Choice(choices, case_sensitive=False)
 
 
+def _print_samples(report: "IngestReport") -> None:
+    """Of the first file of each format and table."""
+    shown = set()
+    for file in report.files:
+        for table, rows in file.sample.items():
+            if (file.format, table) not in shown:
+                shown.add((file.format, table))
+                filled = [it for it in rows[0] if any(row[it] is not None for row in rows)]
+                click.echo(f"{printable(file.name)}, read as {table}:\n")
+                print_rows(filled, [[row[it] for it in filled] for row in rows])
+                click.echo()
+
+
 def _print_report(report: "IngestReport") -> None:
     rows = []
     totals: dict[str, Counter[str]] = {}
@@ -28,13 +41,20 @@ def _print_report(report: "IngestReport") -> None:
         rows.append((file.name, file.format, file.rows_read, file.rows_kept, dropped))
         for table, merged in file.tables.items():
             totals.setdefault(table, Counter()).update(asdict(merged))
+        for table, count in file.withdrawn.items():
+            totals.setdefault(table, Counter()).update(withdrawn=count)
     print_rows(("file", "format", "read", "kept", "dropped"), rows)
     if totals:
         click.echo()
-        outcomes = list(next(iter(totals.values())))
-        print_rows(("table", *outcomes), [(name, *it.values()) for name, it in totals.items()])
+        outcomes = list(dict.fromkeys(outcome for it in totals.values() for outcome in it))
+        counts = [(name, *(it[outcome] for outcome in outcomes)) for name, it in totals.items()]
+        print_rows(("table", *outcomes), counts)
     skipped = f", skipped {len(report.skipped)}" if report.skipped else ""
-    outcome = "is updated" if report.changed else "already had all that they give"
+    outcome = "is updated. `surfcast undo` takes this back"
+    if report.dry_run:
+        outcome = "is untouched, since this was a dry run"
+    elif not report.changed:
+        outcome = "already had all that they give"
     files = f"{len(report.files)} file{'s' * (len(report.files) != 1)}"
     click.echo(f"\nRead {files}{skipped}. {printable(str(report.archive))} {outcome}.")
 
@@ -54,17 +74,21 @@ def _print_report(report: "IngestReport") -> None:
 @click.option("--available-at", metavar="TIME", help="When a model run was published.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
 @click.option("--ranges-from-dates", is_flag=True, help="Read a height of 10-Aug as 8-10.")
+@click.option("--model", metavar="NAME", help="Which of an Open-Meteo file's models to read.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and how rows are read.")
 @json_option
 @db_option
 def command(paths: tuple[str, ...], as_json: bool, db: Path | None, **options: Any) -> None:
     """Read files or folders into the archive.
 
-    The format is detected, compressed or not: NDBC and CDIP buoy files, lifeguard reports (OMRHFO),
-    GFS-Wave bulletins, PacIOOS and Open-Meteo guidance, NOAA tide predictions, and your own tables
-    as CSV, TSV, Parquet or Excel. The options say what a file does not say about itself.
+    The format is detected, compressed or not: NDBC, CDIP and Sofar Spotter buoy files, lifeguard
+    reports (OMRHFO), GFS-Wave bulletins, PacIOOS, Open-Meteo and Copernicus guidance, NOAA CO-OPS
+    winds and tides, series in NetCDF, and your own tables as CSV, TSV, Parquet or Excel. The
+    options say what a file does not say about itself.
 
     The archive is made if it is missing. Each file goes in whole or not at all, and the same file
-    twice changes nothing. In a folder, unusable files are named and skipped.
+    twice changes nothing. With other options, it replaces the rows that it gave before. In a
+    folder, unusable files are named and skipped.
     """
     from surfcast.api.ingest import ingest
 
@@ -75,10 +99,11 @@ def command(paths: tuple[str, ...], as_json: bool, db: Path | None, **options: A
             progress=lambda done, total: advance(done, total) if total > 1 else None,
             **options,
         )
-    for file in report.files:
-        for note in file.notes:
-            logging.getLogger("surfcast").info("%s: %s", file.name, note)
+    for line in grouped_by_text((it.name, note) for it in report.files for note in it.notes):
+        logging.getLogger("surfcast").info("%s", line)
     if as_json:
         click.echo(json.dumps(asdict(report) | {"changed": report.changed}, default=str))
     else:
+        if report.dry_run:
+            _print_samples(report)
         _print_report(report)

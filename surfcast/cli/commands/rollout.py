@@ -1,5 +1,6 @@
 import json
 import logging
+import re
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
@@ -70,14 +71,16 @@ def command(
 
     `--model scripted` is a built-in agent that needs no endpoint.
     """
+    from surfcast.api.locate import require_task_name
     from surfcast.episode import Episode
-    from surfcast.names import require_task_name
     from surfcast.rollout import remote_episode, rollout
     from surfcast.rollout.loop import require_new_file
     from surfcast.rollout.remote import RemoteEpisode
     from surfcast.rollout.showing import ending_in_words
 
-    require_task_name(task)
+    # Only the server knows the spots that were added to its archive.
+    if not (server and re.fullmatch(r"(train|test)_[a-z0-9-]+_q[1-4]", task)):
+        require_task_name(task, given["db"])
     model = chosen_model(**{it: given.pop(it) for it in MODEL_OPTIONS})
     out = out or Path("trajectories", f"{task}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.jsonl")
     require_new_file(out)

@@ -12,7 +12,7 @@ _NARROW = ("spot", "name", "island", "shore", "buoy_id", "guidance_point_id")
 @db_option
 @format_option
 def command(db: Path | None, output_format: str) -> None:
-    """List the 66 spots. CSV and JSON give every column."""
+    """List the spots. CSV and JSON give every column."""
     from surfcast.api.archives import spots
 
     catalog = spots(db)

@@ -1,0 +1,54 @@
+"""Tables that come as typed columns: Parquet, and what other formats are unpacked into."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from surfcast.datagen.sources import unpack
+from surfcast.datagen.sources.parsed import ReadOptions, Rows, UnusableFileError
+from surfcast.datagen.tables.columns import describe_all, header_score
+from surfcast.datagen.tables.sheets import Sheet, no_header, refuse_size
+
+
+def _typed_cells(cells: pl.Series) -> pl.Series:
+    """Numbers and instants as they are, and anything else as a text file would have it."""
+    is_instant = isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone
+    if is_instant or cells.dtype == pl.Float64:
+        return cells
+    text = cells.cast(pl.String).str.strip_chars()
+    return text.set(text == "", None)
+
+
+def from_columns(
+    headings: Sequence[str],
+    read: Callable[[int], pl.Series],
+    options: ReadOptions,
+    marks: Collection[str] = (),
+) -> Sheet:
+    """`read` gives the column at a position, and is asked only for those with a role."""
+    if header_score(headings) < 2:
+        raise no_header(",".join(headings))
+    publisher, columns = describe_all(headings, (), options, marks)
+    frame = pl.DataFrame(_typed_cells(read(it.position)).alias(it.key) for it in columns if it.role)
+    return Sheet(columns, Rows(frame.with_row_index("line", 1)), None, publisher)
+
+
+def from_parquet(data: bytes, options: ReadOptions) -> Sheet:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        names, metadata = file.schema_arrow.names, file.metadata
+        if (metadata.metadata or {}).get(b"surfcast.data") == b"synthetic":
+            raise UnusableFileError(
+                "it is an export of synthetic data, which would pass for real. Use `surfcast demo`."
+            )
+        refuse_size(metadata.num_rows, len(names))
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        if sum(group.total_byte_size for group in groups) > 4 * unpack.MAX_FILE_BYTES:
+            raise UnusableFileError("it holds over 1 GB once expanded. Split it by year.")
+        return from_columns(names, lambda at: pl.Series(file.read([names[at]]).column(0)), options)
+    except (pa.ArrowException, OSError, pl.exceptions.PolarsError) as error:
+        raise UnusableFileError(
+            "it is truncated or damaged Parquet, or has nested columns. Write it again."
+        ) from error

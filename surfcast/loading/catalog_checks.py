@@ -1,0 +1,171 @@
+"""A sound row of the catalog from what a user wrote, with defaults for what they left out."""
+
+import re
+from collections.abc import Callable
+from itertools import product
+from pathlib import PurePath
+
+from surfcast.contract import LEVELS, MADE_UP_SPOT_NAMES
+from surfcast.datagen.lookup import Catalog, Row, distance_km, folded, nearest
+from surfcast.datagen.sources.parsed import listed, quoted
+from surfcast.datagen.tables.catalog_entries import COLUMNS, Entry
+from surfcast.datagen.tables.columns import plain_text
+from surfcast.errors import did_you_mean
+
+MAX_TEXT_CHARS = 200
+# The packaged spots' farthest buoy is 197 km away.
+FAR_KM = 250.0
+
+_BOUNDS = {"lat": (-90, 90), "lon": (-180, 360)} | dict.fromkeys(
+    ("shore_normal_deg", "window_from_deg", "window_to_deg"), (0, 360)
+)
+_SHORES = ("north", "east", "south", "west")
+# These would be taken for a kind of task, or for the spot that a probe expects to be refused.
+_RESERVED = {"mixed", *LEVELS, *map("-".join, product(*MADE_UP_SPOT_NAMES))}
+
+
+class RowCheck:
+    """Checks one entry against a catalog. `notes` says what was assumed or is doubtful."""
+
+    def __init__(self, entry: Entry, catalog: Catalog) -> None:
+        self._entry, self._catalog = entry, catalog
+        needed, others = COLUMNS[entry.table]
+        self.row: Row = {name: self._value(name) for name in (*needed, *others)}
+        self.label: str = self.row[needed[0]]
+        self.notes: list[str] = []
+        for name, default in {"name": self.label, "source": PurePath(entry.file_name).name}.items():
+            if name in self.row:
+                self.row[name] = self.row[name] or default
+        checks: dict[str, Callable[[], None]] = {
+            "stations": self._station,
+            "guidance_points": self._point,
+            "spots": self._spot,
+            "spot_aliases": self._alias,
+        }
+        checks[entry.table]()
+
+    def _value(self, name: str) -> str | float | None:
+        if (text := self._entry.cells.get(name)) is None:
+            return None
+        if len(text) > MAX_TEXT_CHARS or not text.isprintable():
+            raise self._entry.refusal(
+                f"{name} must be one line of up to {MAX_TEXT_CHARS} characters."
+            )
+        if name not in _BOUNDS:
+            return text
+        low, high = _BOUNDS[name]
+        found = re.fullmatch(r"([-+]?\d+(?:[.,]\d+)?) ?°? ?([NSEW]?)", plain_text(text))
+        if found and (name in ("lat", "lon") or not found[2]):
+            number = float(found[1].replace(",", "."))
+            number = -abs(number) if found[2] in ("S", "W") else number
+            if low <= number <= high:
+                return round(number - 360, 8) if name == "lon" and number > 180 else number
+        raise self._entry.refusal(f"{name} {quoted(text)} is not degrees from {low} to {high}.")
+
+    def _one_of(self, name: str, choices: tuple[str, ...]) -> None:
+        self.row[name] = self.row[name].lower()
+        if self.row[name] not in choices:
+            given = quoted(self.row[name])
+            raise self._entry.refusal(f"{name} {given} is not one of {', '.join(choices)}.")
+
+    def _slug(self, name: str) -> None:
+        """It goes into tasks' names, paths and command lines."""
+        if not re.fullmatch(r"(?=.{1,40}$)[a-z0-9]+(-[a-z0-9]+)*", self.label):
+            like = "-".join(filter(None, map(folded, re.split(r"[\s_-]+", self.label))))[:40]
+            raise self._entry.refusal(
+                f"{name} {quoted(self.label)} must be up to 40 small letters, digits and hyphens, "
+                f"like {like or 'my-reef'}. The column name takes any text."
+            )
+
+    def _assume(self, name: str, value: str | float, why: str) -> None:
+        if self.row[name] is None:
+            self.row[name] = value
+            self.notes.append(
+                f"{name} is {f'{value:g}' if isinstance(value, float) else value}, {why}"
+            )
+
+    def _refer(self, name: str, *kinds: str) -> None:
+        """To a station of these kinds or, with none, to a guidance point."""
+        catalog, id = self._catalog, "station_id" if kinds else "point_id"
+        places = {it[id]: it for it in (catalog.stations_of(*kinds) or catalog.guidance_points)}
+        self._assume(name, nearest(places.values(), self.row)[id], "the nearest")
+        given = self.row[name]
+        found = catalog.find_station(given, kinds) if kinds else catalog.find_point(given)
+        if found not in places:
+            what = f"{' or '.join(kinds)} station" if kinds else "guidance point"
+            raise self._entry.refusal(
+                f"{name} {quoted(given)} is not a {what}. Add it too, or use one of "
+                f"{listed(list(places), 20)}."
+            )
+        self.row[name] = found
+        away_km = distance_km(places[found], self.row["lat"], self.row["lon"])
+        if away_km > FAR_KM and kinds != ("offshore",):
+            self.notes.append(f"{found} is {away_km:,.0f} km away, so check lat and lon")
+
+    def _station(self) -> None:
+        row = self.row
+        self.label = row["station_id"] = self.label.upper()
+        if not re.fullmatch(r"[A-Z0-9][A-Z0-9_-]{0,39}", self.label):
+            raise self._entry.refusal(
+                f"station_id {quoted(self.label)} must be up to 40 letters, digits and hyphens."
+            )
+        self._one_of("kind", ("nearshore", "offshore", "wind", "tide"))
+        if row["cdip_id"]:
+            row["cdip_id"] = row["cdip_id"].zfill(3)
+        for given in filter(None, (self.label, row["cdip_id"])):
+            if (other := self._catalog.station_by_id(given)) not in (None, self.label):
+                raise self._entry.refusal(f"{given} already stands for the station {other}.")
+        if row["kind"] == "tide":
+            self.notes.append("its tides cannot be computed, so ingest them")
+
+    def _point(self) -> None:
+        self._slug("point_id")
+        if (other := self._catalog.find_point(self.label)) not in (None, self.label):
+            raise self._entry.refusal(f"{self.label} would be taken for the point {other}.")
+        self._refer("hindsight_buoy_id", "offshore")
+
+    def _spot(self) -> None:
+        row = self.row
+        self._slug("spot")
+        if self.label in _RESERVED:
+            raise self._entry.refusal(f"the name {self.label} is reserved. Choose another.")
+        for name in (self.label, row["name"]):
+            self._require_free(name, self.label)
+        row["island"] = self._catalog.find_island(row["island"]) or row["island"]
+        normal = row["shore_normal_deg"]
+        self._assume("window_from_deg", (normal - 90) % 360, "along the shore")
+        self._assume("window_to_deg", (normal + 90) % 360, "along the shore")
+        start = row["window_from_deg"]
+        if (row["window_to_deg"] - start) % 360 == 0:
+            raise self._entry.refusal("its swell window is empty. Give it two different bearings.")
+        if (normal - start) % 360 > (row["window_to_deg"] - start) % 360:
+            self.notes.append("its window, which runs clockwise, leaves out the way that it faces")
+        self._assume("shore", _SHORES[int((normal + 45) % 360 // 90)], "the way that it faces")
+        self._one_of("shore", _SHORES)
+        self._refer("buoy_id", "nearshore", "offshore")
+        self._refer("wind_station_id", "wind")
+        self._refer("tide_station_id", "tide")
+        self._refer("guidance_point_id")
+
+    def _require_free(self, name: str, spot: str) -> None:
+        """Or a file that names one spot would be read as another."""
+        if others := self._catalog.spots_by_name.get(folded(name), set()) - {spot}:
+            raise self._entry.refusal(
+                f"{quoted(name)} already stands for the spot {min(others)}. Choose another name."
+            )
+
+    def _alias(self) -> None:
+        row, catalog = self.row, self._catalog
+        if not (spot := catalog.find_spot(row["spot"])):
+            hint = did_you_mean(row["spot"], (it["spot"] for it in catalog.spots))
+            raise self._entry.refusal(f"there is no spot {quoted(row['spot'])}.{hint}")
+        if not folded(self.label):
+            raise self._entry.refusal("an alias needs a Latin letter or a digit.")
+        row["spot"], row["kind"] = spot, row["kind"] or "name"
+        self._one_of("kind", ("name", "lifeguard"))
+        if row["kind"] == "lifeguard":
+            # As the product prints it.
+            self.label = row["alias"] = self.label.upper()[:12].strip()
+            if spot in catalog.lifeguard_places.values():
+                raise self._entry.refusal(f"{spot} has a lifeguard place already, and takes one.")
+        self._require_free(self.label, spot)
