@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from surfcast.datagen.lookup import folded
-from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError
+from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError, quoted
 from surfcast.datagen.tables import typed
 from surfcast.datagen.tables.columns import VALUE_ROLES
 from surfcast.datagen.tables.sheets import Sheet, refuse_size
@@ -137,8 +137,9 @@ def as_sheet(data: bytes, options: ReadOptions) -> Sheet:
         with netCDF4.Dataset("file", memory=data) as file:
             headings, readers = zip(*_columns(file), strict=True)
             return typed.from_columns(headings, lambda at: readers[at](), options, ["--netcdf"])
-    except (OSError, RuntimeError, ValueError, OverflowError) as error:
+    except (OSError, RuntimeError) as error:
+        raise UnusableFileError("it is truncated or damaged NetCDF. Download it again.") from error
+    except (ValueError, OverflowError) as error:
         raise UnusableFileError(
-            f"it is truncated or damaged NetCDF, or its times are not dates ({error}). "
-            "Download it again."
+            f"a variable cannot be read ({quoted(error)}). Save the series as CSV."
         ) from error

@@ -8,6 +8,10 @@ from surfcast.datagen.sources.parsed import Rows, listed
 from surfcast.datagen.tables.columns import Column
 
 
+def _rows_are(count: int) -> str:
+    return "1 row is" if count == 1 else f"{count:,} rows are"
+
+
 def apply_flags(rows: Rows, flags: Iterable[Column], values: Sequence[Column]) -> None:
     """A flag for one column empties its cell, and any other flag the row."""
     keys = [it.key for it in values]
@@ -20,7 +24,7 @@ def apply_flags(rows: Rows, flags: Iterable[Column], values: Sequence[Column]) -
         if len(doubted):
             marks = listed(doubted.unique().sort().to_list())
             rows.notes.append(
-                f"{len(doubted):,} rows are kept though {flag.heading[:60]} is {marks}, not good."
+                f"{_rows_are(len(doubted))} kept though {flag.heading[:60]} is {marks}, not good."
             )
         flagged = [it.key for it in values if flag.flag_of in (None, it.name)]
         others = [it for it in keys if it not in flagged]
@@ -28,6 +32,6 @@ def apply_flags(rows: Rows, flags: Iterable[Column], values: Sequence[Column]) -
         rows.drop("flagged bad", is_bad & had_values & is_all)
         if emptied := rows.frame.filter(is_bad & had_values).height:
             rows.notes.append(
-                f"{emptied:,} values that {flag.heading[:60]} marks bad are left out."
+                f"{_rows_are(emptied)} kept without the value that {flag.heading[:60]} marks bad."
             )
             rows.frame = rows.frame.with_columns(pl.when(~is_bad).then(it) for it in flagged)

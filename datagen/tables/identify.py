@@ -82,7 +82,7 @@ def check_stations(rows: Rows, table: str, catalog: Catalog) -> None:
     ]
     valued = rows.frame.filter(pl.any_horizontal(False, pl.col(values).is_not_null()))
     read = {it[_STATIONS[table][1]] for it in catalog.spots}
-    read |= {it["hindsight_buoy_id"] for it in catalog.guidance_points}
+    read |= {it["hindsight_buoy_id"] for it in catalog.guidance_points if table == "buoys"}
     moved = {}
     for (given,), its_rows in valued.group_by("station_id", maintain_order=True):
         station = _wind_station_at(given, catalog) if table == "winds" else given

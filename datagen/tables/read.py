@@ -157,7 +157,10 @@ class TableReader:
         for name, quantity, column in wanted:
             check_heading(column, quantity, self._sheet.header_line)
             unit = column.unit or given.get(quantity)
-            values = read_numbers(frame[column.key], frame["line"], column.heading, quantity, unit)
+            cells = frame[column.key]
+            if column.meaning.strip:
+                cells = cells.cast(pl.String).str.replace(column.meaning.strip, "")
+            values = read_numbers(cells, frame["line"], column.heading, quantity, unit)
             self.rows.frame = self.rows.frame.with_columns(values.alias(name))
             if column.role == "period":
                 self.rows.notes.append(

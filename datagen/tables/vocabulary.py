@@ -11,7 +11,10 @@ publishers.csv has a row for each kind of table, and the first that fits is take
 
 headings.csv gives headings their roles, in any table or in one `format`. With no role, the column
 is not read, and `?role` gives way to another column. `unit` and `zone` are for a column that states
-none, and `good` and `bad` are a quality flag's values. Ranks are in sql/archive/source_ranks.sql.
+none, and `good` and `bad` are a quality flag's values. `strip` matches what a cell holds of the
+next column, where a spreadsheet cut a fixed-width file in the wrong place.
+
+Ranks are in sql/archive/source_ranks.sql.
 """
 
 import csv
@@ -41,6 +44,7 @@ class Meaning:
     zone: str = ""
     good: str = ""
     bad: str = ""
+    strip: str = ""
 
 
 @cache

@@ -1,8 +1,10 @@
 """The six public services on one loopback port, with their habits and faults, and invented rows."""
 
 import gzip
+import io
 import json
 import re
+import tarfile
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -56,6 +58,15 @@ def bulletin(buoy, cycle, hours=6):
     )
 
 
+def tar_of(buoys, cycle):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as tar:
+        for buoy in buoys:
+            member = tarfile.TarInfo(f"./gfswave.{buoy}.bull")
+            member.size = len(text := bulletin(buoy, cycle).encode())
+            tar.addfile(member, io.BytesIO(text))
+    return file.getvalue()
+
+
 class Services:
     def __init__(self, clock):
         self.clock = clock
@@ -68,6 +79,9 @@ class Services:
         self.product_days = []
         self.runs, self.flat_runs, self.run_hours = [], [], 3
         self.erddap_axis = []
+        # With none, single bulletins are served. With some, only a tar of theirs.
+        self.tarred_buoys = []
+        self.bytes_sent = 0
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -98,8 +112,14 @@ class Services:
             def do_GET(self):
                 reply = services._reply(self.path)
                 body = reply.body.encode() if isinstance(reply.body, str) else reply.body
+                status, span = reply.status, re.findall(r"\d+", self.headers.get("Range", ""))
+                if span and status == 200:
+                    body = body[int(span[0]) : int(span[1]) + 1]
+                    status = 206 if body else 416
+                with services._lock:
+                    services.bytes_sent += len(body)
                 with suppress(OSError):
-                    self.send_response(reply.status)
+                    self.send_response(status)
                     for name, value in ({"Content-Length": len(body)} | reply.headers).items():
                         self.send_header(name, str(value))
                     self.end_headers()
@@ -150,10 +170,14 @@ class Services:
 
     def _pacioos(self, path, query):
         if path == "thredds/catalog/ww3_hawaii/runs/catalog.xml":
-            runs = "".join(f'<dataset urlPath="{RUN_PATH.format(it)}"/>' for it in self.runs)
+            runs = "".join(
+                f'<dataset urlPath="{RUN_PATH.format(it)}"><timeCoverage><start>{it:%FT%TZ}</start>'
+                f"<end>{it + (self.run_hours - 1) * HOUR:%FT%TZ}</end></timeCoverage></dataset>"
+                for it in self.runs
+            )
             return Reply(f'<?xml version="1.0"?><catalog xmlns="urn:thredds">{runs}</catalog>')
-        run = next((it for it in self.runs if path == "thredds/ncss/" + RUN_PATH.format(it)), None)
-        if not run:
+        runs = {f"thredds/ncss/grid/{RUN_PATH.format(it)}": it for it in self.runs}
+        if not (run := runs.get(path)):
             return NOT_FOUND
         given = parse_qs(query)
         (lat,), (lon,) = given["latitude"], given["longitude"]
@@ -169,11 +193,14 @@ class Services:
         return Reply(f"{header}\n{''.join(rows)}")
 
     def _gfs_wave(self, path, query):
-        pattern = r"gfs\.(\d{8})/(\d\d)/wave/station/bulls\.t\2z/gfswave\.(\d{5})\.bull"
+        name = r"bulls\.t\2z/gfswave\.(\d{5})\.bull"
+        name = r"gfswave\.t\2z\.bull_tar" if self.tarred_buoys else name
+        pattern = rf"gfs\.(\d{{8}})/(\d\d)/wave/station/{name}"
         if found := re.fullmatch(pattern, path):
             cycle = datetime.strptime(found[1] + found[2], "%Y%m%d%H").replace(tzinfo=UTC)
             if utc("2021-03-22") <= cycle <= self.clock.now() - 5 * HOUR:
-                return Reply(bulletin(found[3], cycle))
+                buoys = self.tarred_buoys
+                return Reply(tar_of(buoys, cycle) if buoys else bulletin(found[3], cycle))
         return Reply('<?xml version="1.0"?><Error><Code>NoSuchKey</Code></Error>', 404)
 
     def _erddap(self, path, query):
@@ -206,7 +233,7 @@ class Services:
         start, end = utc(given["start_date"]), utc(given["end_date"])
         if path != "v1/marine" or end > now + 15 * DAY:
             return error("Parameter 'end_date' is out of allowed range", 400)
-        self._calls.append((now, max(1, ((end - start).days + 1) / 14)))
+        self._calls.append((now, max(1, ((end - start).days + 1) / 14 * 0.3)))
         if sum(weight for time, weight in self._calls if time > now - HOUR / 60) > 600:
             return error("Minutely API request limit exceeded.", 429)
         values = {"wave_height": 1.0, "wave_direction": 90, "wave_peak_period": 9.0}

@@ -12,7 +12,8 @@ from surfcast.datagen.downloads import client, lifeguards
 from surfcast.datagen.downloads.cache import Cache
 from surfcast.datagen.downloads.choices import chosen_sources
 from surfcast.datagen.downloads.download import Download
-from tests.fetch.services import DAY, ERROR_PAGE, HOUR, NOT_FOUND, Reply
+from surfcast.datagen.downloads.source import Answer
+from tests.fetch.services import DAY, ERROR_PAGE, HOUR, NOT_FOUND, Reply, tar_of
 from tests.ingest.files import framed, product, yearly
 from tests.support import utc
 
@@ -69,6 +70,8 @@ FAULTS = [
     ("lifeguards", ".", NOT_FOUND, "HTTP 404"),
     ("pacioos", "catalog", cut(-5), "not a whole THREDDS catalog"),
     ("pacioos", "catalog", ERROR_PAGE, "not a whole THREDDS catalog"),
+    ("pacioos", "catalog", NOT_FOUND, "HTTP 404"),
+    ("erddap", ".", Reply('Error {\n message="Currently unknown datasetID"', 404), "unknown"),
     ("gfs-wave", ".", without_last_line, "breaks off"),
     ("erddap", ".", cut(-2), "breaks off"),
     ("erddap", ".", Reply('Error {\n message="no matching results";\n}\n'), "error reply"),
@@ -155,7 +158,7 @@ def test_a_service_with_none_of_the_files_is_left_alone(download, services, cloc
     services.fail(".", NOT_FOUND)
     outcomes = download("gfs-wave", [2021])
     assert str(outcomes[-1].failure) == "it has none of the first 300 files"
-    assert len(services.asked) <= 312 < len(outcomes)
+    assert len(services.times_asked("bull$")) <= 312 < len(outcomes)
 
 
 def test_one_damaged_run_does_not_hide_the_next(download, services):
@@ -173,13 +176,13 @@ def test_connections_are_bounded(download, services):
 
 @pytest.mark.slow
 def test_long_spans_stay_under_open_meteos_limit(download, services):
-    outcomes = download("open-meteo", [2019, 2020])
-    assert len(services.asked) == len([it for it in outcomes if it.parsed]) == 24
+    outcomes = download("open-meteo", range(2005, 2012))
+    assert len(services.asked) == len([it for it in outcomes if it.parsed]) == 84
 
     # The same server does refuse a client that takes no notice of the weights.
     services.recover()
-    download("open-meteo", [2017, 2018], gap_seconds=0)
-    assert len(services.asked) > 24
+    download("open-meteo", range(2012, 2019), gap_seconds=0)
+    assert len(services.asked) > 84
 
 
 def test_a_reply_at_the_product_limit_is_taken_for_cut(download, services, monkeypatch):
@@ -199,3 +202,80 @@ def test_no_match_is_an_answer_but_its_text_is_not_kept(download, services, tmp_
         (outcome,) = download(source, years, most=1)
         assert (outcome.failure, outcome.answer.body) == (None, None)
         assert [it.name for it in (tmp_path / source).iterdir()] == ["index.jsonl"]
+
+
+@pytest.mark.parametrize(("fault", "why"), [(NOT_FOUND, "404"), (without_last_line, "breaks off")])
+def test_a_listed_run_that_is_absent_or_cut_is_asked_for_again(download, services, fault, why):
+    services.fail("latitude=22.7", fault)
+    _, first, *others = download("pacioos")
+    assert why in str(first.failure)
+    assert all(it.parsed for it in others)
+
+    services.recover()
+    _, first, *_ = download("pacioos")
+    assert (first.parsed.rows_read, len(services.asked)) == (3, 1)
+
+
+@pytest.mark.parametrize("keep", [lambda body: None, lambda body: body.rsplit(b"\n", 2)[0] + b"\n"])
+def test_a_hole_or_cut_run_in_an_old_cache_is_mended(download, services, tmp_path, keep):
+    _, first, *_ = download("pacioos")
+    Cache(tmp_path / "pacioos").put(
+        first.request, replace(first.answer, body=keep(first.answer.body))
+    )
+    services.recover()
+    _, first, *_ = download("pacioos")
+    assert (first.parsed.rows_read, len(services.asked)) == (3, 1)
+
+
+def test_an_outage_of_404s_ends_the_asking(download, services):
+    services.runs = [utc("2019-01-01") + days * DAY for days in range(30)]
+    services.fail("ncss", NOT_FOUND)
+    outcomes = download("pacioos")
+    assert str(outcomes[-1].failure) == "40 requests in a row failed"
+    assert len(services.asked) < 100 < len(outcomes)
+
+
+OFFSHORE = ["51000", "51002", "51003", "51004", "51101"]
+TARRED = [*map(str, range(44000, 44100)), *OFFSHORE]
+
+
+def cycles_and_buoys(outcomes):
+    bodies = (it.answer.body for it in outcomes)
+    return [it and (it.split()[2].decode(), int(it.split()[11])) for it in bodies]
+
+
+def test_stopped_bulletins_come_from_one_whole_tar_and_then_by_range(download, services):
+    services.tarred_buoys = TARRED
+    outcomes = download("gfs-wave", [2021], most=20)
+    assert cycles_and_buoys(outcomes) == [(it, hour) for hour in (0, 6, 12, 18) for it in OFFSHORE]
+    assert services.bytes_sent < 1.5 * len(tar_of(TARRED, utc("2021-03-22")))
+    assert len({it.answer.url for it in outcomes}) == 20
+
+
+def test_a_tar_whose_members_have_moved_is_never_misread(download, services):
+    services.tarred_buoys = TARRED
+    services.fail("t06z.bull_tar", Reply(tar_of(TARRED[::-1], utc("2021-03-22T06"))))
+    services.fail("t12z.bull_tar", Reply(tar_of(OFFSHORE[1:], utc("2021-03-22T12"))))
+    read = cycles_and_buoys(download("gfs-wave", [2021], most=15, connections=1))
+    assert read[5:] == [*((it, 6) for it in OFFSHORE), None, *((it, 12) for it in OFFSHORE[1:])]
+
+
+def test_a_buoy_that_no_tar_has_costs_no_whole_download(download, services):
+    services.tarred_buoys = TARRED[:-1]
+    outcomes = download("gfs-wave", [2021], most=20)
+    assert [it.answer.body is None for it in outcomes] == [False, False, False, False, True] * 4
+    assert services.bytes_sent < 1.5 * len(tar_of(TARRED, utc("2021-03-22")))
+
+
+def test_a_cut_tar_is_a_fault_and_not_an_absence(download, services):
+    services.tarred_buoys = TARRED
+    services.fail("bull_tar", cut(50_000))
+    assert "cut short" in str(download("gfs-wave", [2021], most=1)[0].failure)
+
+
+def test_a_bulletin_that_an_old_cache_holds_absent_is_looked_for(download, services, tmp_path):
+    first, _ = download("gfs-wave", [2021], most=2)
+    absent = Answer(first.answer.url, first.answer.asked_at, None)
+    Cache(tmp_path / "gfs-wave").put(first.request, absent)
+    services.tarred_buoys = OFFSHORE
+    assert download("gfs-wave", [2021], most=1)[0].parsed.rows_read == 6

@@ -210,6 +210,7 @@ def test_of_two_runs_with_one_first_step_the_later_wins(stocked, fetch, empty_db
         return Reply(reply.body.replace("03-21T", "03-20T").replace(",2.0,", ",2.2,"))
 
     stocked.fail("RUN_2021-03-21", a_day_early)
+    stocked.fail("catalog", lambda it: Reply(it.body.replace("<end>2021-03-21", "<end>2021-03-20")))
     fetch("pacioos")
     assert query(empty_db, "select hs_m, count(*) from guidance group by all") == [(2.2, 36)]
 

@@ -18,21 +18,6 @@ NOON, ONE, TWO = (f"2024 01 15 {hour} 00" for hour in (12, 13, 14))
 HEIGHTS = "select hs_m from buoys order by observed_at"
 
 
-@pytest.fixture
-def no_tides(monkeypatch):
-    monkeypatch.setattr(loading, "fill_tides", lambda *_: 0)
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(name, text):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
-        return tmp_path / name
-
-    return write
-
-
 def query(db, sql):
     with archive.reading(db) as connection:
         return connection.execute(sql).fetchall()

@@ -190,14 +190,18 @@ def test_an_export_of_synthetic_data_cannot_pass_for_real():
     assert "synthetic" in refusal(file.getvalue(), station="51201")
 
 
+def saved(book):
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
 def workbook(**sheets):
     book = openpyxl.Workbook()
     for name, cells in sheets.items():
         sheet = book.create_sheet(name)
         for row in cells:
             sheet.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
+    return saved(book)
 
 
 def test_a_workbook():
@@ -215,5 +219,4 @@ def test_a_workbook():
 def test_a_workbook_with_one_far_cell_is_refused_before_it_is_read():
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "spot", 1
-    book.save(file := io.BytesIO())
-    assert "spans over" in refusal(file.getvalue())
+    assert "spans over" in refusal(saved(book))

@@ -1,0 +1,227 @@
+"""Publishers' ordinary exports, with invented values."""
+
+import csv
+import json
+import sys
+from importlib import resources
+
+import numpy as np
+import pytest
+
+from surfcast.archive.resources import packaged_files
+from tests.ingest.files import parse, refusal, rows
+from tests.support import REAL_DATA, needs_real_data
+
+WAVES = ("hs_m", "tp_s", "dir_deg")
+POSITION = "latitude,longitude,elevation,utc_offset_seconds,timezone,timezone_abbreviation\n"
+OPEN_METEO = f"{POSITION}21.875,-157.29,0.0,-36000,Pacific/Honolulu,GMT-10\n\n"
+
+
+def test_every_publisher_has_a_rank():
+    text = (resources.files("surfcast.datagen.tables") / "publishers.csv").read_text()
+    formats = {it["format"] for it in csv.DictReader(text.splitlines()) if not it["refusal"]}
+    ranks = packaged_files("sql")["archive/source_ranks.sql"]
+    assert len(formats) > 8
+    assert [it for it in formats if f"'{it}'" not in ranks] == []
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("time,wave_height (ft)\n2024-02-01T02:00,10\n", (3.048, None, None)),
+        ("time,wave_height (m),wave_period (s)\n1706788800,2,8\n", (2, None, None)),
+        (
+            "time,wave_height (m),wave_period (s),wave_peak_period (s),wave_direction (°)\n"
+            "2024-02-01T02:00,2,8,13,60\n",
+            (2, 13, 60),
+        ),
+    ],
+)
+def test_open_meteo_s_csv_gives_its_own_position_and_zone(table, expected):
+    for text in (OPEN_METEO + table, (OPEN_METEO + table).replace(",", ";").replace(".", ",")):
+        parsed = parse(text, timezone="Asia/Tokyo")
+        read = rows(parsed, "guidance", "point_id", "valid_at", *WAVES)
+        assert (parsed.format, read) == (
+            "open-meteo",
+            [("oahu-east", "2024-02-01 12:00", *expected)],
+        )
+
+
+def test_open_meteo_with_several_positions_or_with_none():
+    parsed = parse(
+        f"location_id,{POSITION}0,22.3,-158.3,0,0,GMT,GMT\n1,20.8,-158,0,-36000,HST,HST\n\n"
+        "location_id,time,wave_height (m)\n0,2024-02-01T00:00,3\n1,2024-02-01T00:00,1\n"
+    )
+    assert rows(parsed, "guidance", "point_id", "valid_at", "hs_m") == [
+        ("oahu-north", "2024-02-01 00:00", 3),
+        ("oahu-south", "2024-02-01 10:00", 1),
+    ]
+    bare = "date,wave_height,wave_period\n2024-02-01T00:00Z,2,8\n"
+    parsed = parse(bare, point="oahu-north", units="m")
+    assert (parsed.format, rows(parsed, "guidance", "tp_s")) == ("open-meteo", [(None,)])
+
+
+def test_one_of_several_models_is_picked_by_name():
+    hourly = {"time": ["2024-02-01T00:00"], "wave_height_gfs": [1], "wave_height_gfs_16": [2]}
+    hourly |= {"wave_peak_period_gfs": [11], "wave_peak_period_gfs_16": [12]}
+    reply = {"latitude": 21.9, "longitude": -157.3, "utc_offset_seconds": 0, "hourly": hourly}
+    table = "time,wave_height_gfs (m),wave_height_gfs_16 (m),wave_peak_period_gfs (s)\n"
+    for text in (json.dumps(reply), f"{OPEN_METEO}{table}2024-02-01T00:00,1,2,11\n"):
+        assert "the models gfs, gfs_16. Pick one with --model" in refusal(text)
+        assert "gfs, gfs_16" in refusal(text, model="ecmwf")
+        assert rows(parse(text, model="gfs"), "guidance", "hs_m", "tp_s") == [(1, 11)]
+
+
+def test_noaa_s_winds_and_tides():
+    winds = parse(
+        "Date Time, Speed, Direction, Direction, Gust, X, R \n"
+        "2024-03-01 00:00,10,45.00,NE,14,0,0\n2024-03-01 01:00,90,45.00,NE,95,0,1\n",
+        "CO-OPS__1617760__ws.csv",
+        timezone="HST",
+        wind_units="kt",
+    )
+    assert rows(winds, "winds") == [("ILOH1", "2024-03-01 10:00", "2024-03-01 10:30", 5.1444, 45)]
+    assert (winds.format, winds.dropped) == ("noaa-winds", {"flagged bad": 1})
+
+    levels = '"Date","Time (GMT)","Predicted (ft)","Preliminary (ft)","Verified (ft)"\n'
+    tides = parse(levels + '"2024/03/02","05:00","2.000","-","2.40"\n', "1615680.csv", datum="mllw")
+    assert rows(tides, "tides") == [("1615680", "2024-03-02 05:00", 0.6096)]
+    measured = "Date Time, Water Level, Sigma, F, R, L\n2024-03-02 05:00,0.5,0.01,0,0,0\n"
+    parsed = parse(measured, "1615680.csv", datum="mllw", units="m", timezone="UTC")
+    assert "measured water levels" in parsed.notes[0]
+
+
+def test_cdip_from_thredds_with_a_comma_in_the_name():
+    parsed = parse(
+        'time,station,latitude[unit="degrees_north"],longitude[unit="degrees_east"],'
+        'waveHs[unit="meter"],waveTp[unit="second"],waveFlagPrimary\n'
+        "2024-02-01T00:00:00Z,PAUWELA, MAUI, HI BUOY - 187p1,21.02,-156.42,2.5,12.5,1\n"
+        "2024-02-01T00:30:00Z,PAUWELA, MAUI, HI BUOY - 187p1,21.02,-156.42,12,25,4\n"
+    )
+    assert rows(parsed, "buoys", "station_id", "hs_m", "tp_s") == [("51205", 2.5, 12.5)]
+    assert (parsed.format, parsed.notes) == ("cdip-erddap", ())
+
+
+def test_a_spotter_export_with_its_spectrum():
+    bands = [f"f_{band}" for band in range(400)]
+    parsed = parse(
+        "Epoch Time ,Significant Wave Height (m) ,Peak Period (s) ,Mean Period (s) ,"
+        f"Peak Direction (deg) ,Peak Directional Spread (deg) ,{','.join(bands)},Wind Speed (m/s)\n"
+        f"1706745600,1.5,12.8,7,300,20,{'0.1,' * 400}6\n",
+        station="Waimea Bay",
+    )
+    assert rows(parsed, "buoys", "observed_at", *WAVES) == [("2024-02-01 00:00", 1.5, 12.8, 300)]
+    assert (parsed.format, list(parsed.tables)) == ("spotter", ["buoys"])
+    assert "f_0 to f_399, Wind Speed (m/s)." in parsed.notes[0]
+
+
+def test_copernicus_is_a_model_unless_a_station_is_named():
+    text = "time,latitude,longitude,VHM0,VTPK,VTM02,VMDR,VHM0_SW1\n"
+    text += "2024-02-01 03:00:00,21.9167,-157.25,2,11,6,70,1.5\n"
+    read = rows(parse(text), "guidance", "point_id", "valid_at", *WAVES, "swell_hs_m")
+    assert read == [("oahu-east", "2024-02-01 03:00", 2, 11, 70, 1.5)]
+    assert list(parse(text, station="51202").tables) == ["buoys"]
+
+
+def test_a_nearshore_model_is_named_for_what_it_is():
+    swan = "time,latitude,longitude,shgt,mper,mdir\n2024-02-01T00:00Z,21.3,202,1,7,180\n"
+    assert "nearshore SWAN model, which gives a mean period" in refusal(swan)
+
+
+def test_an_export_whose_columns_a_spreadsheet_cut_in_the_wrong_place():
+    parsed = parse(
+        "#YY,MM,DD,hh,mm,WDI,R WSP,D GST,WVHT\n#yr,mo,dy,hr,mn,deg,T m/s,m/s,m\n"
+        "2022,1,2,3,0,60,8.2 1,1.3,MM\n2022,1,2,3,6,70,4,5,MM\n",
+        "oouh1.csv",
+    )
+    assert rows(parsed, "winds", "speed_ms", "dir_deg") == [(8.2, 60), (4, 70)]
+
+
+@needs_real_data
+def test_the_real_export_with_a_split_header_has_its_speeds():
+    path = REAL_DATA / "more-ndbc" / "oouh1h2022.csv.gz"
+    speeds = parse(path.read_bytes(), path.name).tables["winds"]["speed_ms"].to_pylist()
+    # Its 10,913 rows, less 48 with neither speed nor direction.
+    assert (len(speeds), max(speeds)) == (10_865, 7.7)
+
+
+HS = {"standard_name": "sea_surface_wave_significant_height", "units": "m"}
+HOURS = ("time",), [0, 1], {"units": "hours since 2024-02-01 00:00:00 -10:00"}
+
+
+@pytest.fixture
+def netcdf(tmp_path):
+    import netCDF4
+
+    def write(format="NETCDF4", attributes=(), **variables):
+        with netCDF4.Dataset(tmp_path / "a.nc", "w", format=format) as file:
+            file.setncatts(dict(attributes))
+            for name, (dimensions, values, said) in variables.items():
+                values = np.asarray(values)
+                for dimension, size in zip(dimensions, values.shape, strict=True):
+                    if dimension not in file.dimensions:
+                        file.createDimension(dimension, size)
+                kind = "S1" if values.dtype == "S1" else "f4"
+                variable = file.createVariable(name, kind, dimensions)
+                variable.setncatts(said)
+                variable[...] = values if kind == "S1" else np.ma.masked_invalid(values)
+        return (tmp_path / "a.nc").read_bytes()
+
+    return write
+
+
+@pytest.mark.parametrize("format", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_a_buoy_s_series_goes_by_standard_names_and_its_own_flags(netcdf, format):
+    def series(standard_name, values, **said):
+        return ("time",), values, {"standard_name": standard_name, **said}
+
+    peak = "sea_surface_wave_period_at_variance_spectral_density_maximum"
+    data = netcdf(
+        format,
+        time=HOURS,
+        name=(("chars",), np.array(list("HANALEI - 202p1"), "S1"), {"cf_role": "timeseries_id"}),
+        a=(("time",), [210, 99], HS | {"units": "cm"}),
+        b=series(peak, [14.3, 25], units="s", ancillary_variables="check"),
+        check=(("time",), [0, 1], {"flag_values": [0, 1], "flag_meanings": "good bad"}),
+        period=series("sea_surface_wave_mean_period", [7, 7]),
+        direction=series("sea_surface_wave_to_direction", [130, 130]),
+        sst=(("sst_time",), [25, 25, 25], {}),
+    )
+    parsed = parse(data)
+    assert rows(parsed, "buoys", "station_id", "observed_at", *WAVES) == [
+        ("51208", "2024-02-01 10:00", 2.1, 14.3, None),
+        ("51208", "2024-02-01 11:00", 0.99, None, None),
+    ]
+    assert "mean_period, sea_surface_wave_to_direction, sst" in parsed.notes[-1]
+    assert parsed.format == "netcdf"
+    assert "damaged NetCDF" in refusal(data[:600])
+
+
+def test_a_model_s_grid_feeds_the_nearest_wet_cell(netcdf):
+    parsed = parse(
+        netcdf(
+            time=HOURS,
+            latitude=(("latitude",), [22.25, 22.5], {}),
+            longitude=(("longitude",), [201.75, 202], {}),
+            VHM0=(
+                ("time", "latitude", "longitude"),
+                [[[np.nan, 9], [3, 9]], [[np.nan, 9], [4, 9]]],
+                HS,
+            ),
+        )
+    )
+    assert rows(parsed, "guidance", "point_id", "hs_m") == [("oahu-north", 3), ("oahu-north", 4)]
+    assert parsed.format == "copernicus"
+
+
+def test_netcdf_that_cannot_go_in(netcdf, monkeypatch):
+    heights = ("time",), [1, 2], HS
+    assert "standard name" in refusal(netcdf(time=HOURS, x=(("time",), [1, 2], {})))
+    members = ("member", "time"), [[1, 2], [3, 4]], HS
+    assert "varies along member" in refusal(netcdf(time=HOURS, swh=members), point="oahu-north")
+    assert "46042" in refusal(netcdf(attributes={"wmo_id": "46042"}, time=HOURS, swh=heights))
+    run = (), 0, HOURS[2] | {"standard_name": "forecast_reference_time"}
+    data = netcdf(time=HOURS, start=run, swh=heights)
+    assert "`surfcast score`" in refusal(data, station="51201")
+    monkeypatch.setitem(sys.modules, "netCDF4", None)
+    assert "surfcast[netcdf]" in refusal(data)
