@@ -59,7 +59,8 @@ def _dimensions(variable: Any) -> tuple[str, ...]:
 def _values(variable: Any) -> Any:
     import netCDF4
 
-    values, units = np.ma.asarray(variable[...]), _said(variable, "units")
+    values: Any = np.ma.asarray(variable[...])
+    units = _said(variable, "units")
     if values.dtype == "S1":
         return netCDF4.chartostring(values.filled(b""))
     if values.dtype.kind not in "iuf":

@@ -146,7 +146,7 @@ def _load_one(
 
     def ask(query: str) -> Any:
         parameters = {name: value for name, value in record.items() if f"${name}" in query}
-        return (connection.execute(query, parameters).fetchall() or [[None]])[0][0]
+        return (connection.execute(query, parameters).fetchall() or [(None,)])[0][0]
 
     # A known file only fills gaps, so that it cannot undo a correction that came after it.
     defers_from: datetime | None = _ALWAYS

@@ -83,7 +83,7 @@ BAD_ROWS = [
     ("station_id,kind,lat,lon\n106,nearshore,21,-158\n", "stands for the station 51201"),
     ("station_id,kind,lat,lon\n../x,nearshore,21,-158\n", "letters, digits and hyphens"),
     ("station_id,kind,lat,lon\nX1,buoy,21,-158\n", "not one of nearshore"),
-    ("alias,spot\nPipeline,peahi\n", "Pipeline comes with SurfCast"),
+    ("alias,spot\nPipe,peahi\n", "Pipe comes with SurfCast"),
     ("alias,spot\nPipe line,peahi\n", "stands for the spot ehukai"),
     ("alias,spot\nNew,peahy\n", "Did you mean 'peahi'"),
     ("alias,spot\nRed\x1b[31m,peahi\n", "one line"),
