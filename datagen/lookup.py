@@ -62,8 +62,11 @@ class Catalog:
 
     def find_station(self, given: str, kinds: Collection[str] = ()) -> str | None:
         """For an id, a CDIP number, a text that holds one, or a name. `kinds` settles a name."""
-        # A spreadsheet may show 51201 as 51,201 or 51201.0.
-        text = re.sub(r"(?<=\d)[,.\s](?=\d{3}\b)|[.,]0+$", "", given.strip().upper())
+        # A spreadsheet may show 51201 as 51,201, 51201.0 or 5.1201E+04.
+        text = unicodedata.normalize("NFKC", given).strip().upper()
+        if re.fullmatch(r"\d\.\d+E\+0\d", text):
+            text = f"{float(text):.0f}"
+        text = re.sub(r"(?<=\d)[,.\s](?=\d{3}\b)|[.,]0+$", "", text)
         if found := self.station_by_id(text):
             return found
         name = folded(given).removesuffix("buoy")

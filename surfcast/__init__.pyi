@@ -13,6 +13,7 @@ from .api.archives import init as init
 from .api.archives import query as query
 from .api.archives import spots as spots
 from .api.authoring import forecast as forecast
+from .api.authoring import forecast_table as forecast_table
 from .api.authoring import new as new
 from .api.authoring import write_inputs as write_inputs
 from .api.calibrate import calibrate as calibrate
@@ -47,6 +48,7 @@ from .api.rules import add_rules as add_rules
 from .api.rules import list_rules as list_rules
 from .api.rules import remove_rules as remove_rules
 from .api.rules import restore_rules as restore_rules
+from .api.score import score as score
 from .api.tasks import tasks as tasks
 from .api.undo import undo as undo
 from .api.worlds import reveal_world as reveal_world
@@ -63,7 +65,9 @@ from .grading.results import Channel as Channel
 from .grading.results import Check as Check
 from .grading.results import Conformance as Conformance
 from .grading.results import Grade as Grade
+from .grading.results import Score as Score
 from .grading.tasks import Task as Task
 from .grading.trial import Forecast as Forecast
+from .ranges import time_range as time_range
 
 __version__: str

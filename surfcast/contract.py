@@ -8,6 +8,8 @@ from surfcast.errors import InputError
 
 # A probe joins one of each, and expects that spot to be refused.
 MADE_UP_SPOT_NAMES = (("atlantis", "lemuria", "avalon", "thule"), ("reef", "point", "bay", "beach"))
+# The built-in programs that are fitted on the development years.
+FITTED_BUILT_INS = ("climatology", "reference", "tuned")
 DATA_TABLES = ("buoys", "winds", "surf_reports", "guidance", "tides")
 # Each table of the catalog, with the SQL that names one of its rows.
 CATALOG_KEYS = {
@@ -40,6 +42,8 @@ _MICROSECOND = timedelta(microseconds=1)
 
 DataKind = Literal["real", "synthetic"]
 GuidanceKind = Literal["forecast", "hindsight"]
+# A table of forecasts can be scored with none.
+TABLE_GUIDANCE_KINDS = ("forecast", "hindsight", "none")
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,9 @@ def from_epoch_us(microseconds: int) -> datetime:
 
 
 def parse_issue_time(given: datetime | str) -> datetime:
-    """An issue time in UTC. It must name its zone and be on the hour."""
+    """An issue time in UTC. It must name its zone and be on the hour, or be "now"."""
+    if given == "now":
+        return datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
     example = "Write it like 2025-01-15T18:00:00Z."
     try:
         instant = datetime.fromisoformat(given.strip()) if isinstance(given, str) else given

@@ -15,6 +15,7 @@ from surfcast.errors import InputError, did_you_mean
 QUARTERS = (1, 2, 3, 4)
 MAX_MIXED_LISTED = 10_000
 MAX_WORLD_KEY_CHARS = 200
+MAX_LABEL_CHARS = 200
 
 
 def _catalog_rows(table: str) -> list[dict[str, str]]:
@@ -87,6 +88,17 @@ def world_names(split: str, level: str, count: int) -> list[str]:
 def require_world_key(key: str | None) -> None:
     if key is not None and not (0 < len(key) <= MAX_WORLD_KEY_CHARS and key.isprintable()):
         raise InputError(f"A world key is 1 to {MAX_WORLD_KEY_CHARS} printable characters.")
+
+
+def require_label(label: str | None) -> None:
+    if label is None:
+        return
+    is_plain = 0 < len(label.strip()) <= MAX_LABEL_CHARS and label.isprintable()
+    if not is_plain or label == "latest" or re.search(r"~\d+$", label):
+        raise InputError(
+            f"A label is 1 to {MAX_LABEL_CHARS} printable characters. It cannot be `latest`, or "
+            "end as mine~1 does, which means the version before."
+        )
 
 
 def require_mixed_count(count: int) -> None:

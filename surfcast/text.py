@@ -9,3 +9,13 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 def printable(text: str) -> str:
     """`text` on one line, with whatever a terminal or a browser would obey spelled out."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def shortened(name: str, most: int) -> str:
+    """Both ends are kept, since paths and versions differ at the end."""
+    name = printable(name)
+    return name if len(name) <= most else f"{name[: most // 3]}…{name[most // 3 + 1 - most :]}"
+
+
+def guidance_in_words(kind: str) -> str:
+    return "no guidance" if kind == "none" else f"{kind} guidance"

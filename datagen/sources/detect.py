@@ -39,13 +39,26 @@ def parse(data: bytes, file_name: str, options: ReadOptions) -> Parsed:
         raise
 
 
-def _parse_content(data: bytes, file_name: str, options: ReadOptions) -> Parsed:
+def _binary_sheet(data: bytes, options: ReadOptions) -> sheets.Sheet | None:
     if data.startswith(b"PAR1"):
-        return _parse_sheet(typed.from_parquet(data, options), file_name, options)
+        return typed.from_parquet(data, options)
     if unpack.is_workbook(data):
-        return _parse_sheet(workbooks.from_workbook(data, options), file_name, options)
-    if netcdf.claims(data):
-        return _parse_sheet(netcdf.as_sheet(data, options), file_name, options)
+        return workbooks.from_workbook(data, options)
+    return netcdf.as_sheet(data, options) if netcdf.claims(data) else None
+
+
+def as_sheet(data: bytes, options: ReadOptions) -> sheets.Sheet:
+    """A file that can only be a table."""
+    if sheet := _binary_sheet(data := unpack.expanded(data), options):
+        return sheet
+    text = unpack.decoded(data)
+    _refuse_error_reply(text[:10_000].lstrip())
+    return sheets.from_text(text, options)
+
+
+def _parse_content(data: bytes, file_name: str, options: ReadOptions) -> Parsed:
+    if sheet := _binary_sheet(data, options):
+        return _parse_sheet(sheet, file_name, options)
     text = unpack.decoded(data)
     start = text[:10_000].lstrip()
     _refuse_error_reply(start)

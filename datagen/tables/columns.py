@@ -12,7 +12,7 @@ from surfcast.datagen.tables.vocabulary import Meaning, Publisher, meanings, pub
 VALUE_ROLES = {
     *("hs", "height", "tp", "period", "dir", "peak_dir", "wave_dir", "speed", "wind_dir"),
     *(f"{part}_{name}" for part in ("swell", "wind_sea") for name in ("hs", "tp", "dir")),
-    *("low", "high", "surf", "tide"),
+    *("low", "high", "surf", "tide", "rating"),
 }
 
 _UNIT_SPELLINGS = {

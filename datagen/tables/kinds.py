@@ -60,7 +60,7 @@ def which_tables(sheet: Sheet, file_name: str, options: ReadOptions) -> tuple[st
     is_at_a_site = by_role.keys() & {"spot", "station"} and "point" not in by_role
     if tables == ("tides",) or (tables == ("guidance",) and (options.point or not is_at_a_site)):
         return tables
-    for role in ("issue_time", "run_time", "lead", "valid_at"):
+    for role in ("issue_time", "issue_date", "run_time", "lead", "valid_at"):
         if column := by_role.get(role):
             fix = " If these were observed, name it observed_at." * (role == "valid_at")
             raise UnusableFileError(

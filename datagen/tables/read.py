@@ -1,12 +1,9 @@
 """A sheet's rows in the archive's columns: what each cell means."""
 
-import re
-from collections.abc import Sequence
 from datetime import timedelta
 
 import polars as pl
 
-from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources import places
 from surfcast.datagen.sources.parsed import (
     NoRowsError,
@@ -17,11 +14,9 @@ from surfcast.datagen.sources.parsed import (
     quoted,
 )
 from surfcast.datagen.tables import identify, kinds
-from surfcast.datagen.tables.columns import Column
-from surfcast.datagen.tables.flags import apply_flags
-from surfcast.datagen.tables.numbers import check_heading, read_numbers, without_missing_words
+from surfcast.datagen.tables.numbers import without_missing_words
+from surfcast.datagen.tables.sheet_reader import SheetReader, is_contract_name
 from surfcast.datagen.tables.sheets import Sheet
-from surfcast.datagen.tables.surf_heights import read_surf
 from surfcast.datagen.tables.time_columns import TIME_ROLES, row_times
 from surfcast.datagen.tables.times import read_times
 
@@ -52,40 +47,13 @@ _MEASUREMENTS: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
 }
 
 
-class TableReader:
+class TableReader(SheetReader):
     """Reads one sheet. A source with habits of its own can adjust `rows` before finishing."""
 
     def __init__(self, sheet: Sheet, file_name: str, options: ReadOptions) -> None:
-        self._sheet, self._file_name, self._options = sheet, file_name, options
-        self._used = {it for it in sheet.columns if it.role == "ignored" or it.heading == "source"}
-        self.rows: Rows = sheet.rows
+        super().__init__(sheet, options)
+        self._file_name = file_name
         self.tables = kinds.which_tables(sheet, file_name, options)
-
-    def _take(self, *roles: str) -> Column | None:
-        """The column with the first of these roles that is present and not yet taken."""
-        for role in roles:
-            found = [it for it in self._sheet.columns if it.role == role and it not in self._used]
-            # Of several, the one named as in the contract, or a face beside a Hawaiian height.
-            best = [it for it in found if it.scale == "face" or _is_contract_name(it)] or found
-            if len({it.name for it in best}) == 1 < len(best):
-                best = self._without_restatements(best)
-            if len(best) > 1:
-                raise UnusableFileError(
-                    f"the columns {quoted(best[0].heading)} and {quoted(best[1].heading)} seem to "
-                    "hold the same thing. Remove or rename one.",
-                    self._sheet.header_line,
-                )
-            if best:
-                self._used.add(best[0])
-                return best[0]
-        return None
-
-    def _without_restatements(self, columns: list[Column]) -> list[Column]:
-        """One quantity can be given twice: in two units, or in degrees and compass points."""
-        if len({it.unit for it in columns} - {None}) == len(columns):
-            return columns[:1]
-        digits = (self.rows.frame[it.key].cast(pl.String).str.contains(r"\d") for it in columns)
-        return [it for it, has in zip(columns, digits, strict=True) if has.any()] or columns
 
     def read(self) -> Rows:
         """Adds the archive's columns to `rows`. `available_at` is there only if the file has it."""
@@ -110,7 +78,7 @@ class TableReader:
             kinds.refuse_foresight(rows)
         if publisher.note:
             rows.notes.append(publisher.note)
-        rows.note_unread(it.heading for it in self._sheet.columns if it not in self._used)
+        self._note_unread()
         return rows
 
     def _read_publication(self) -> None:
@@ -129,19 +97,6 @@ class TableReader:
                 self._sheet.header_line,
             )
 
-    def _cells(self, columns: Sequence[Column], qualifiers: Sequence[str]) -> None:
-        """Drop rows with no good values, and join each row's own unit or scale to its cells."""
-        rows, keys = self.rows, [column.key for column in columns]
-        rows.frame = rows.frame.with_columns(without_missing_words(rows.frame[it]) for it in keys)
-        rows.drop("no values", pl.all_horizontal(pl.col(keys).is_null()))
-        names = (None, *(it.name for it in columns))
-        flags = [it for it in self._sheet.columns if it.role == "flag" and it.flag_of in names]
-        self._used.update(flags)
-        apply_flags(rows, flags, columns)
-        for extra in filter(None, map(self._take, qualifiers)):
-            suffix = (" " + pl.col(extra.key).cast(pl.String)).fill_null("")
-            rows.frame = rows.frame.with_columns(pl.col(keys).cast(pl.String) + suffix)
-
     def _read_measurements(self) -> None:
         wanted = [
             (name, quantity, column)
@@ -152,25 +107,7 @@ class TableReader:
         if not wanted:
             raise UnusableFileError("it has no wave columns. Name them hs_m, tp_s and dir_deg.")
         self._cells([column for *_, column in wanted], ["unit"] if len(wanted) == 1 else [])
-        given = {"height": self._options.units, "speed": self._options.wind_units}
-        frame = self.rows.frame
-        for name, quantity, column in wanted:
-            check_heading(column, quantity, self._sheet.header_line)
-            unit = column.unit or given.get(quantity)
-            cells = frame[column.key]
-            if column.meaning.strip:
-                cells = cells.cast(pl.String).str.replace(column.meaning.strip, "")
-            values = read_numbers(cells, frame["line"], column.heading, quantity, unit)
-            self.rows.frame = self.rows.frame.with_columns(values.alias(name))
-            if column.role == "period":
-                self.rows.notes.append(
-                    f"{quoted(column.heading)} is taken for the peak period. Remove it if it is a "
-                    "mean period, which is shorter."
-                )
-            if unit == "cm" and (nines := (values.round(3) == 9.99).sum()):
-                self.rows.notes.append(
-                    f"999 cm is taken for 9.99 m ({nines:,} rows). If it means missing, empty it."
-                )
+        self._read_quantities(wanted)
         if self.tables == ("guidance",):
             self._note_what_a_grade_lacks()
 
@@ -180,32 +117,11 @@ class TableReader:
             if name not in frame.columns or frame[name].null_count() == frame.height:
                 self.rows.notes.append(f"Every {what} is missing, and a grade needs them.")
 
-    def _scale(self, column: Column) -> str | None:
-        given = self._options.scale
-        if given and column.scale not in (None, given):
-            raise UnusableFileError(
-                f"the column {quoted(column.heading)} is not on the {given} scale. "
-                "Leave out --scale.",
-                self._sheet.header_line,
-            )
-        doubted = re.search(r"hawaiian[ -](scale|feet|ft)", self._sheet.title, re.I)
-        is_face = _is_contract_name(column) or re.search(r"\bfaces?\b", self._sheet.title, re.I)
-        return column.scale or given or ("face" if is_face and not doubted else None)
-
     def _read_surf(self) -> None:
-        columns = [it for role in ("low", "high") if (it := self._take(role))]
-        columns = columns or list(filter(None, [self._take("surf", "height", "hs")]))
+        columns = self._surf_columns("surf", "height", "hs")
         self._cells(columns, ["unit", "scale"])
-        frame, lows, highs = self.rows.frame, [], []
-        for column in columns:
-            check_heading(column, "height", self._sheet.header_line)
-            scale = self._scale(column)
-            low, high = read_surf(frame[column.key], frame["line"], column, scale, self._options)
-            lows.append(low)
-            highs.append(high)
-        self.rows.frame = frame.with_columns(
-            low_ft=lows[0].fill_null(lows[-1]), high_ft=highs[-1].fill_null(highs[0])
-        )
+        low, high = self._read_faces(columns)
+        self.rows.frame = self.rows.frame.with_columns(low_ft=low, high_ft=high)
 
     def _identify(self) -> None:
         rows, options = self.rows, self._options
@@ -229,18 +145,11 @@ class TableReader:
     def _lift_tides_to_mllw(self) -> None:
         heights = next(it for it in self._used if it.role in ("tide", "height"))
         datum = heights.datum or self._options.datum
-        datum = datum or ("mllw" if _is_contract_name(heights) else None)
+        datum = datum or ("mllw" if is_contract_name(heights) else None)
         stations = self.rows.frame["station_id"].unique().sort()
         offsets = {it: places.mllw_offset_m(it, datum, self._options) for it in stations}
         offset = pl.col("station_id").replace_strict(offsets, default=0.0, return_dtype=pl.Float64)
         self.rows.frame = self.rows.frame.with_columns(pl.col("height_m") + offset)
-
-
-def _is_contract_name(column: Column) -> bool:
-    return folded(column.heading) in {
-        *("stationid", "pointid", "spot", "observedat", "validat", "availableat"),
-        *("hsm", "tps", "dirdeg", "speedms", "lowft", "highft", "heightm"),
-    }
 
 
 def _fill_available_at(rows: Rows, default: pl.Expr) -> None:

@@ -90,7 +90,9 @@ def _drop_what_is_not_data(rows: Rows, used: list[Column]) -> None:
 
 def _stated_positions(above: list[Cells]) -> list[dict[str, str]]:
     """Open-Meteo puts a small table of positions and time zones above the data."""
-    filled = [[(cell or "").strip().lower() for cell in row] for row in above if any(row)]
+    filled = [
+        [re.sub(r"\s", "_", (it or "").strip().lower()) for it in row] for row in above if any(row)
+    ]
     start = next((at for at, row in enumerate(filled) if _STATED[-1] in row), len(filled))
     return [dict(zip(filled[start], row, strict=False)) for row in filled[start + 1 :]]
 

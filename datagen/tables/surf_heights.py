@@ -59,6 +59,10 @@ def _undo_date(text: str, options: ReadOptions) -> str:
     return f"{low}-{high}"
 
 
+def _to_face(scale: str) -> float:
+    return FACE_PER_HAWAIIAN if scale == "hawaiian" else 1.0
+
+
 def _face_range_ft(
     text: str, unit: str, scale: str | None, options: ReadOptions
 ) -> tuple[float, float] | None:
@@ -78,7 +82,7 @@ def _face_range_ft(
         return None
     if not scale:
         raise ValueError("could be on either scale. Add --scale face or --scale hawaiian.")
-    factor = FACE_PER_HAWAIIAN if scale == "hawaiian" else 1.0
+    factor = _to_face(scale)
 
     def in_feet(number: float, its_unit: str | None) -> float:
         metres = FACTORS["height"][find_unit(its_unit or "") or unit]
@@ -91,8 +95,14 @@ def read_surf(
     cells: pl.Series, lines: pl.Series, column: Column, scale: str | None, options: ReadOptions
 ) -> tuple[pl.Series, pl.Series]:
     """The low and high ends in face feet. A cell's own unit and scale come first."""
-    cells = cells.cast(pl.String)
     unit = column.unit or options.units or "ft"
+    # The quick way, for a model's forecasts: millions of numbers, and hardly two alike.
+    numbers = cells.cast(pl.Float64, strict=False)
+    is_plain = numbers.null_count() == cells.null_count() and numbers.is_between(0, 90).all()
+    if is_plain and scale and unit != "cm":
+        faces = numbers * (_to_face(scale) * (FACTORS["height"][unit] / METRES_PER_FOOT))
+        return faces, faces
+    cells = cells.cast(pl.String)
     ranges = read_each(
         cells, lines, column.heading, lambda text: _face_range_ft(text, unit, scale, options)
     )

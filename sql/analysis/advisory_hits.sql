@@ -18,6 +18,7 @@ events as (
         observed >= heights.advisory_ft as happened
     from forecasts
     inner join main.advisory_heights as heights using (spot)
+    where forecaster <> 'passthrough' or guidance_kind <> 'none'
 )
 
 select

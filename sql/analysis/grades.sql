@@ -1,4 +1,4 @@
--- One row per recorded grade. grade_records has its forecast_credit too.
+-- One row per recorded grade. grade_records has its forecast_credit too, and the scored tables.
 create view main.grades as
 with flags as (
     select grade_id, bool_or(rules_v2.is_implausible(skill, pairs)) as is_implausible
@@ -8,4 +8,5 @@ with flags as (
 
 select grade_records.* exclude (forecast_credit), flags.is_implausible
 from main.grade_records
-left join flags using (grade_id);
+left join flags using (grade_id)
+where reward is not null;

@@ -1,5 +1,6 @@
 """Which recorded grades a name means."""
 
+import re
 from collections.abc import Iterable
 
 from surfcast.archive import Connection
@@ -24,10 +25,22 @@ def _ids(connection: Connection, condition: str) -> list[str]:
 
 
 def program_grades(connection: Connection, name: str) -> list[str]:
-    """The grades of the newest submission that was graded under this name, newest first."""
-    named = f"program = {literal(name)}"
-    newest = f"select submission_sha256 from main.grade_records where {named} {_NEWEST_FIRST}"
-    return _ids(connection, f"{named} and submission_sha256 = ({newest} limit 1)")
+    """The grades of one version of a program, such as mine or mine~1, newest first."""
+    wanted = literal(re.sub(r"/*(?:~0)?$|/+(?=~\d+$)", "", name))
+    version = f"""
+        select program, submission_sha256 from main.program_versions
+        where version_name = {wanted} order by versions_back limit 1
+    """
+    return _ids(connection, f"(rtrim(program, '/'), submission_sha256) in ({version})")
+
+
+def _require_version(connection: Connection, name: str) -> None:
+    if found := re.fullmatch(r"(.+?)/*~\d+", name):
+        query = (
+            f"select version_name from main.program_versions where program = {literal(found[1])}"
+        )
+        if names := _column(connection, f"{query} order by versions_back desc"):
+            raise InputError(f"There is no {name}: the oldest version is {names[0]}.")
 
 
 def find_submission(connection: Connection, name: str) -> str:
@@ -66,6 +79,7 @@ def find_grade(connection: Connection, name: str) -> str:
             )
     if found:
         return found[0]
+    _require_version(connection, name)
     programs = _column(connection, "select distinct program from main.grade_records")
     if not programs:
         raise InputError(

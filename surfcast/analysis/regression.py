@@ -28,6 +28,7 @@ _SPAN = "timestamptz '2024-04-08 00:00:00+00', timestamptz '2024-04-16 00:00:00+
 # The table macros that no view shows in full, with arguments that suit the fixture.
 _CALLS = {
     "main.buoys_at": _ISSUE,
+    "main.common_pairs": "['keen-v1'], ['rough-v1']",
     "main.errors_by": "['lead_day']",
     "main.guidance_at": _ISSUE,
     "main.model_difference": "'steady', 'flaky'",
@@ -49,6 +50,7 @@ _SAMPLED = {
     "main.rule_checks": "rules = 'v1'",
     "rules.corrected": "lead_h in (1, 120) or hs_m is not null",
     "rules.input_hours": "lead_h % 24 = 0 or lead_h not between -336 and 120",
+    "rules.offered_pairs": "lead_h < 24",
     "rules.passthrough": "lead_h in (1, 120) or hs_m is not null",
     "rules.probe_hours": "lead_h in (1, 120)",
     "rules.run_hours": "lead_h in (1, 120)",
@@ -60,6 +62,8 @@ _OF_EPISODES = re.compile(
     r"\b(episodes|episode_(records|turns|calls|groups)|model_(leaderboard|entries|difference)"
     r"|submission_files|missing_pairs|run_outcomes)\b"
 )
+# And these on one that has tables of forecasts.
+_OF_TABLES = re.compile(r"\b(offered_hours|table_(hours|faults|runs|forecasts)|scored_tables)\b")
 
 Status = Literal["same", "changed", "no snapshot", "no view", "error"]
 
@@ -162,9 +166,12 @@ def view_outputs(additions: Additions) -> Outputs:
         own = {n: it for (_, n), it in additions.statements.items() if n not in additions.installed}
         v3 = [it for it in queries if it.startswith(later)]
         last = [it for it in queries if it not in v3 and _OF_EPISODES.search(own.get(it, it))]
-        parts = [_run(connection, [it for it in queries if it not in v3 + last], errors)]
-        for file, views in (("fixture_episodes.sql", last), ("fixture_v3.sql", v3)):
-            add_rows(connection, file)
+        tables = [
+            it for it in queries if it not in v3 + last and _OF_TABLES.search(own.get(it, it))
+        ]
+        parts = [_run(connection, [it for it in queries if it not in v3 + last + tables], errors)]
+        for name, views in {"episodes": last, "v3": v3, "tables": tables}.items():
+            add_rows(connection, f"fixture_{name}.sql")
             parts.append(_run(connection, views, errors))
     texts = {view: text for part in parts for view, text in part.texts.items()}
     return Outputs(texts, errors, frozenset().union(*(part.inherited for part in parts)))

@@ -15,8 +15,9 @@ from surfcast.archive.rules import Rules, read_rules, trusted_rules
 from surfcast.archive.shadow import write_to_record
 from surfcast.archive.worlds import World
 from surfcast.errors import GraderError, InputError
+from surfcast.grading.read_results import read_grade, read_scored
 from surfcast.grading.recording import record_grade
-from surfcast.grading.results import Grade, read_grade, read_scored
+from surfcast.grading.results import Grade
 from surfcast.grading.scoring import Provenance, new_grade_id, score
 
 Cause = Literal["data", "rules", "data and rules"]

@@ -10,6 +10,8 @@ from surfcast.archive.connect import literal
 from surfcast.archive.lean import with_pairs
 from surfcast.contract import DataKind, GuidanceKind
 from surfcast.errors import InputError
+from surfcast.tabular import Rows, Tabular
+from surfcast.text import guidance_in_words
 
 # The row for forecast skill, which comes after the channels.
 ALL_CHANNELS = "all"
@@ -49,10 +51,15 @@ class Side:
     program: str
     gate_open: bool
     grade_ids: Sequence[str]
+    submission_sha256: str = ""
+    # Such as mine~1, and how many submissions have had the name.
+    version_name: str = ""
+    versions: int = 1
+    is_table: bool = False
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Tabular):
     """Two programs on the runs that both made. The channels' skills are unclipped."""
 
     a: Side
@@ -67,6 +74,14 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """What `surfcast compare --json` prints."""
         return asdict(self)
+
+    def to_rows(self) -> Rows:
+        about = {"rules": self.rules, "data_kind": self.data, "guidance_kind": self.guidance}
+        rows = (*self.channels.items(), (ALL_CHANNELS, self.forecast_skill))
+        return Rows.of([{"channel": name, **asdict(it), **about} for name, it in rows])
+
+    def _caption(self) -> str:
+        return f"A is {self.a.version_name}, and B is {self.b.version_name}."
 
 
 def read_intervals(connection: Connection, grade_id: str, seed: int) -> dict[str, Interval]:
@@ -93,15 +108,20 @@ def _by_kind(connection: Connection, name: str, wanted: str) -> dict[tuple[str, 
 
 def _sides(connection: Connection, lists: str) -> list[Side]:
     rows = connection.execute(f"""
-        select min(program), bool_and(sums.gate_open), list(distinct grade_id order by grade_id),
-            bool_and(is_like)
-        from main.paired_sums({lists}) as sums join main.grade_records using (grade_id)
+        select min(grades.program), bool_and(sums.gate_open),
+            list(distinct grade_id order by grade_id), min(grades.submission_sha256),
+            min(version_name), max(versions), bool_or(reward is null), bool_and(is_like)
+        from main.paired_sums({lists}) as sums join main.grade_records as grades using (grade_id)
+        join (
+            select *, count(*) over (partition by program) as versions from main.program_versions
+        ) as it on (it.program, it.submission_sha256)
+            = (rtrim(grades.program, '/'), grades.submission_sha256)
         group by side order by side
     """).fetchall()
     if not all(row[-1] for row in rows):
         raise InputError(
             "The archive's data changed between these grades, so they were scored on different "
-            "pairs or baselines. Bring the older up to date with `surfcast rescore`."
+            "pairs or baselines. Bring the older up to date with `surfcast rescore` or `score`."
         )
     return [Side(*row[:-1]) for row in rows]
 
@@ -118,7 +138,18 @@ def _differences(connection: Connection, lists: str, seed: int, a: Side, b: Side
 
 
 def _describe(kinds: Mapping[tuple[str, ...], list[str]]) -> str:
-    return " or ".join(f"rules {rules} with {guidance} guidance" for rules, guidance, _ in kinds)
+    return " or ".join(
+        f"rules {rules} with {guidance_in_words(guidance)}" for rules, guidance, _ in kinds
+    )
+
+
+def _narrow_to_common_pairs(connection: Connection, a_ids: list[str], b_ids: list[str]) -> None:
+    """A program answers every pair of a run, and a table may not."""
+    connection.execute("drop table if exists temp.main.grade_pairs")
+    tables = f"from main.grade_coverage where list_contains({id_list(a_ids + b_ids)}, grade_id)"
+    if connection.execute(tables).fetchall():
+        common = f"from main.common_pairs({id_list(a_ids)}, {id_list(b_ids)})"
+        connection.execute(f"create temp table grade_pairs as {common}")
 
 
 def compare_names(
@@ -136,6 +167,7 @@ def compare_names(
         )
     for kind in shared:
         lists = f"{id_list(a_kinds[kind])}, {id_list(b_kinds[kind])}"
+        _narrow_to_common_pairs(connection, a_kinds[kind], b_kinds[kind])
         if sides := _sides(connection, lists):
             return _differences(connection, lists, seed, *sides)
     raise InputError(

@@ -1,7 +1,7 @@
 """Questions about recorded grades.
 
 A `grade` is an id, four or more characters from its start or end, the name of a program (for its
-newest grade), or "latest".
+newest grade), such a name with ~1 (for the version before), or "latest".
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,8 @@ from surfcast.archive.lean import is_lean, require_pairs
 from surfcast.archive.rules import read_rules
 from surfcast.archive.shadow import shadow_with_query
 from surfcast.errors import InputError
-from surfcast.grading.results import Grade, read_grade
+from surfcast.grading.read_results import read_result
+from surfcast.grading.results import Grade, Score
 from surfcast.names import require_split
 
 # The columns of pair_details, by the name that `breakdown` takes.
@@ -76,10 +77,17 @@ def leaderboard(
         return read_rows(connection, f"from {source} where {' and '.join(wanted) or 'true'}")
 
 
-def recorded_grade(grade: str, *, db: PathLike | None = None) -> Grade:
-    """A grade as it was recorded."""
+def version_names(db: PathLike | None = None) -> dict[tuple[str, str], str]:
+    """By program and submission: its name, with ~1 and so on if it is not the newest."""
+    with archive.reading(archive_to_use(db)) as connection:
+        query = "select program, submission_sha256, version_name from main.program_versions"
+        return {(row[0], row[1]): row[2] for row in connection.execute(query).fetchall()}
+
+
+def recorded_grade(grade: str, *, db: PathLike | None = None) -> Grade | Score:
+    """A grade, or a table's score, as it was recorded."""
     with _reading(db) as connection:
-        return read_grade(connection, find_grade(connection, grade))
+        return read_result(connection, find_grade(connection, grade))
 
 
 def breakdown(grade: str, by: str | Sequence[str], *, db: PathLike | None = None) -> Rows:
@@ -90,7 +98,7 @@ def breakdown(grade: str, by: str | Sequence[str], *, db: PathLike | None = None
         raise InputError(f"A breakdown is by {', '.join(_DIMENSIONS)}; not by {by!r}.")
     columns = [_DIMENSIONS[name] for name in names]
     with _reading(db) as connection:
-        result = read_grade(connection, find_grade(connection, grade))
+        result = read_result(connection, find_grade(connection, grade))
         require_pairs(connection, result.grade_id)
         own = f"^({'|'.join(result.baselines)})_"
         return read_rows(
@@ -129,7 +137,7 @@ def compare(
     """A's skill minus B's on the runs that both made, with a paired 95% interval.
 
     Here a program's name stands for all the grades of its newest submission, pooled; `split` and
-    `rules` narrow those.
+    `rules` narrow those. If either is a scored table, only the pairs that both answered count.
     """
     if split:
         require_split(split)

@@ -1,9 +1,7 @@
 """Making an archive and asking it questions."""
 
 import logging
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
@@ -11,19 +9,9 @@ from surfcast import archive
 from surfcast.api.locate import PathLike, archive_to_fill, archive_to_use
 from surfcast.archive.records import pending_records
 from surfcast.errors import InputError
+from surfcast.tabular import Rows as Rows
 
 logger = logging.getLogger("surfcast")
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A query's result. Instants are time-zone aware."""
-
-    columns: tuple[str, ...]
-    rows: list[tuple[Any, ...]]
-
-    def to_dicts(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
 def read_rows(connection: archive.Connection, sql: str) -> Rows:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import tempfile
+from collections.abc import Sequence
 from datetime import datetime
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from surfcast.api.grading import RunOptions, started
-from surfcast.api.locate import PathLike, archive_to_use, require_spots
+from surfcast.api.grading import Progress, RunOptions, several, started
+from surfcast.api.locate import PathLike, archive_to_use, require_spots, require_task_name
 from surfcast.api.programs import require_program
 from surfcast.contract import ENTRY_POINT, GuidanceKind, parse_issue_time
 from surfcast.errors import InputError, explaining_shortages, host_fault
+from surfcast.names import parse_world_name
 
 if TYPE_CHECKING:
+    from surfcast.grading.many_forecasts import ForecastTable
     from surfcast.grading.trial import Forecast
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -98,3 +102,67 @@ def forecast(
 
         plot_forecast(result, Path(plot))
     return result
+
+
+def _require_table_file(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".parquet") or not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}. Name a .csv or .parquet in an existing folder.")
+    if path.exists():
+        raise InputError(f"{path} already exists, and may hold forecasts. Name a new file.")
+
+
+def _write_table(table: ForecastTable, path: Path) -> None:
+    with explaining_shortages(path), tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        frame, draft = table.to_polars(), Path(folder, "draft")
+        if path.suffix.lower() == ".csv":
+            frame.write_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%SZ")
+        else:
+            frame.write_parquet(draft)
+        draft.replace(path)
+
+
+def forecast_table(
+    program: PathLike,
+    *,
+    spots: str | Sequence[str] = (),
+    issue_times: datetime | str | Sequence[datetime | str] = (),
+    task: str | None = None,
+    output: PathLike | None = None,
+    db: PathLike | None = None,
+    guidance: GuidanceKind | None = None,
+    options: RunOptions | None = None,
+    progress: Progress | None = None,
+) -> ForecastTable:
+    """Run a program at every spot and issue time, or on a task's runs, as a table for `score`.
+
+    `output` names a new .csv or .parquet file for it. Nothing need have been observed yet. Runs
+    that fail are left out, and are in the result's `failures`.
+    """
+    from surfcast import archive
+    from surfcast.grading.backtests import Backtest, choose_guidance, plan_task
+    from surfcast.grading.many_forecasts import run_many
+    from surfcast.grading.tasks import TaskBook
+
+    require_program(program)
+    slugs = tuple(sorted(set(several(spots))))
+    times = tuple(sorted(set(map(parse_issue_time, several(issue_times)))))
+    if bool(slugs) != bool(times) or bool(slugs) == bool(task):
+        raise InputError("Give --spot with --issue-time or with --from and --to, or else --task.")
+    require_spots(slugs, db)
+    if task:
+        require_task_name(task, db)
+        if parse_world_name(task):
+            raise InputError(f"{task} has its own ocean, so no archive could score it. Grade it.")
+    if output:
+        _require_table_file(Path(output).expanduser())
+    path = archive_to_use(db)
+    with archive.reading(path) as connection:
+        if task:
+            backtest = plan_task(connection, TaskBook(connection).named(task), guidance)
+        else:
+            backtest = Backtest(slugs, times, choose_guidance(connection, slugs, times, guidance))
+    with started([program], path, options or RunOptions()) as ([submission], executor):
+        table = run_many(path, executor, submission, backtest, progress)
+    if output and table.hours.num_rows:
+        _write_table(table, Path(output).expanduser())
+    return table

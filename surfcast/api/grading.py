@@ -12,10 +12,18 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from surfcast.api.locate import PathLike, archive_to_use, require_spots, require_task_name
 from surfcast.api.programs import program_path, require_program
-from surfcast.contract import DEFAULT_RULES, GuidanceKind, Limits, parse_issue_time
+from surfcast.contract import (
+    DEFAULT_RULES,
+    DEVELOPMENT_END,
+    FITTED_BUILT_INS,
+    GuidanceKind,
+    Limits,
+    parse_issue_time,
+)
 from surfcast.errors import InputError
 from surfcast.names import (
     parse_world_name,
+    require_label,
     require_split,
     require_world_key,
     world_names,
@@ -56,7 +64,7 @@ class RunOptions:
         )
 
 
-def _several(given: Any) -> list[Any]:
+def several(given: Any) -> list[Any]:
     is_one = isinstance(given, str) or not isinstance(given, Sequence)
     return [given] if is_one else list(given)
 
@@ -125,6 +133,8 @@ def grade_many(
     lean: bool = False,
     level: str | None = None,
     world_key: str | None = None,
+    label: str | None = None,
+    with_previous: bool = False,
 ) -> Generator[Grade, None, None]:
     """Grade each program on each backtest, and yield each grade once it is recorded.
 
@@ -133,11 +143,12 @@ def grade_many(
     `mixed` takes that many of the split's mixed tasks, or of train's. The default `rules` are v3
     for a mixed task, and otherwise v1. With `watch`, one program is graded again on each save,
     until the generator is closed. `lean` records sums and verdicts, and no forecasts or pairs.
-    With `level`, the split's tasks are worlds, and a built-in is fitted on each.
+    With `level`, the split's tasks are worlds, and a built-in is fitted on each. `label` is the
+    name that one program is recorded under. `with_previous` fills in each grade's `previous`.
     """
-    task_names: list[str] = list(dict.fromkeys(_several(tasks)))
-    spot_names: list[str] = _several(spots)
-    instants = [parse_issue_time(each) for each in _several(issue_times)]
+    task_names: list[str] = list(dict.fromkeys(several(tasks)))
+    spot_names: list[str] = several(spots)
+    instants = [parse_issue_time(each) for each in several(issue_times)]
     split = split or ("train" if mixed or level else None)
     if bool(task_names) + bool(split) + bool(spot_names or instants) > 1:
         raise InputError(
@@ -154,9 +165,12 @@ def grade_many(
         task_names, split, mixed = world_names(split, level, mixed), None, 0
     require_world_key(world_key)
 
-    candidates: list[PathLike] = _several(programs)
+    candidates: list[PathLike] = several(programs)
     for program in candidates:
         require_program(program)
+    require_label(label)
+    if label and len(candidates) > 1:
+        raise InputError("--label names one program. Grade the others separately.")
     if watch and not (len(candidates) == 1 and Path(candidates[0]).exists()):
         raise InputError("--watch follows one file or folder. `surfcast new DIR` makes one.")
     path = archive_to_use(db)
@@ -183,7 +197,7 @@ def grade_many(
         with options.open() as executor:
             from surfcast.api.watching import grade_each_save
 
-            program, name = Path(candidates[0]), _name(candidates[0])
+            program, name = Path(candidates[0]), label or _name(candidates[0])
             yield from grade_each_save(
                 program, name, path, executor, rules, lambda it: list(backtests(it)), progress, lean
             )
@@ -203,7 +217,12 @@ def grade_many(
                         _snapshot(stack, each, data, options) if is_later else next(ready)
                         for each, is_later in zip(candidates, fitted_later, strict=True)
                     ]
-                    yield from grader.grade(entered, backtest, progress)
+                    named = [replace(it, name=label or it.name) for it in entered]
+                    is_early = backtest.issue_times[0] < DEVELOPMENT_END
+                    for at, result in enumerate(grader.grade(named, backtest, progress)):
+                        is_fitted = is_built_in[at] and str(candidates[at]) in FITTED_BUILT_INS
+                        result = replace(result, is_in_sample=is_early and is_fitted)
+                        yield grader.with_previous(result) if with_previous else result
 
 
 def grade(
@@ -219,6 +238,7 @@ def grade(
     progress: Progress | None = None,
     lean: bool = False,
     world_key: str | None = None,
+    label: str | None = None,
 ) -> Grade:
     """Grade a path or a built-in name on one backtest, and record the grade in the archive."""
     [result] = grade_many(
@@ -233,6 +253,7 @@ def grade(
         progress=progress,
         lean=lean,
         world_key=world_key,
+        label=label,
     )
     return result
 

@@ -39,7 +39,7 @@ def make_lean(connection: Connection, grades: str, episodes: str) -> None:
 
 def delete_whole(connection: Connection, grades: str, episodes: str) -> None:
     """`grades` and `episodes` name tables of ids. A program goes with its last episode."""
-    for table in (*GRADE_TABLES, "lean_grades", "grade_worlds"):
+    for table in (*GRADE_TABLES, "lean_grades", "grade_worlds", "grade_coverage"):
         connection.execute(f"delete from main.{table} where grade_id in (from {grades})")
     for table in EPISODE_TABLES:
         connection.execute(f"delete from main.{table} where episode_id in (from {episodes})")

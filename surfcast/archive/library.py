@@ -6,6 +6,7 @@ from functools import cache
 
 from surfcast.archive.definitions import Definition, in_order, parse_files
 from surfcast.archive.resources import packaged_files
+from surfcast.archive.table_macro import table_macro
 from surfcast.archive.versions import Version
 from surfcast.contract import DEFAULT_RULES
 
@@ -63,7 +64,9 @@ class Library:
         others[_LATER_BASELINES] = _later_baselines(baselines)
         wanted = {name for it in others.values() for name in it.reads} - others.keys()
         dispatched = sorted(it for it in wanted if it.startswith(f"{_DISPATCH_SCHEMA}."))
-        return in_order(others | {name: _dispatcher(name, self.versions) for name in dispatched})
+        others |= {name: _dispatcher(name, self.versions) for name in dispatched}
+        macros = (table_macro(version, _packaged()) for version in self.versions)
+        return in_order(others) | {it.name: it for it in macros}
 
 
 @cache

@@ -103,7 +103,7 @@ def _tables_of(record: Path) -> list[str]:
         needed = []
     else:
         needed = list(GRADE_TABLES)
-    others = ("grade_worlds", *EPISODE_TABLES, *_SHARED_TABLES)
+    others = ("grade_worlds", "grade_coverage", *EPISODE_TABLES, *_SHARED_TABLES)
     return needed + [it for it in others if record_file(record, it).exists()]
 
 

@@ -13,7 +13,7 @@ from surfcast.archive.records import (
 from surfcast.archive.worlds import is_in_world
 
 # These can run to millions of rows. The rest are small, and read often.
-_LEFT_ON_DISK = ("grade_forecasts", "grade_pairs", "grade_answer_key")
+_LEFT_ON_DISK = ("grade_forecasts", "grade_pairs", "grade_answer_key", "offered_pairs")
 
 
 def shadow_with_query(connection: Connection, table: str, query: str) -> None:
@@ -26,7 +26,9 @@ def shadow_with_query(connection: Connection, table: str, query: str) -> None:
 def shadow_with_record(connection: Connection, record: Path, table: str) -> None:
     """Shadow `table` with its file in a record."""
     kind = "view" if table in _LEFT_ON_DISK else "table"
-    connection.execute(f"create temp {kind} {table} as from {record_rows(record, table)}")
+    connection.execute(
+        f"create or replace temp {kind} {table} as from {record_rows(record, table)}"
+    )
 
 
 def write_to_record(connection: Connection, record: Path, table: str, query: str) -> None:

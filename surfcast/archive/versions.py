@@ -17,7 +17,7 @@ _SAVED = """\
 -- The rows of {stage} for each grade: as recorded if these rules made the grade, else live.
 create view {schema}.grade_{stage} as
 with others as (
-    select grade_id, probes_digest
+    select grade_id, probes_digest, reward
     from main.grade_records
     left join main.rule_versions using (rules)
     where rules <> '{version}'
@@ -25,7 +25,10 @@ with others as (
 
 select * from main.grade_{stage} where grade_id not in (select grade_id from others)
 union all by name
-select * from {schema}.{stage} where grade_id in (select grade_id from others where {condition});
+select * from {schema}.{stage} where grade_id in (
+    -- A scored table has no reward, and stays with the rules that scored it.
+    select grade_id from others where reward is not null and {condition}
+);
 """
 
 _PREPARED = """\

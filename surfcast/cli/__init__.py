@@ -22,6 +22,14 @@ from surfcast.text import printable
 _FOLDER = Path(commands.__file__).parent
 # The first sentence of the docstring of a module's `command`.
 _SUMMARY = re.compile(r'^def command\(.*?"""(.+?\.)(?:\s|""")', re.DOTALL | re.MULTILINE)
+COMMANDS_BY_READER = {
+    "Writing a forecaster": "grade new check forecast inputs export fit tasks spots",
+    "Training an agent": "eval rollout serve prompt world calibrate trajectory submission prune "
+    "cyclone",
+    "Analysing": "score show compare leaderboard report sql rescore rules",
+    "Bringing data": "demo init fetch ingest undo catalog hindsight coverage",
+    "Contributing": "regress",
+}
 
 
 class _Commands(click.Group):
@@ -33,8 +41,10 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         # Importing every command for its first line would take a third of the time of --help.
         sources = {it: (_FOLDER / f"{it}.py").read_text("utf-8") for it in self.list_commands(ctx)}
-        with formatter.section("Commands"):
-            formatter.write_dl([(it, _SUMMARY.findall(text)[0]) for it, text in sources.items()])
+        for reader, names in COMMANDS_BY_READER.items():
+            with formatter.section(reader):
+                rows = [(f"{it:<11}", _SUMMARY.findall(sources[it])[0]) for it in names.split()]
+                formatter.write_dl(rows)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

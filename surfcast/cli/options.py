@@ -1,12 +1,18 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from datetime import datetime
+from functools import reduce
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
 from surfcast.contract import DEFAULT_RULES, LEVELS, MIXED_TASK_RULES, SPLIT_YEARS, GuidanceKind
+from surfcast.errors import InputError
+from surfcast.ranges import time_range
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 db_option = click.option(
     "--db",
@@ -17,7 +23,10 @@ db_option = click.option(
 unused_db_option = click.option("--db", hidden=True, expose_value=False)
 spot_option = click.option("--spot", required=True, metavar="SLUG", help="The spot.")
 issue_time_option = click.option(
-    "--issue-time", required=True, metavar="TIME", help="On the hour, like 2024-01-15T18:00:00Z."
+    "--issue-time",
+    required=True,
+    metavar="TIME",
+    help="On the hour, like 2024-01-15T18:00:00Z, or now.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 format_option = click.option(
@@ -90,8 +99,51 @@ _RUN_OPTIONS = (
 )
 
 
-def run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The fields of api.grading.RunOptions."""
-    for option in reversed(_RUN_OPTIONS):
-        command = option(command)
-    return command
+def one_of(*choices: str) -> click.Choice[str]:
+    return click.Choice(choices, case_sensitive=False)
+
+
+def _together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda it, option: option(it), reversed(options), command)
+
+
+# The fields of api.grading.RunOptions.
+run_options = _together(*_RUN_OPTIONS)
+# What a table does not say about itself.
+table_options = _together(
+    click.option("--spot", metavar="NAME", help="The spot of a table that has no spot column."),
+    click.option(
+        "--timezone", metavar="ZONE", help="For times with no zone: UTC, HST, -10:00, ..."
+    ),
+    click.option(
+        "--date-order", type=one_of("dmy", "mdy", "ymd"), help="For dates like 03/04/2024."
+    ),
+    click.option("--time-of-day", metavar="HH:MM", help="For dates with no time."),
+    click.option("--scale", type=one_of("face", "hawaiian"), help="The scale of surf heights."),
+    click.option("--units", type=one_of("m", "ft"), help="For heights with no unit."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
+    click.option("--ranges-from-dates", is_flag=True, help="Read a height of 10-Aug as 8-10."),
+)
+label_option = click.option("--label", metavar="NAME", help="Record it under this name.")
+# The runs of a backtest of one's own choosing.
+runs_options = _together(
+    click.option("--spot", "spots", multiple=True, metavar="SLUG", help="A spot to run. Repeats."),
+    click.option(
+        "--issue-time",
+        "issue_times",
+        multiple=True,
+        metavar="TIME",
+        help="Like 2025-01-15T18:00:00Z, or now. Repeats.",
+    ),
+    click.option("--from", "start", metavar="TIME", help="The first of a range of issue times."),
+    click.option("--to", "end", metavar="TIME", help="Its end, which is included."),
+    click.option("--every", metavar="STEP", help="Its step, like 6h or 2d. [default: 1d]"),
+)
+
+
+def take_issue_times(given: dict[str, Any]) -> list[datetime | str]:
+    """Removes what `runs_options` gives besides the spots."""
+    start, end, every = (given.pop(it) for it in ("start", "end", "every"))
+    if (start or end or every) and not (start and end):
+        raise InputError("A range of issue times needs both --from and --to.")
+    return [*given.pop("issue_times"), *(time_range(start, end, every or "1d") if start else ())]

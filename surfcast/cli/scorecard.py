@@ -11,13 +11,17 @@ import click
 
 from surfcast.cli.tables import table_lines
 from surfcast.contract import format_time
-from surfcast.text import printable
+from surfcast.text import guidance_in_words, printable
 
 if TYPE_CHECKING:
-    from surfcast.grading.results import Check, Conformance, FailedRun, Grade
+    from surfcast.grading.results import Check, Conformance, FailedRun, Grade, Score
 
 HINDSIGHT_NOTE = "Hindsight guidance knows the future, so it flatters skill."
 LEAK_NOTE = "Look for a leak or memorised observations."
+IN_SAMPLE_NOTE = (
+    "In-sample: this built-in was fitted on the years before 2024, so skill is flattered."
+)
+TABLE_NOTE = "Not checked for leakage: no program ran, so there is no software score or reward."
 TOO_FEW_BLOCKS_NOTE = "An interval needs issue times in at least five blocks of ten days."
 
 seed_option = click.option("--seed", default=0, show_default=True, help="The bootstrap's seed.")
@@ -66,7 +70,7 @@ def _print_channels(grade: Grade) -> None:
 
 
 def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    click.secho(f"\n{printable(title)}", bold=True)
+    click.secho("\n" + textwrap.fill(printable(title), 100), bold=True)
     for line in table_lines(columns, rows, decimals=3):
         click.echo(f"  {line}")
 
@@ -93,10 +97,55 @@ def print_grade(grade: Grade) -> None:
     if grade.forecast_credit is not None:
         click.echo(f"Forecast credit {grade.forecast_credit:.3f}")
     click.echo(click.style(f"Reward          {grade.reward:.3f}", bold=True) + f"  ({labels})")
-    if grade.guidance == "hindsight":
+    if grade.is_in_sample:
+        click.secho(IN_SAMPLE_NOTE, fg="yellow")
+    _print_warnings(grade)
+
+
+def _print_warnings(result: Grade | Score) -> None:
+    if result.guidance == "hindsight":
         click.echo(HINDSIGHT_NOTE)
-    if suspect := [name for name, it in grade.channels.items() if it.is_implausible]:
+    if suspect := [name for name, it in result.channels.items() if it.is_implausible]:
         click.secho(f"Implausibly high skill in {', '.join(suspect)}. {LEAK_NOTE}", fg="yellow")
+
+
+def print_score(score: Score) -> None:
+    labels = f"{score.data} data, {guidance_in_words(score.guidance)}"
+    click.secho(f"{printable(score.program)}, a table of forecasts", bold=True)
+    click.echo(f"{labels}, rules {score.rules}\ngrade {score.grade_id}")
+    rows = [
+        (
+            *(f"{name} ({it.unit})", it.pairs, _share(score, name), it.mae),
+            *(*it.baseline_maes.values(), it.skill, it.effective_weight),
+        )
+        for name, it in score.channels.items()
+    ]
+    columns = ("channel", "pairs", "answered", "table", *score.baselines, "skill", "weight")
+    print_table(f"Mean absolute error over {score.runs.total} runs", columns, rows)
+    click.echo(
+        click.style(f"\nForecast skill  {score.forecast_skill:.3f}", bold=True) + f"  ({labels})"
+    )
+    possible = sum(it.possible_pairs for it in score.coverage.values())
+    absent = ", ".join(name for name, it in score.coverage.items() if not it.answered_pairs)
+    click.echo(
+        f"Answered        {_share(score, *score.coverage)} of {possible:,} possible pairs"
+        + f", and none of {absent}" * bool(absent)
+    )
+    if unscored := sum(it.answered_pairs - it.pairs for it in score.coverage.values()):
+        click.echo(f"Left out for want of a baseline: {unscored:,} of the answered pairs.")
+    if score.guidance == "none":
+        click.echo("With no guidance for these runs, it faces only the baselines that need none.")
+    click.echo(TABLE_NOTE)
+    _print_warnings(score)
+
+
+def _share(score: Score, *channels: str) -> str:
+    """Rounded down, so that 100% means all."""
+    counts = [score.coverage[it] for it in channels]
+    answered, possible = (
+        sum(getattr(it, f"{n}_pairs") for it in counts) for n in ("answered", "possible")
+    )
+    return f"{1000 * answered // possible / 10:.1f}%"
 
 
 def print_first_failure(failure: FailedRun | None) -> None:

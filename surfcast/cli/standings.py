@@ -1,5 +1,6 @@
 """Models' standings and differences, written for a person."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -8,7 +9,7 @@ import click
 
 from surfcast.cli.scorecard import HINDSIGHT_NOTE, LEAK_NOTE, print_table
 from surfcast.report.caveats import board_caveats, conditions_in_words, tasks_in_words, verdict
-from surfcast.text import printable
+from surfcast.text import printable, shortened
 
 Row = Mapping[str, Any]
 
@@ -38,12 +39,13 @@ def print_standings(rows: Sequence[Row]) -> None:
     for _, same in groupby(rows, key=lambda it: it["board"]):
         board = list(same)
         title = f"Models on {tasks_in_words(board[0])}: {conditions_in_words(board[0])}"
-        print_table(title, [*_COLUMNS.values()], [[it[name] for name in _COLUMNS] for it in board])
+        shown = [{**it, "model": shortened(it["model"], 22)} for it in board]
+        print_table(title, [*_COLUMNS.values()], [[it[name] for name in _COLUMNS] for it in shown])
         for caveat in board_caveats(board):
-            click.echo(f"  {printable(caveat)}")
+            click.echo(textwrap.indent(textwrap.fill(printable(caveat), 98), "  "))
     if len({it["board"] for it in rows}) > 1:
         click.echo(
-            "\nThese boards differ in tasks, rules, data or limits, so compare only within one. "
+            "\nThese boards differ in tasks, rules, data or limits, so compare only within one.\n"
             "`surfcast compare` pairs the tasks that two models share."
         )
     _print_warnings(rows)

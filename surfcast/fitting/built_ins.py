@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from surfcast.contract import FITTED_BUILT_INS
 from surfcast.errors import explaining_shortages
 from surfcast.fitting.assemble import write_sources
 from surfcast.progress import log_progress
@@ -22,7 +23,7 @@ BUILT_INS = (
     "tuned",
 )
 # Each has a module in this package with a `fit(development, submission)` function.
-FITTED = ("climatology", "reference", "tuned")
+FITTED = FITTED_BUILT_INS
 # A first grade waits for `reference`, which has few numbers to fit, so it takes less data.
 _YEARS_PER_SITE = {"reference": 2}
 

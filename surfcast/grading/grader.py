@@ -23,8 +23,9 @@ from surfcast.archive.worlds import World
 from surfcast.contract import DEFAULT_RULES
 from surfcast.errors import GraderError
 from surfcast.grading.backtests import Backtest, plan_task
+from surfcast.grading.read_results import read_checks, read_previous, read_scored
 from surfcast.grading.recording import Recorder, record_grade
-from surfcast.grading.results import Conformance, FailedRun, Grade, read_checks, read_scored
+from surfcast.grading.results import Conformance, FailedRun, Grade
 from surfcast.grading.scoring import (
     Provenance,
     new_grade_id,
@@ -176,6 +177,10 @@ class Grader:
                 else:
                     record_grade(self._db, record, self._engine, read_at)
             yield grade
+
+    def with_previous(self, grade: Grade) -> Grade:
+        with self.reading() as connection:
+            return replace(grade, previous=read_previous(connection, grade))
 
     def try_out(self, submission: Submission, backtest: Backtest, version: str) -> Grade:
         """A grade that is not recorded."""

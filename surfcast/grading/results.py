@@ -1,16 +1,12 @@
 """What a grade comes to, as the rule views gave it."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
-from surfcast.archive import Connection
-from surfcast.archive.connect import literal
-from surfcast.archive.records import UNRECORDED
-from surfcast.archive.rows import rows_of
 from surfcast.contract import DataKind, GuidanceKind
+from surfcast.tabular import Rows, Tabular
 
 _FIXED_BASELINES = ("persistence", "passthrough", "climatology", "recent")
 
@@ -30,6 +26,7 @@ class Channel:
     pairs: int
     mae: float
     persistence_mae: float
+    # None only in a table that was scored with no guidance.
     passthrough_mae: float
     skill: float
     skill_unclipped: float
@@ -75,12 +72,15 @@ class FailedRun:
     stderr: str
 
 
-def _as_json(result: "Conformance | Grade") -> dict[str, Any]:
+def _as_json(result: "Conformance | Grade | Score") -> dict[str, Any]:
     fields = asdict(result)
-    del fields["first_failure"]
+    for name in ("first_failure", "previous"):
+        fields.pop(name, None)
     if fields.get("forecast_credit", 0) is None:
         del fields["forecast_credit"]
-    for check in fields["checks"].values():
+    if fields.get("is_in_sample") is False:
+        del fields["is_in_sample"]
+    for check in fields.get("checks", {}).values():
         del check["is_gate"]
     for channel in fields.get("channels", {}).values():
         channel |= {f"{name}_mae": mae for name, mae in channel.pop("later_maes") or ()}
@@ -103,8 +103,38 @@ class Conformance:
         return _as_json(self)
 
 
+class _ByChannel(Tabular):
+    """What a grade and a score share. As a table, each has a row for each channel."""
+
+    grade_id: str
+    program: str
+    forecast_skill: float
+    rules: str
+    data: DataKind
+    guidance: str
+    channels: Mapping[str, Channel]
+
+    @property
+    def baselines(self) -> list[str]:
+        """The names of the baselines that it was scored against."""
+        return list(next(iter(self.channels.values())).baseline_maes)
+
+    def to_rows(self) -> Rows:
+        about = {"program": self.program, "rules": self.rules}
+        about |= {"data_kind": self.data, "guidance_kind": self.guidance}
+        return Rows.of(
+            [
+                {"channel": name, "unit": it.unit, "pairs": it.pairs, "mae": it.mae}
+                | {f"{baseline}_mae": mae for baseline, mae in it.baseline_maes.items()}
+                | {"skill": it.skill, "effective_weight": it.effective_weight}
+                | about
+                for name, it in self.channels.items()
+            ]
+        )
+
+
 @dataclass(frozen=True)
-class Grade:
+class Grade(_ByChannel):
     """One program's reward on one backtest. Channels with no pairs are absent."""
 
     grade_id: str
@@ -124,73 +154,58 @@ class Grade:
     first_failure: FailedRun | None = field(default=None, repr=False, compare=False)
     # What the reward pays for in place of forecast skill, under rules that have it.
     forecast_credit: float | None = None
-
-    @property
-    def baselines(self) -> list[str]:
-        """The names of the baselines that it was scored against."""
-        return list(next(iter(self.channels.values())).baseline_maes)
+    # Whether it is a built-in's, at issue times in the years that it was fitted on.
+    is_in_sample: bool = False
+    # The name's last grade on the same runs, where that was asked for.
+    previous: "Grade | None" = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """What `surfcast grade --json` prints."""
         return _as_json(self)
 
-
-def read_checks(connection: Connection, grade_id: str, rules: str) -> dict[str, Check]:
-    rows = connection.execute(f"""
-        select check_name, passed, detail, is_gate
-        from main.grade_checks join main.rule_checks using (check_name)
-        where grade_id = {literal(grade_id)} and rules = {literal(rules)} order by position
-    """).fetchall()
-    return {name: Check(*verdict) for name, *verdict in rows}
+    def _caption(self) -> str:
+        return (
+            f"Reward {self.reward:.3f}, software {self.software:.3f}, forecast skill "
+            f"{self.forecast_skill:.3f}{' (gate closed)' * (not self.gate_open)}"
+            f"{', in-sample' * self.is_in_sample}."
+        )
 
 
-def _channel(row: dict[str, Any]) -> Channel:
-    maes = {name: mae for name, mae in row.items() if name.endswith("_mae") and mae is not None}
-    later = [
-        (it.removesuffix("_mae"), maes[it]) for it in maes if it not in Channel.__annotations__
-    ]
-    return Channel(
-        **{name: row[name] for name in row.keys() & Channel.__annotations__},
-        later_maes=tuple(later) or None,
-    )
+@dataclass(frozen=True)
+class Answered:
+    """Of one channel's observations in the runs' horizons, how many a table forecast."""
+
+    possible_pairs: int
+    answered_pairs: int
+    # Those of the answered ones that have a baseline.
+    pairs: int
 
 
-def _read_channels(connection: Connection, grade_id: str) -> dict[str, Channel]:
-    query = f"""
-        select errors.* from main.errors_by_channel as errors
-        join main.rule_channels using (rules, channel)
-        where grade_id = {literal(grade_id)} order by position
-    """
-    return {row["channel"]: _channel(row) for row in rows_of(connection, query)}
+@dataclass(frozen=True)
+class Score(_ByChannel):
+    """A table of forecasts against the baselines. No program ran, so it has no reward."""
 
+    grade_id: str
+    # Its label.
+    program: str
+    forecast_skill: float
+    rules: str
+    data: DataKind
+    # forecast, hindsight or none.
+    guidance: str
+    channels: Mapping[str, Channel]
+    runs: Runs
+    # Of the possible pairs of every channel.
+    answered_share: float
+    coverage: Mapping[str, Answered]
+    leakage_checked: bool = False
 
-def _read_runs(connection: Connection, grade_id: str) -> Runs:
-    rows = connection.execute(f"""
-        select if(failed, if(outcome = 'ok', 'invalid_output', outcome), null) as cause, count(*)
-        from main.run_outcomes join main.grade_verdicts using (grade_id, run_id)
-        where grade_id = {literal(grade_id)} group by cause order by cause
-    """).fetchall()
-    outcomes = {cause: count for cause, count in rows if cause}
-    return Runs(sum(count for _, count in rows), sum(outcomes.values()), outcomes)
+    def to_dict(self) -> dict[str, Any]:
+        """What `surfcast score --json` prints."""
+        return _as_json(self)
 
-
-def read_grade(connection: Connection, grade_id: str) -> Grade:
-    """A grade that is recorded."""
-    query = f"""
-        select columns('^forecast_(skill|credit)$'),
-            grade_id, program, task, reward, software, gate_open, rules,
-            data_kind as data, guidance_kind as guidance, isolation
-        from main.grade_records where grade_id = {literal(grade_id)}
-    """
-    [record] = rows_of(connection, query)
-    return Grade(
-        **record,
-        checks=read_checks(connection, grade_id, record["rules"]),
-        channels=_read_channels(connection, grade_id),
-        runs=_read_runs(connection, grade_id),
-    )
-
-
-def read_scored(connection: Connection, record: Path) -> Grade:
-    """The grade whose record shadows the stored tables."""
-    return replace(read_grade(connection, UNRECORDED), grade_id=record.name)
+    def _caption(self) -> str:
+        return (
+            f"Forecast skill {self.forecast_skill:.3f}, on a table that answers "
+            f"{self.answered_share:.1%} of the possible pairs. Not checked for leakage."
+        )

@@ -84,6 +84,13 @@ def score(
     _save_stages(connection, record, rules, rules.stages[-1], answer_key)
     if not connection.execute("from main.grade_channels limit 1").fetchall():
         raise no_pairs()
+    add_grade_record(connection, record, rules, provenance, rules.view("reward"))
+
+
+def add_grade_record(
+    connection: Connection, record: Path, rules: Rules, provenance: Provenance, reward: str
+) -> None:
+    """`reward` is a relation with the figures of grade_records."""
     facts = vars(provenance) | {
         "rules": rules.version,
         "rules_digest": rules.digest,
@@ -98,5 +105,5 @@ def score(
         "grade_records",
         f"select reward.*, now() as graded_at, revision as archive_revision, "
         f"coalesce(data_kind, 'real') as data_kind, {', '.join(columns)} "
-        f"from {rules.view('reward')} as reward, main.archive_info",
+        f"from {reward} as reward, main.archive_info",
     )

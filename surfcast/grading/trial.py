@@ -16,12 +16,13 @@ from surfcast.grading.scoring import new_grade_id
 from surfcast.grading.transcript import Run, write_transcript
 from surfcast.inputs import read_inputs, write_folder
 from surfcast.sandbox import Executor, Job, Submission, private_folder
+from surfcast.tabular import Rows, Tabular
 
 Hour = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Forecast:
+class Forecast(Tabular):
     """One program's 120 hours. Each hour has a `time` and the contract's fields."""
 
     program: str
@@ -36,6 +37,19 @@ class Forecast:
     # `time`, `channel`, `low` and `high`, from 14 days before the issue time to the last hour.
     observed: Sequence[Hour] = field(repr=False)
     stderr: str = field(repr=False)
+
+    def to_rows(self) -> Rows:
+        """In the columns that `score` reads."""
+        run = {"spot": self.spot, "issue_time": self.issue_time}
+        labels = {"data_kind": self.data, "guidance_kind": self.guidance}
+        return Rows.of(
+            [
+                {**run, "valid_at": hour["time"], "lead_h": lead_h}
+                | {name: hour[name] for name in FORECAST_FIELDS}
+                | labels
+                for lead_h, hour in enumerate(self.hours, 1)
+            ]
+        )
 
 
 def write_issue_folder(

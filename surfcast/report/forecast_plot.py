@@ -1,10 +1,14 @@
 """One forecast, drawn against both baselines and what happened."""
 
+import cmath
+import math
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MultipleLocator
 
 from surfcast.contract import HORIZON_HOURS, format_time
 from surfcast.grading.trial import Forecast
@@ -20,24 +24,37 @@ _PANELS = {
 _PROGRAM, _PASSTHROUGH, _PERSISTENCE, _OBSERVED = "#0072b2", "#e69f00", "#8a8a8a", "#111111"
 
 
+def _as_it_is(value: float | None) -> float:
+    return math.nan if value is None else value
+
+
+def _unwrapper(directions_deg: Sequence[float]) -> Callable[[float | None], float]:
+    """Moves a direction by whole turns to lie near these, so the axis runs on through north."""
+    middle = math.degrees(
+        cmath.phase(sum(cmath.rect(1, math.radians(it)) for it in directions_deg))
+    )
+    return lambda degrees: middle + (_as_it_is(degrees) - middle + 180) % 360 - 180
+
+
 def _draw_channel(axes: Axes, forecast: Forecast, channel: str) -> None:
     name, label = _PANELS[channel]
 
     def lead_h(time: datetime) -> float:
         return (time - forecast.issue_time).total_seconds() / 3600
 
+    shown = _unwrapper([hour[name] for hour in forecast.hours]) if channel == "dir" else _as_it_is
     leads = range(1, HORIZON_HOURS + 1)
-    # A line would streak across the panel wherever a direction passes north.
+    # A line would streak across the panel wherever one swell gives way to another.
     style = "." if channel == "dir" else "-"
-    guided = [hour[name] for hour in forecast.passthrough]
+    guided = [shown(hour[name]) for hour in forecast.passthrough]
     axes.plot(leads, guided, style, color=_PASSTHROUGH, markersize=3, label="passthrough")
-    held = forecast.persistence[name]
+    held = shown(forecast.persistence[name])
     axes.plot(leads, [held] * len(leads), "--", color=_PERSISTENCE, label="persistence")
-    printed = [hour[name] for hour in forecast.hours]
+    printed = [shown(hour[name]) for hour in forecast.hours]
     axes.plot(leads, printed, style, color=_PROGRAM, linewidth=2, markersize=4, label="program")
 
     seen = [
-        (lead_h(row["time"]), row["low"], row["high"])
+        (lead_h(row["time"]), shown(row["low"]), shown(row["high"]))
         for row in forecast.observed
         if row["channel"] == channel and lead_h(row["time"]) >= -_HISTORY_SHOWN_HOURS
     ]
@@ -55,7 +72,10 @@ def _draw_channel(axes: Axes, forecast: Forecast, channel: str) -> None:
     axes.set_ylabel(label)
     axes.spines[["top", "right"]].set_visible(False)
     if channel == "dir":
-        axes.set(ylim=(0, 360), yticks=range(0, 361, 90))
+        low, high = axes.get_ylim()
+        axes.set_ylim(low - 10, high + 10)
+        axes.yaxis.set_major_locator(MultipleLocator(90 if high - low > 150 else 30))
+        axes.yaxis.set_major_formatter(lambda degrees, _: f"{degrees % 360:.0f}")
     elif channel == "rating":
         axes.set(ylim=(-0.3, 4.3), yticks=range(5))
     else:

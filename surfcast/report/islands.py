@@ -16,7 +16,9 @@ MARKER_RADIUS_PX = 9
 _MARGIN_PX = 30
 _OFFSHORE_PX = 17
 _KM_PER_DEG = 111.2
-# With no more spots than this, one panel shows the whole chain.
+_AROUND_KM = 15
+_SCALE_BARS_KM = (2000, 500, 100, 50, 20, 10)
+# With no more spots than this, one panel shows them all.
 _FEW_SPOTS = 12
 _SPREADING_STEPS = 200
 
@@ -55,20 +57,23 @@ def _spread(discs: Points) -> Points:
     return discs
 
 
-def _lay_out(name: str, corners: Sequence[Row], spots: Sequence[Row], bar_km: int) -> Panel:
+def _lay_out(name: str, corners: Sequence[Row], spots: Sequence[Row]) -> Panel:
+    """Fitted to the spots, with enough coast around them to tell where they are."""
+
     def in_km(rows: Iterable[Row]) -> Points:
-        km_per_deg = _KM_PER_DEG * np.array([math.cos(math.radians(corners[0]["lat"])), -1])
+        km_per_deg = _KM_PER_DEG * np.array([math.cos(math.radians(spots[0]["lat"])), -1])
         km: Points = np.array([(row["lon"], row["lat"]) for row in rows]) * km_per_deg
         return km
 
     size_px = np.array([WIDTH_PX, HEIGHT_PX])
-    low, high = in_km(corners).min(axis=0), in_km(corners).max(axis=0)
+    low, high = in_km(spots).min(axis=0) - _AROUND_KM, in_km(spots).max(axis=0) + _AROUND_KM
     px_per_km = float(min((size_px - 2 * _MARGIN_PX) / (high - low)))
 
     def in_px(rows: Iterable[Row]) -> Points:
         exact: Points = (in_km(rows) - (low + high) / 2) * px_per_km + size_px / 2
         return exact.round(1)
 
+    bar_km = next((it for it in _SCALE_BARS_KM if it * px_per_km <= WIDTH_PX / 3), 5)
     places = in_px(spots)
     normals = np.radians([spot["shore_normal_deg"] for spot in spots])
     discs = _spread(places + _OFFSHORE_PX * np.column_stack([np.sin(normals), -np.cos(normals)]))
@@ -82,14 +87,13 @@ def _lay_out(name: str, corners: Sequence[Row], spots: Sequence[Row], bar_km: in
 
 
 def lay_out_panels(spots: Sequence[Row]) -> list[Panel]:
-    """The whole chain for a few spots, and otherwise each island that has some. North is up."""
+    """One panel for a few spots, and otherwise one for each island that has some. North is up."""
     corners = catalog_table("island_outlines").to_pylist()
     # A spot that has left the catalog since its grade has no place.
     placed = [spot for spot in spots if spot["island"]]
     if len(placed) <= _FEW_SPOTS:
-        return [_lay_out("", corners, placed, 100)] if placed else []
+        return [_lay_out("", corners, placed)] if placed else []
     return [
-        _lay_out(name, coast, [spot for spot in placed if spot["island"] == name], 20)
+        _lay_out(name, corners, [spot for spot in placed if spot["island"] == name])
         for name in dict.fromkeys(spot["island"] for spot in placed)
-        if (coast := [corner for corner in corners if corner["island"] == name])
     ]

@@ -10,11 +10,16 @@ import jinja2
 
 from surfcast.archive import Connection
 from surfcast.contract import HORIZON_HOURS, RELEASE, format_time
-from surfcast.grading.results import Grade
 from surfcast.report import islands
-from surfcast.report.records import LIFEGUARD_CHANNELS, Backtest, Row, read_backtests
-from surfcast.report.series import choose_runs, errors_by_lead, read_run_series
-from surfcast.text import printable
+from surfcast.report.records import LIFEGUARD_CHANNELS, Backtest, Result, Row, read_backtests
+from surfcast.report.series import (
+    PAIRS_DRAWN,
+    choose_runs,
+    errors_by_lead,
+    read_run_series,
+    read_scatter,
+)
+from surfcast.text import guidance_in_words, printable
 
 # As many as have a colour each that colour-blind readers can tell apart.
 MAX_GRADES = 8
@@ -56,6 +61,7 @@ def template_engine() -> jinja2.Environment:
         "figure": _figure,
         "row": _row,
         "instant": format_time,
+        "guidance": guidance_in_words,
         "skill_class": lambda skill: bisect_right(_SKILL_CLASS_EDGES, skill),
     }
     environment.globals |= {
@@ -64,6 +70,7 @@ def template_engine() -> jinja2.Environment:
         "panel_px": (islands.WIDTH_PX, islands.HEIGHT_PX),
         "marker_radius_px": islands.MARKER_RADIUS_PX,
         "release": RELEASE,
+        "pairs_drawn": PAIRS_DRAWN,
     }
     return environment
 
@@ -87,11 +94,12 @@ def _section(connection: Connection, backtest: Backtest, run_limit: int) -> dict
             "letters": [entry.letter for entry in backtest.entries],
             "leads": errors_by_lead(backtest),
             "runs": runs,
+            "scatter": read_scatter(connection, backtest),
         },
     }
 
 
-def render_page(connection: Connection, grades: Sequence[Grade], seed: int) -> str:
+def render_page(connection: Connection, grades: Sequence[Result], seed: int) -> str:
     """The page for these recorded grades. The same grades and seed give the same text."""
     backtests = read_backtests(connection, grades, seed)
     environment = template_engine()
@@ -99,7 +107,7 @@ def render_page(connection: Connection, grades: Sequence[Grade], seed: int) -> s
     return environment.get_template("page.html").render(
         sections=[_section(connection, it, RUNS_DRAWN // len(backtests)) for it in backtests],
         grades=grades,
-        with_credit={it.rules for it in grades if it.forecast_credit is not None},
+        with_credit={it.rules for it in grades if getattr(it, "forecast_credit", None) is not None},
         versions=list({it.rules["rules"]: it.rules for it in backtests}.values()),
         seed=seed,
         style_source=policy_source(style),

@@ -8,9 +8,10 @@ from typing import Any
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal
 from surfcast.archive.rows import rows_of
-from surfcast.grading.results import Grade
+from surfcast.grading.results import Grade, Score
 
 Row = dict[str, Any]
+Result = Grade | Score
 
 # These have a report or two a day, too few to follow hour by hour.
 LIFEGUARD_CHANNELS = ("surf", "rating")
@@ -22,7 +23,7 @@ class Entry:
     """One grade, and the letter that stands for it. Each list holds rows of the view it names."""
 
     letter: str
-    grade: Grade
+    grade: Result
     skill_intervals: list[Row]
     # Against the backtest's first entry, for which it is empty.
     skill_difference: list[Row]
@@ -34,6 +35,10 @@ class Entry:
     advisory_hits: list[Row]
     worst_misses: list[Row]
     failed_runs: list[Row]
+
+    @property
+    def is_table(self) -> bool:
+        return isinstance(self.grade, Score)
 
 
 @dataclass(frozen=True)
@@ -48,15 +53,20 @@ class Backtest:
     runs: list[Row]
 
     @property
-    def first(self) -> Grade:
+    def first(self) -> Result:
         return self.entries[0].grade
+
+    @property
+    def graded(self) -> list[Entry]:
+        """Those that have a reward and checks."""
+        return [it for it in self.entries if not it.is_table]
 
     @property
     def baselines(self) -> list[str]:
         return self.first.baselines
 
 
-def _read_worst_misses(connection: Connection, grade: Grade) -> list[Row]:
+def _read_worst_misses(connection: Connection, grade: Result) -> list[Row]:
     """Rank 1 of the view `worst_misses`, without its sort of every pair."""
     missed = f"grade_id = {literal(grade.grade_id)} and forecast is not null and error > 0"
     query = f"""
@@ -72,7 +82,7 @@ def _read_worst_misses(connection: Connection, grade: Grade) -> list[Row]:
 
 
 def _read_entry(
-    connection: Connection, letter: str, grade: Grade, first: Grade, seed: int
+    connection: Connection, letter: str, grade: Result, first: Result, seed: int
 ) -> Entry:
     own = literal(grade.grade_id)
 
@@ -101,7 +111,7 @@ def _read_entry(
     )
 
 
-def _read_runs(connection: Connection, grade: Grade) -> list[Row]:
+def _read_runs(connection: Connection, grade: Result) -> list[Row]:
     query = f"""
         select run_id, spot, issue_time from main.grade_runs
         where grade_id = {literal(grade.grade_id)} and probe is null order by spot, issue_time
@@ -109,7 +119,7 @@ def _read_runs(connection: Connection, grade: Grade) -> list[Row]:
     return rows_of(connection, query)
 
 
-def _read_spots(connection: Connection, grade: Grade) -> list[Row]:
+def _read_spots(connection: Connection, grade: Result) -> list[Row]:
     """By island, and round its coast clockwise from the south."""
     query = f"""
         with placed as (
@@ -129,7 +139,7 @@ def _read_spots(connection: Connection, grade: Grade) -> list[Row]:
     return rows_of(connection, query)
 
 
-def _likeness(grade: Grade, runs: Sequence[Row]) -> tuple[object, ...]:
+def _likeness(grade: Result, runs: Sequence[Row]) -> tuple[object, ...]:
     bars = [
         (name, it.pairs, *(round(mae, 9) for mae in it.baseline_maes.values()))
         for name, it in grade.channels.items()
@@ -138,7 +148,7 @@ def _likeness(grade: Grade, runs: Sequence[Row]) -> tuple[object, ...]:
     return (grade.rules, grade.guidance, *bars, *places)
 
 
-def read_backtests(connection: Connection, grades: Sequence[Grade], seed: int) -> list[Backtest]:
+def read_backtests(connection: Connection, grades: Sequence[Result], seed: int) -> list[Backtest]:
     """The grades, lettered in the order given and grouped by what they were scored on."""
     backtests: dict[tuple[object, ...], Backtest] = {}
     for letter, grade in zip(ascii_uppercase, grades, strict=False):

@@ -13,6 +13,9 @@ from surfcast.report.records import LIFEGUARD_CHANNELS, Backtest, Entry, Row
 
 Series = list[list[float] | None]
 
+# For each grade and channel.
+PAIRS_DRAWN = 400
+
 _EVERY_HOUR = list(range(1, HORIZON_HOURS + 1))
 _DECIMALS = {"surf": 1, "hs": 2, "tp": 1, "dir": 0, "rating": 0}
 
@@ -33,6 +36,28 @@ def errors_by_lead(backtest: Backtest) -> dict[str, dict[str, Series]]:
         | {entry.letter: series(entry, channel, "mae") for entry in backtest.entries}
         for channel in backtest.first.channels
     }
+
+
+def read_scatter(connection: Connection, backtest: Backtest) -> dict[str, dict[str, Series]]:
+    """By channel and letter: lows, highs and forecasts. A hash picks the same pairs for each."""
+    scatter: dict[str, dict[str, Series]] = defaultdict(dict)
+    for entry in backtest.entries:
+        for channel, pairs in connection.execute(f"""
+            select channel, arg_min(
+                [truth_low, truth_high, forecast],
+                md5_number(concat_ws(' ', spot, epoch_us(issue_time), lead_h, truth_low)),
+                {PAIRS_DRAWN}
+            )
+            from main.grade_pairs join main.grade_runs using (grade_id, run_id)
+            where grade_id = {literal(entry.grade.grade_id)} and forecast is not null
+            group by channel
+        """).fetchall():
+            decimals = _DECIMALS.get(channel, 2) or None
+            columns = zip(*sorted(pairs), strict=True)
+            scatter[channel][entry.letter] = [
+                [round(it, decimals) for it in each] for each in columns
+            ]
+    return scatter
 
 
 def choose_runs(backtest: Backtest, limit: int) -> list[Row]:
@@ -101,7 +126,8 @@ def read_run_series(connection: Connection, backtest: Backtest, runs: Sequence[R
         """
         rules = entry.grade.rules if backtest.rules["is_installed"] else DEFAULT_RULES
         value = f"rules_{rules}.channel_value(channel, face_ft, hs_m, tp_s, dir_deg, rating)"
-        sources.append((forecasts, {entry.letter: value}))
+        # A table may leave out an hour or a channel.
+        sources.append((f"{forecasts} where {value} is not null", {entry.letter: value}))
 
     channels: list[dict[str, Any]] = [defaultdict(dict) for _ in runs]
     for source, columns in sources:

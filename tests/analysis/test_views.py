@@ -92,7 +92,7 @@ def test_views_of_grades_read_only_records_and_the_catalog():
             return {name}
         return set().union(*map(tables, definitions[name].reads))
 
-    records = (*GRADE_TABLES, "lean_grades", "grade_worlds", "episode_records")
+    records = (*GRADE_TABLES, "lean_grades", "grade_worlds", "grade_coverage", "episode_records")
     allowed = {"main.spots", "main.rule_versions", *(f"main.{table}" for table in records)}
     of_grades = [
         it for it in definitions if it.startswith("main.") and "main.grade_records" in tables(it)

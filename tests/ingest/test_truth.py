@@ -122,6 +122,8 @@ def test_a_position_far_from_the_station_is_remarked_on():
         ("Waimea Bay", "51201"),
         ("MOKAPU POINT buoy", "51202"),
         ("Hilo", "51206"),
+        ("5.1201E+04", "51201"),
+        ("\uff15\uff11\uff12\uff10\uff11", "51201"),
         ("X - 098p1", "51202"),
     ],
 )

@@ -15,8 +15,9 @@ from surfcast.schemas import INPUT_SCHEMAS
 from tests.hand_case import at
 from tests.support import utc
 
-# Read by Python, for the programs' folders, the probes and the prompt.
+# Read by Python, for the programs' folders, the probes the prompt and a table.
 STARTS = r"reward|input_\w+|probe_(seas|constants|spots|changes)|\w+_notes|is_implausible"
+STARTS += r"|offered_pairs|table_(coverage|skill)"
 
 
 @pytest.mark.parametrize("version", released_versions().values(), ids=lambda it: it.name)

@@ -9,7 +9,7 @@ import click
 
 from surfcast.cli.options import db_option, json_option, programs_option, split_option
 from surfcast.cli.scorecard import HINDSIGHT_NOTE, TOO_FEW_BLOCKS_NOTE, print_table, seed_option
-from surfcast.text import printable
+from surfcast.text import guidance_in_words, printable
 
 if TYPE_CHECKING:
     from surfcast.analysis.uncertainty import Comparison
@@ -21,6 +21,11 @@ _SAID = {True: "yes", False: "no", None: "too few blocks"}
 
 def _conclusion(result: Comparison) -> str:
     overall = result.forecast_skill
+    if gated := [letter for letter, it in (("A", result.a), ("B", result.b)) if not it.gate_open]:
+        return (
+            f"A closed gate makes the forecast skill of {' and '.join(gated)} 0, whatever the "
+            "channels show, so it explains\nthe last row. `surfcast show` names the failed checks."
+        )
     if overall.is_distinguishable is None:
         return f"No verdict on forecast skill. {TOO_FEW_BLOCKS_NOTE}"
     if not overall.is_distinguishable:
@@ -32,10 +37,15 @@ def _conclusion(result: Comparison) -> str:
 def _print_comparison(result: Comparison) -> None:
     for letter, side in (("A", result.a), ("B", result.b)):
         grades = side.grade_ids[0] if len(side.grade_ids) == 1 else f"{len(side.grade_ids)} grades"
-        gate = "" if side.gate_open else ", gated: schema and horizon must pass"
-        click.secho(f"{letter}: {printable(side.program)} ({grades}{gate})", bold=True)
+        gate = "" if side.gate_open else ", gated"
+        click.secho(f"{letter}: {printable(side.version_name)} ({grades}{gate})", bold=True)
+        if side.versions > 1:
+            click.echo(
+                f"   Only submission {side.submission_sha256[:8]}, of {side.versions} under this "
+                f"name. The one before the newest is {printable(side.program.rstrip('/'))}~1."
+            )
     overall = result.forecast_skill
-    click.echo(f"{result.data} data, {result.guidance} guidance, rules {result.rules}")
+    click.echo(f"{result.data} data, {guidance_in_words(result.guidance)}, rules {result.rules}")
     click.echo(
         f"In common: runs {overall.runs}, issue times {overall.issue_times}, "
         f"blocks {overall.blocks}"
@@ -47,6 +57,8 @@ def _print_comparison(result: Comparison) -> None:
     columns = ("channel", "A", "B", "A - B", "low", "high", "distinguishable")
     print_table("Skill, with paired 95% intervals (channels are unclipped)", columns, rows)
     click.echo(f"\n{_conclusion(result)}")
+    if result.a.is_table or result.b.is_table:
+        click.echo("Only pairs that both answered count. A table is not checked for leakage.")
     if result.guidance == "hindsight":
         click.echo(HINDSIGHT_NOTE)
 
@@ -73,7 +85,8 @@ def command(
     """Say whether A is better than B, on the tasks or runs that both had.
 
     Two models, or two runs, are compared by reward and paired by task. Otherwise each is a grade's
-    id, or a program's name, which pools all its recorded grades, and they are compared by skill.
+    id, or a name, which pools the grades of its newest submission, or NAME~1 for the version
+    before. They are compared by skill.
     """
     from surfcast.api.analysis import compare
     from surfcast.api.models import compare_models, episode_names

@@ -9,12 +9,15 @@ from surfcast.cli.options import (
     db_option,
     guidance_option,
     json_option,
+    label_option,
     lean_option,
     level_option,
     mixed_option,
     rules_option,
     run_options,
+    runs_options,
     split_option,
+    take_issue_times,
     world_key_option,
 )
 from surfcast.cli.terminal import progress
@@ -32,16 +35,10 @@ if TYPE_CHECKING:
 @mixed_option
 @level_option
 @world_key_option
-@click.option("--spot", "spots", multiple=True, metavar="SLUG", help="A spot to run. Repeats.")
-@click.option(
-    "--issue-time",
-    "issue_times",
-    multiple=True,
-    metavar="TIME",
-    help="An issue time for every --spot, such as 2025-01-15T18:00:00Z. Repeats.",
-)
+@runs_options
 @guidance_option
 @rules_option
+@label_option
 @lean_option
 @json_option
 @click.option(
@@ -57,7 +54,7 @@ def command(
     level: str | None,
     world_key: str | None,
     spots: tuple[str, ...],
-    issue_times: tuple[str, ...],
+    label: str | None,
     guidance: GuidanceKind | None,
     rules: str | None,
     lean: bool,
@@ -74,6 +71,7 @@ def command(
     from surfcast.cli.changes import print_changes
     from surfcast.cli.scorecard import print_first_failure, print_grade
 
+    issue_times = take_issue_times(running)
     last: dict[str | None, Grade] = {}
     # Ctrl-C is how a watch ends.
     with suppress(*[KeyboardInterrupt] * watch), progress("Running") as report:
@@ -93,6 +91,8 @@ def command(
             lean=lean,
             level=level,
             world_key=world_key,
+            label=label,
+            with_previous=not as_json,
         )
         with closing(grades):
             for count, grade in enumerate(grades):
@@ -102,6 +102,6 @@ def command(
                 else:
                     click.echo("\n" if count else "", nl=False)
                     print_grade(grade)
-                    if watch and grade.task in last:
-                        print_changes(last[grade.task], grade)
+                    if before := grade.previous or (last.get(grade.task) if watch else None):
+                        print_changes(before, grade)
                     last[grade.task] = grade

@@ -7,17 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from surfcast.cli.options import db_option, json_option
+from surfcast.cli.options import db_option, json_option, one_of, table_options
 from surfcast.cli.tables import grouped_by_text, print_rows
 from surfcast.cli.terminal import progress
 from surfcast.text import printable
 
 if TYPE_CHECKING:
     from surfcast.api.ingest import IngestReport
-
-
-def _one_of(*choices: str) -> click.Choice[str]:
-    return click.Choice(choices, case_sensitive=False)
 
 
 def _print_samples(report: "IngestReport") -> None:
@@ -62,18 +58,13 @@ def _print_report(report: "IngestReport") -> None:
 @click.command("ingest")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--station", metavar="ID", help="The station. [default: from the file or its name]")
-@click.option("--spot", metavar="NAME", help="The spot of a surf log that has no spot column.")
 @click.option("--point", metavar="ID", help="The guidance point that a model file feeds.")
-@click.option("--timezone", metavar="ZONE", help="For times with no zone: UTC, HST, -10:00, ...")
-@click.option("--date-order", type=_one_of("dmy", "mdy", "ymd"), help="For dates like 03/04/2024.")
-@click.option("--time-of-day", metavar="HH:MM", help="For dates with no time.")
-@click.option("--scale", type=_one_of("face", "hawaiian"), help="The scale of surf heights.")
-@click.option("--units", type=_one_of("m", "ft"), help="For heights with no unit.")
-@click.option("--wind-units", type=_one_of("m/s", "kt", "mph", "km/h"), help="Likewise for wind.")
-@click.option("--datum", type=_one_of("mllw", "msl"), help="What tide heights are measured from.")
+@table_options
+@click.option(
+    "--wind-units", type=one_of("m/s", "kt", "mph", "km/h"), help="For speeds with no unit."
+)
+@click.option("--datum", type=one_of("mllw", "msl"), help="What tide heights are measured from.")
 @click.option("--available-at", metavar="TIME", help="When a model run was published.")
-@click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
-@click.option("--ranges-from-dates", is_flag=True, help="Read a height of 10-Aug as 8-10.")
 @click.option("--model", metavar="NAME", help="Which of an Open-Meteo file's models to read.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and how rows are read.")
 @json_option

@@ -7,11 +7,14 @@ import click
 from surfcast.cli.options import db_option, format_option, split_option
 from surfcast.cli.scorecard import HINDSIGHT_NOTE, LEAK_NOTE, print_table
 from surfcast.cli.tables import print_rows
+from surfcast.text import shortened
 
 _COLUMNS = ("rank", "program", "reward", "software", "forecast_skill")
+# What is left of 100 columns.
+_NAME_CHARS = 30
 
 
-def _print_board(entries: list[dict[str, Any]]) -> None:
+def _print_board(entries: list[dict[str, Any]], names: dict[tuple[str, str], str]) -> None:
     board = entries[0]
     is_one = board["backtests"] == 1
     runs = (
@@ -19,14 +22,20 @@ def _print_board(entries: list[dict[str, Any]]) -> None:
     )
     rows = [
         (
-            *(it[column] for column in _COLUMNS),
+            it["rank"],
+            shortened(names[it["program"].rstrip("/"), it["submission_sha256"]], _NAME_CHARS),
+            *(it[column] for column in _COLUMNS[2:]),
             it["grade_ids"][0] if is_one else it["submission_sha256"][:8],
-            "implausible" if it["is_implausible"] else "",
+            "leak?" if it["is_implausible"] else "",
         )
         for it in entries
     ]
     labels = f"{board['data_kind']} data, {board['guidance_kind']} guidance, rules {board['rules']}"
-    print_table(f"{runs}: {labels}", (*_COLUMNS, "grade" if is_one else "submission", ""), rows)
+    print_table(
+        f"{runs}: {labels}",
+        (*_COLUMNS[:-1], "skill", "grade" if is_one else "submission", ""),
+        rows,
+    )
 
 
 @click.command("leaderboard")
@@ -45,7 +54,7 @@ def command(
     Each board has one set of tasks, one version of the rules and one kind of guidance. A model is
     ranked by all its episodes, and one that it failed counts 0.
     """
-    from surfcast.api.analysis import leaderboard
+    from surfcast.api.analysis import leaderboard, version_names
     from surfcast.api.models import model_leaderboard
     from surfcast.cli.standings import print_standings
 
@@ -59,9 +68,10 @@ def command(
         return
     print_standings(standings.to_dicts())
     entries = [it for it in result.to_dicts() if it.get("submission_sha256")]
+    names = version_names(db) if entries else {}
     for _, board in groupby(entries, key=lambda entry: entry["board"]):
-        _print_board(list(board))
+        _print_board(list(board), names)
     if any(it["guidance_kind"] == "hindsight" for it in entries):
         click.echo(f"\n{HINDSIGHT_NOTE}")
     if any(it["is_implausible"] for it in entries):
-        click.echo(f"\nSome skill is implausibly high. {LEAK_NOTE}")
+        click.echo(f"\nSkill marked leak? is implausibly high. {LEAK_NOTE}")

@@ -5,7 +5,13 @@ from pathlib import Path
 import click
 
 from surfcast.cli.options import db_option, json_option
-from surfcast.cli.scorecard import TOO_FEW_BLOCKS_NOTE, print_grade, print_table, seed_option
+from surfcast.cli.scorecard import (
+    TOO_FEW_BLOCKS_NOTE,
+    print_grade,
+    print_score,
+    print_table,
+    seed_option,
+)
 from surfcast.contract import format_time
 
 _DIMENSIONS = ("spot", "island", "shore", "lead", "day", "season", "surf-size", "issue-time")
@@ -29,9 +35,11 @@ def _print_breakdown(by: tuple[str, ...], entries: list[dict[str, object]]) -> N
 def command(grade: str, db: Path | None, by: tuple[str, ...], seed: int, as_json: bool) -> None:
     """Show a recorded grade, with an interval for each skill.
 
-    GRADE is an id or either end of one, a program's name for its newest grade, or `latest`.
+    GRADE is an id or either end of one, a name for its newest grade, NAME~1 for that of the
+    version before, or `latest`.
     """
     from surfcast.api.analysis import breakdown, has_pairs, recorded_grade, skill_intervals
+    from surfcast.grading.results import Score
 
     result = recorded_grade(grade, db=db)
     is_whole = has_pairs(result.grade_id, db=db)
@@ -44,7 +52,10 @@ def command(grade: str, db: Path | None, by: tuple[str, ...], seed: int, as_json
         extra = {"intervals": {channel: asdict(it) for channel, it in intervals.items()}}
         click.echo(json.dumps(result.to_dict() | extra | ({"breakdown": entries} if by else {})))
         return
-    print_grade(result)
+    if isinstance(result, Score):
+        print_score(result)
+    else:
+        print_grade(result)
     if not is_whole:
         click.echo("\nThis grade is lean: its pairs were not kept, so it has no intervals.")
         return

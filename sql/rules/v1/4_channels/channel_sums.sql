@@ -5,7 +5,11 @@ select
     channel,
     -- sum passes over nulls, which would pay a program for the hours that it left out.
     if(
-        count(error + persistence_error + passthrough_error) = count(*),
+        count(error + persistence_error) = count(*) and count(passthrough_error) = if(
+            grade_id in (select grade_id from main.grade_runs where guidance_kind = 'none'),
+            0,
+            count(*)
+        ),
         count(*),
         error('a pair lacks the error of the program or of a baseline')
     ) as pairs,

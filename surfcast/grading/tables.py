@@ -1,0 +1,106 @@
+"""Scoring a table of forecasts that were made elsewhere, with the rule views that score a grade."""
+
+import logging
+from pathlib import Path
+
+import pyarrow as pa
+
+from surfcast.archive import Connection
+from surfcast.archive.connect import limit_memory
+from surfcast.archive.records import record_file
+from surfcast.archive.rules import Rules
+from surfcast.archive.shadow import add_to_record, narrow_to_backtest, shadow_with_record
+from surfcast.contract import HORIZON_HOURS
+from surfcast.errors import InputError
+from surfcast.grading.scoring import Provenance, add_grade_record
+
+logger = logging.getLogger("surfcast")
+
+
+def _take_hours(connection: Connection, hours: pa.Table) -> None:
+    connection.register("given_hours", hours)
+    connection.execute("""
+        create temp view offered_hours as
+        from archive.main.offered_hours union all by name from given_hours;
+        create temp table table_hours as from archive.main.table_hours
+    """)
+    [(fault, count)] = connection.sql("select min(fault), count(*) from table_faults").fetchall()
+    if count:
+        raise InputError(fault + f" Other hours with faults: {count - 1:,}." * (count > 1))
+    [(outside, off_the_hour)] = connection.sql(f"""
+        select count(*) filter (lead_h not between 1 and {HORIZON_HOURS}), (
+            select count(*) from main.offered_hours
+            where epoch_us(issue_time) % 3600000000 != 0 or epoch_us(valid_at) % 3600000000 != 0
+        )
+        from main.table_hours
+    """).fetchall()
+    if outside:
+        logger.info("Leads outside 1 to %d h are not scored: %d rows.", HORIZON_HOURS, outside)
+    if off_the_hour:
+        logger.info("Issue times are moved on to the hour, and valid times to the nearest one.")
+
+
+def _nothing_to_pair(connection: Connection) -> InputError:
+    [(runs, possible, answered)] = connection.sql("""
+        select (select count(*) from main.grade_runs), sum(possible_pairs), sum(answered_pairs)
+        from main.grade_coverage
+    """).fetchall()
+    if not runs:
+        why = f"no row is for 1 to {HORIZON_HOURS} hours after its issue time. Check the times."
+    elif not possible:
+        why = "the archive has no observations at those spots and times. `surfcast coverage` "
+        why += "shows what it holds; score it again once they are in."
+    elif not answered:
+        why = f"none of the {possible:,} observations after those issue times is of a value and "
+        why += "hour that the table gives. Check its time zone."
+    else:
+        why = "there is no guidance, and no observation in the 14 days before those issue times, "
+        why += "so there is no baseline. Ingest either."
+    return InputError(f"Nothing to pair with: {why}")
+
+
+def _save_pairs(connection: Connection, record: Path, rules: Rules) -> None:
+    """All possible pairs are saved first, so that they are counted without being made twice."""
+    connection.execute(f"create temp view grade_pairs as from {rules.view('pairs')}")
+    add_to_record(connection, record, "grade_pairs", f"from {rules.view('offered_pairs')}")
+    add_to_record(connection, record, "grade_coverage", f"from {rules.view('table_coverage')}")
+    if connection.sql("from main.grade_coverage where pairs < possible_pairs").fetchall():
+        record_file(record, "grade_pairs").rename(record_file(record, "offered_pairs"))
+        shadow_with_record(connection, record, "offered_pairs")
+        add_to_record(
+            connection, record, "grade_pairs", "from offered_pairs where error is not null"
+        )
+        record_file(record, "offered_pairs").unlink()
+
+
+def score_hours(
+    connection: Connection, record: Path, rules: Rules, hours: pa.Table, label: str, sha256: str
+) -> None:
+    """Fill a record from rows of offered_hours. Its tables then shadow the stored ones."""
+    limit_memory(connection)
+    _take_hours(connection, hours)
+    connection.execute("create temp table table_runs as from archive.main.table_runs")
+    for table, rows in {
+        "grade_runs": "from main.table_runs",
+        "grade_forecasts": "from main.table_forecasts",
+        "grade_verdicts": "select grade_id, run_id, true as gave_forecast, false as failed "
+        "from main.table_runs",
+        "grade_checks": "from archive.main.grade_checks limit 0",
+    }.items():
+        whole = f"(from archive.main.{table} limit 0) union all by name ({rows})"
+        add_to_record(connection, record, table, whole)
+    connection.execute("drop table temp.main.table_hours")
+    [(guidance,)] = connection.sql("select min(guidance_kind) from main.grade_runs").fetchall()
+    if rules.is_released and guidance:
+        narrow_to_backtest(connection)
+    _save_pairs(connection, record, rules)
+    add_to_record(connection, record, "grade_channels", f"from {rules.view('channels')}")
+    if not connection.execute("from main.grade_channels limit 1").fetchall():
+        raise _nothing_to_pair(connection)
+    skill = f"""(
+        select *, true as gate_open, null::double as reward, null::double as software
+        from {rules.view("table_skill")}
+    )"""
+    add_grade_record(
+        connection, record, rules, Provenance(label, sha256, None, guidance, "none"), skill
+    )
