@@ -33,7 +33,7 @@ _PAIRS = """
     join (select grade_id, rules, program from {0}.grade_records) using (grade_id)
 """
 # Every spot daily for a year. What is forecast does not change how long scoring takes.
-_YEAR = """
+YEAR = """
     create temp table runs as
     select '{grade_id}' as grade_id, (row_number() over ())::int as run_id, spot,
         issue_time, 'forecast' as guidance_kind, 'ok' as outcome, false as tried_socket,
@@ -53,7 +53,7 @@ _YEAR = """
         from runs, range(1, 121) as leads (lead_h) order by run_id, lead_h
     ) to '{folder}/grade_forecasts.parquet'
 """
-_SCORE_THE_YEAR = """
+SCORE_THE_YEAR = """
 import sys, time
 from pathlib import Path
 from surfcast import archive
@@ -77,7 +77,7 @@ class Release:
 
     def score_the_year(self) -> float:
         with self._on_path:
-            return float(subprocess.check_output([sys.executable, "-c", _SCORE_THE_YEAR, self.db]))
+            return float(subprocess.check_output([sys.executable, "-c", SCORE_THE_YEAR, self.db]))
 
 
 def require_same_grades(other: Release, this: Release, *programs: object) -> None:
@@ -111,7 +111,7 @@ def main(other_source: Path, archive: Path | None = None) -> None:
             return
         for release, grade_id in ((other, new_grade_id()), (this, UNRECORDED)):
             (record := release.db.with_suffix("")).mkdir()
-            surfcast.query(_YEAR.format(grade_id=grade_id, folder=record), db=this.db)
+            surfcast.query(YEAR.format(grade_id=grade_id, folder=record), db=this.db)
         steps: dict[str, Callable[[Release], float]] = {
             "a grade": lambda it: it.run("grade", starter).seconds,
             "scoring a year, saving every pair": Release.score_the_year,

@@ -1,28 +1,30 @@
 """The NDBC reader beside pandas, and an ingest of yearly files for every station.
 
-    python -m benchmarks.ingest [YEARS ...]
+    python -m benchmarks.ingest [YEARS ...] [FOLDER_OF_ANOTHER_RELEASE]
 
 YEARS defaults to 8. `8 80` shows how time and memory grow. The files are invented, in NDBC's
 layout and at each kind of station's real rate.
 """
 
 import gzip
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import chdir
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.beside_release import Release
 from surfcast.cli.tables import print_rows
 from surfcast.datagen.sources import detect
 from surfcast.datagen.sources.parsed import ReadOptions
 from surfcast.datagen.sources.places import station_kinds
 
+ROUNDS = 3
 HEADER = (
     "#YY  MM DD hh mm WDIR WSPD GST  WVHT   DPD   APD MWD   PRES  ATMP  WTMP  DEWP  VIS  TIDE\n"
     "#yr  mo dy hr mn degT m/s  m/s     m   sec   sec degT   hPa  degC  degC  degC   mi    ft\n"
@@ -74,8 +76,8 @@ def compare_readers(path: Path) -> None:
     print_rows(("one offshore year, gzipped", "ms", "CPU ms"), rows)
 
 
-def time_ingest(texts: dict[str, str], years: int, folder: Path) -> tuple[float, ...]:
-    files = folder / f"{years}-years"
+def write_files(texts: dict[str, str], years: int, files: Path) -> int:
+    """Returns their rows."""
     files.mkdir()
     stations = {station: kind for station, kind in station_kinds().items() if kind in texts}
     for year in range(2018, 2018 + years):
@@ -85,29 +87,38 @@ def time_ingest(texts: dict[str, str], years: int, folder: Path) -> tuple[float,
         }
         for station, kind in stations.items():
             (files / f"{station.lower()}h{year}.txt.gz").write_bytes(packed[kind])
-    command = [sys.executable, "-m", "surfcast", "ingest", files, "--db", f"{files}.duckdb"]
-    start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit("The ingest failed.")
-    rows = years * sum(texts[kind].count("YEAR") for kind in stations.values())
-    cpu_seconds = usage.ru_utime + usage.ru_stime
-    peak_mb = usage.ru_maxrss // (1024**2 if sys.platform == "darwin" else 1024)
-    return years, years * len(stations), rows, round(seconds, 1), round(cpu_seconds, 1), peak_mb
+    return years * sum(texts[kind].count("YEAR") for kind in stations.values())
 
 
-def main() -> None:
-    texts = {kind: yearly_file(kind) for kind in MINUTES_BETWEEN_ROWS}
-    with tempfile.TemporaryDirectory() as name:
-        sample = Path(name, "51004h2023.txt.gz")
+def time_ingests(files: Path, sources: list[Path]) -> list[list[tuple[float, float, float]]]:
+    """For each release and round: seconds into an empty archive, seconds to make one, and MB."""
+
+    def one(source: Path) -> tuple[float, float, float]:
+        with tempfile.TemporaryDirectory() as folder:
+            release = Release(source, Path(folder, "a.duckdb"))
+            made, cost = release.run("init"), release.run("ingest", files)
+            return cost.seconds, made.seconds, cost.peak_mb
+
+    rounds = [[one(it) for it in sources] for _ in range(ROUNDS if sources[1:] else 1)]
+    return [list(it) for it in zip(*rounds, strict=True)]
+
+
+def main(arguments: list[str]) -> None:
+    others = [Path(it).resolve() for it in arguments if not it.isdigit()]
+    sources = [Path(__file__).resolve().parent.parent, *others]
+    texts, table = {kind: yearly_file(kind) for kind in MINUTES_BETWEEN_ROWS}, []
+    with tempfile.TemporaryDirectory() as name, chdir(name):
+        sample = Path("51004h2023.txt.gz")
         sample.write_bytes(gzip.compress(texts["offshore"].replace("YEAR", "2023").encode()))
         compare_readers(sample)
-        rows = [time_ingest(texts, int(years), Path(name)) for years in sys.argv[1:] or ["8"]]
+        for years in [it for it in arguments if it.isdigit()] or ["8"]:
+            rows = write_files(texts, int(years), Path(years))
+            for source, costs in zip(sources, time_ingests(Path(years), sources), strict=True):
+                medians = (round(median(it), 1) for it in zip(*costs, strict=True))
+                table.append((source.name, int(years), rows, *medians))
     print()
-    print_rows(("years", "files", "rows", "seconds", "CPU seconds", "peak MB"), rows)
+    print_rows(("release", "years", "rows", "seconds", "init seconds", "peak MB"), table)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

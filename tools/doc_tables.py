@@ -5,13 +5,15 @@ A block runs from `<!-- generated: NAME -->` to `<!-- end -->`.
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import click
 
 import surfcast
-from surfcast.cli import cli
+from surfcast.cli import COMMANDS_BY_READER, cli
 from surfcast.schemas import INPUT_SCHEMAS
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -23,30 +25,52 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
-def _command_sections(command: click.Command, context: click.Context) -> Iterator[str]:
-    if isinstance(command, click.Group):
-        for name in command.list_commands(context):
-            if child := command.get_command(context, name):
-                yield from _command_sections(child, click.Context(child, context, name))
+def _leaves(command: click.Command, context: click.Context) -> Iterator[click.Context]:
+    if not isinstance(command, click.Group):
+        yield context
         return
-    usage = " ".join([context.command_path, *command.collect_usage_pieces(context)[1:]])
-    options = (each for each in command.params if isinstance(each, click.Option))
-    records = filter(None, (option.get_help_record(context) for option in options))
-    rows = [(f"`{flags}`", text) for flags, text in records if not flags.startswith("--db")]
-    yield f"### `{usage}`"
-    yield inspect.cleandoc(command.help or "").replace("\b\n", "")
-    if rows:
-        yield markdown_table(["option", "meaning"], rows)
+    for name in command.list_commands(context):
+        if child := command.get_command(context, name):
+            yield from _leaves(child, click.Context(child, context, name))
+
+
+def _options(context: click.Context) -> list[tuple[str, str]]:
+    options = (each for each in context.command.params if isinstance(each, click.Option))
+    return list(filter(None, (option.get_help_record(context) for option in options)))
+
+
+def _option_list(options: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"- `{flags}`: {' '.join(text.split())}" for flags, text in options)
+
+
+def _command_section(context: click.Context, shared: Collection[tuple[str, str]]) -> Iterator[str]:
+    usage = [context.command_path, *context.command.collect_usage_pieces(context)[1:]]
+    options = _options(context)
+    yield f"#### `{' '.join(usage)}`"
+    yield context.command.get_short_help_str(200)
+    if own := [it for it in options if it not in shared]:
+        yield _option_list(own)
+    if names := [f"`{it[0].split()[0]}`" for it in options if it in shared and "--db" not in it[0]]:
+        yield f"Shared: {', '.join(names)}."
+
+
+def _commands() -> Iterator[str]:
+    leaves = list(_leaves(cli, click.Context(cli, info_name="surfcast")))
+    counts = Counter(option for context in leaves for option in _options(context))
+    # A flag that has two meanings is shared in the commoner one.
+    commonest = {it[0].split()[0]: it for it, count in counts.most_common()[::-1] if count > 1}
+    yield "### Shared options"
+    yield _option_list(sorted(commonest.values()))
+    for reader, names in COMMANDS_BY_READER.items():
+        yield f"### {reader}"
+        for name in names.split():
+            for context in (it for it in leaves if it.command_path.split()[1] == name):
+                yield from _command_section(context, commonest.values())
 
 
 def _python_api() -> str:
-    members = {name: getattr(surfcast, name) for name in surfcast.__all__}
-    rows = [
-        (f"`{name}`", (inspect.getdoc(member) or "").split("\n\n")[0].replace("\n", " "))
-        for name, member in members.items()
-        if inspect.isfunction(member)
-    ]
-    return markdown_table(["function", "what it does"], rows)
+    functions = (it for it in surfcast.__all__ if inspect.isfunction(getattr(surfcast, it)))
+    return textwrap.fill(", ".join(f"`{name}`" for name in functions) + ".", 100)
 
 
 def _blocks(db: Path) -> dict[str, Callable[[], str]]:
@@ -57,9 +81,8 @@ def _blocks(db: Path) -> dict[str, Callable[[], str]]:
 
         return table
 
-    root = click.Context(cli, info_name="surfcast")
     return {
-        "commands": lambda: "\n\n".join(_command_sections(cli, root)),
+        "commands": lambda: "\n\n".join(_commands()),
         "python api": _python_api,
         "input files": lambda: markdown_table(
             ["file", "columns"],

@@ -17,7 +17,9 @@ def apply_flags(rows: Rows, flags: Iterable[Column], values: Sequence[Column]) -
     keys = [it.key for it in values]
     had_values = pl.any_horizontal(pl.col(keys).is_not_null())
     for flag in flags:
-        text = pl.col(flag.key).cast(pl.String).str.to_lowercase().str.replace(r"[.,]0+$", "")
+        written = pl.col(flag.key).cast(pl.String).str.normalize("NFKC").str.to_lowercase()
+        number = written.str.replace(",", ".").cast(pl.Float64, strict=False)
+        text = number.cast(pl.String).str.strip_suffix(".0").fill_null(written)
         is_bad = text.is_in(flag.meaning.bad.split()).fill_null(False)
         is_known = is_bad | text.is_in(flag.meaning.good.split())
         doubted = rows.frame.filter(had_values, ~is_known).select(text).to_series()

@@ -69,7 +69,7 @@ def test_99_can_be_a_speed_or_a_surf_height():
 
 
 def test_flags_for_a_row_and_for_one_column():
-    parsed = parse(series("hs_m;tp_s;QC flag", "1;9;1", "2;9;4.0", "3;9;3", "4;9;Bad", "5;9;"))
+    parsed = parse(series("hs_m;tp_s;QC flag", "1;9;1", "2;9;4.0E+00", "3;9;3", "4;9;Bad", "5;9;"))
     assert rows(parsed, "buoys", "hs_m") == [(1,), (3,), (5,)]
     assert parsed.dropped == {"flagged bad": 2}
     assert parsed.notes == ("1 row is kept though QC flag is 3, not good.",)

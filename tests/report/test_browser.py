@@ -74,13 +74,27 @@ def strokes(path):
 def test_every_chart_is_drawn_with_units_and_fits(visit, width):
     page = visit("broken", "starter", "persistence", "starter-v2", width=width)
     labels = page.locator(".chart .label").all_text_contents()
-    assert len(labels) == 20
+    assert len(labels) == 28
     assert all(re.search(r"\((ft|m|s|deg|steps)\)$", label) for label in labels)
     assert page.locator(".leads [data-channel=hs] path").count() == (3 + 2) + (1 + 4)
     assert page.locator(".failed:visible").all_text_contents() == [
         "No forecast from A: this run failed."
     ]
     assert overflow_px(page) == 0
+
+
+def test_forecasts_are_drawn_against_ranges_and_dates_are_hawaiian(visit, graded):
+    with archive.writing(graded) as connection:
+        connection.execute("update grade_pairs set truth_low = 2, truth_high = 4, forecast = 4")
+    page = visit("starter")
+    chart = page.locator(".scatter [data-channel=surf]")
+    x1, x2, top = (float(chart.locator(".diagonal").get_attribute(it)) for it in ("x1", "x2", "y2"))
+    first = re.match(r"M(\S+) (\S+?)H([\d.]+)", chart.locator(".pairs").get_attribute("d"))
+    assert list(map(float, first.groups())) == pytest.approx([(x1 + x2) / 2, top, x2], abs=0.1)
+
+    page.select_option("[name=time]", label="2024-01-16 08:00 HST")
+    days = page.locator(".runs [data-channel=hs] .along").all_text_contents()
+    assert days == ["17 Jan", "18 Jan", "19 Jan", "20 Jan", "21 Jan"]
 
 
 def test_the_pickers(visit):
@@ -131,3 +145,10 @@ def test_a_hostile_name_and_hostile_output_stay_text(visit, graded):
     assert page.locator("dd").all_text_contents() == [HOSTILE] * (11 + 10)
     assert page.locator("img").count() == 0
     assert overflow_px(page) == 0
+
+
+def test_a_table_that_hides_columns_says_so(visit):
+    page = visit("latest", width=400)
+    page.wait_for_selector(".skill .scroll.wide")
+    page.set_viewport_size({"width": 1200, "height": 800})
+    page.wait_for_selector(".skill .scroll:not(.wide)")
