@@ -12,17 +12,17 @@ PAGE = Path(__file__).parent.parent / "docs" / "views.md"
 
 _OPENING = """# Views
 
-Everything in an archive describes itself, down to each column. Begin with `from start_here`, and then:
+Everything in an archive describes itself, down to each column. Begin with `from start_here`.
 
 ```sql
 select comment from duckdb_views() where view_name = 'leaderboard';
 select column_name, comment from duckdb_columns() where table_name = 'leaderboard';
 ```
 
-The same text is in [`sql/tables.csv`](../sql/tables.csv), [`sql/columns.csv`](../sql/columns.csv) and
-the opening comment of each file, linked below. [The archive](archive.md) lists the tables, and
-[sql/README.md](../sql/README.md) reads the rules in order. `python -m tools.view_reference` writes
-this page."""
+The same text is in [`sql/tables.csv`](../sql/tables.csv), [`sql/columns.csv`](../sql/columns.csv)
+and the opening comment of each file, linked below. [The archive](archive.md) lists the tables,
+and [sql/README.md](../sql/README.md) reads the rules in order. `python -m tools.view_reference`
+writes this page."""
 
 # By folder under sql/.
 _TITLES = {
@@ -41,7 +41,8 @@ _TITLES = {
 def page(db: Path) -> str:
     with archive.reading(db) as connection:
         relations = connection.execute("""
-            select view_name, '', comment from duckdb_views() where schema_name = 'main' and not internal
+            select view_name, '', comment from duckdb_views()
+            where schema_name = 'main' and not internal
             union all
             select function_name, format('({})', array_to_string(parameters, ',')), comment
             from duckdb_functions()

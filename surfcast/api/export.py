@@ -39,6 +39,8 @@ def export(
     `folder` must be new, empty, or an earlier export, which is replaced. `years` narrows the
     export; a withheld year is refused. `task` gives that task's data, which for a world is its own.
     """
+    # A text would be taken digit by digit.
+    years = [int(years)] if isinstance(years, str | int) else years
     target, chosen = Path(folder).expanduser(), sorted({int(year) for year in years})
     require_development_years(chosen)
     require_free(target, _is_export)

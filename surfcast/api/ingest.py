@@ -118,7 +118,7 @@ def _load(
             if progress:
                 progress(done, len(files))
 
-    reports = load_files(archive, usable_files())
+    reports = load_files(archive, usable_files(), overlap=True)
     if not reports:
         raise InputError(f"None of the {len(files)} files is usable, so nothing was written.")
     return tuple(reports), skipped

@@ -199,6 +199,8 @@ class Score(_ByChannel):
     answered_share: float
     coverage: Mapping[str, Answered]
     leakage_checked: bool = False
+    # Its runs are its own.
+    task: None = None
 
     def to_dict(self) -> dict[str, Any]:
         """What `surfcast score --json` prints."""

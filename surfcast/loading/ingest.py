@@ -9,6 +9,7 @@ Parsing needs no archive, so it runs outside the write lock, on any thread.
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -205,15 +206,27 @@ def _batches(files: Iterable[SourceFile]) -> Iterator[tuple[list[SourceFile], bo
 
 
 def load_files(
-    path: Path, files: Iterable[SourceFile], journal: Journal | None = None
+    path: Path, files: Iterable[SourceFile], journal: Journal | None = None, overlap: bool = False
 ) -> list[FileReport]:
     """Load each file whole, in order. With no files, no archive is made.
 
-    `files` may be a generator that parses or downloads: it never runs while the lock is held.
+    `files` may be a generator that parses or downloads: unless `overlap` is set, it never runs
+    while the lock is held.
     """
-    journal, reports = journal or Journal(), []
-    for batch, is_last in _batches(files):
+    journal, reports = journal or Journal(), list[FileReport]()
+
+    def write(batch: Sequence[SourceFile], is_last: bool) -> None:
         archive.create_if_missing(path)
         with archive.writing(path) as connection:
-            reports += _load_batch(connection, batch, is_last, journal)
+            reports.extend(_load_batch(connection, batch, is_last, journal))
+
+    with ThreadPoolExecutor(1, thread_name_prefix="surfcast-load") as writer:
+        under_way = None
+        for batch, is_last in _batches(files):
+            if under_way:
+                under_way.result()
+            if overlap and not is_last:
+                under_way = writer.submit(write, batch, is_last)
+            else:
+                write(batch, is_last)
     return reports

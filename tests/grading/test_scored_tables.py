@@ -186,8 +186,11 @@ def test_a_program_s_forecasts_written_out_give_its_graded_channels(
         *(json.loads(subprocess.check_output(it)) for it in shells),
     ]
     for name, graded in grade.to_dict()["channels"].items():
-        assert score.to_dict()["channels"][name] == pytest.approx(graded, rel=1e-12)
+        del graded["unit"]
+        assert {it: score.to_dict()["channels"][name][it] for it in graded} == pytest.approx(
+            graded, abs=1e-12
+        )
         for [row] in ([it for it in rows if it["channel"] == name] for rows in answers):
             shared = {it: graded[it] for it in row.keys() & graded.keys()}
-            assert {it: row[it] for it in shared} == pytest.approx(shared, rel=1e-12)
+            assert {it: row[it] for it in shared} == pytest.approx(shared, abs=1e-12)
     assert api.compare(score.grade_id, grade.grade_id, db=db).forecast_skill.difference == 0

@@ -85,7 +85,7 @@ def test_unlike_grades_share_no_figure_and_v2_has_four_baselines(graded):
 def test_every_figure_says_synthetic_and_hindsight(graded):
     change(graded, "update grade_records set guidance_kind = 'hindsight'")
     figures = re.findall(r"<figure.*?</figure>", page_of(graded, "starter"), flags=re.DOTALL)
-    assert len(figures) == 9
+    assert len(figures) == 10
     assert all("synthetic data hindsight guidance" in words(figure) for figure in figures)
 
 

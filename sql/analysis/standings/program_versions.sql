@@ -3,9 +3,11 @@
 create view main.program_versions as
 with versions as (
     -- A shell adds the slash to a folder's name, or does not.
-    select rtrim(program, '/') as program, submission_sha256, max(graded_at) as graded_at
+    select
+        rtrim(program, '/') as program,
+        submission_sha256,
+        coalesce(max(graded_at) filter (where rescored_from is null), min(graded_at)) as graded_at
     from main.grade_records
-    where rescored_from is null
     group by all
 )
 
