@@ -19,7 +19,8 @@ def rewards(connection, pairs, passed, failed_runs):
         select (row_number() over () - 1)::text as grade_id, * from grades;
         create or replace temp table grade_pairs as from pairs;
         create temp table grade_runs as
-        select grade_id, run_id, '' as spot, null as probe, 'ok' as outcome, false as tried_socket
+        select grade_id, run_id, '' as spot, null as probe, 'ok' as outcome, false as tried_socket,
+                'forecast' as guidance_kind
         from numbered, range(10) as runs (run_id);
         insert into grade_verdicts by name
         select grade_id, run_id, true as gave_forecast, run_id < failed_runs as failed
