@@ -28,6 +28,9 @@ def load_environment(
     n_per_type: int = DEFAULT_N_PER_TYPE,
     seed: int = DEFAULT_SEED,
     best_track: str | PathLike[str] | None = None,
+    *,
+    difficulty: str | None = None,
+    rules: str | None = None,
     **verifiers_options: Any,
 ) -> Any:
     """A `verifiers.SingleTurnEnv`, with verifiers 0.3.1 or earlier.
@@ -35,7 +38,9 @@ def load_environment(
     Later versions have no such class. With one of those, or none, this returns SurfCast's own
     `CycloneEnvironment`, which has the same rows as `dataset` and scores with `score`.
     """
-    environment = CycloneEnvironment(task_types, n_per_type, seed, best_track)
+    environment = CycloneEnvironment(
+        task_types, n_per_type, seed, best_track, difficulty=difficulty, rules=rules
+    )
     vf = importlib.import_module("verifiers") if find_spec("verifiers") else None
     if vf and hasattr(vf, "SingleTurnEnv"):
         return _single_turn_env(vf, environment, verifiers_options)

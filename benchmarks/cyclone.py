@@ -1,13 +1,20 @@
-"""What the cyclone reward pays for work and for shortcuts, and how fast it is scored."""
+"""What the cyclone reward pays for work and for shortcuts, and how fast it is scored.
+
+python -m benchmarks.cyclone [HURDAT2_FILE]
+"""
 
 import json
+import sys
 import time
+from functools import partial
 from statistics import fmean, median, quantiles
 
 from surfcast.api.cyclone import CycloneEnvironment
 from surfcast.archive.memory import in_memory
 from surfcast.cli.tables import print_rows
 from surfcast.cyclone.rows import insert, prepare_inserts
+from tests.cyclone import hard_solver
+from tests.cyclone.hard_solver import FlatMap
 from tests.cyclone.shortcuts import shortcut_means
 from tests.cyclone.solver import solve
 
@@ -21,22 +28,44 @@ def seconds(function, *arguments):
     return time.perf_counter() - start
 
 
-def solved(environment):
-    return [(sample.sample_id, solve(sample.user_prompt)) for sample in environment.samples]
+def solved(environment, solver=solve):
+    return [(sample.sample_id, solver(sample.user_prompt)) for sample in environment.samples]
 
 
-def rewards():
-    environments = [CycloneEnvironment(seed=seed) for seed in SEEDS]
-    scores = [score for each in environments for score in each.score_many(solved(each))]
-    worked = fmean(it.reward for it in scores)
-    grounding = fmean(it.functions["reasoning_grounding"] for it in scores)
-    means = {"worked solver": (worked, grounding), **shortcut_means(environments)}
-    print(f"Invented storms, {len(SEEDS)} seeds, {len(scores)} samples")
+def column(solvers, **options):
+    """Each kind of reply's mean reward."""
+    environments = [CycloneEnvironment(seed=seed, **options) for seed in SEEDS]
+    means = {}
+    for name, solver in solvers.items():
+        scores = [
+            it.reward for each in environments for it in each.score_many(solved(each, solver))
+        ]
+        means[name] = fmean(scores)
+        if name == "worked solver":
+            means["its lowest"] = min(scores)
+    return means | {name: reward for name, (reward, _) in shortcut_means(environments).items()}
+
+
+def rewards(best_track=None):
+    easy = {"worked solver": solve}
+    hard = {
+        "worked solver": hard_solver.solve,
+        "flat map, with the cosine": partial(hard_solver.solve, earth=FlatMap(shrinks=True)),
+        "flat map, without": partial(hard_solver.solve, earth=FlatMap()),
+    }
+    columns = {
+        "v1": column(easy, best_track=best_track),
+        "v2": column(easy, best_track=best_track, rules="v2"),
+        "hard, v2": column(hard, best_track=best_track, rules="v2", difficulty="hard"),
+    }
+    print(f"{best_track or 'Invented storms'}, {len(SEEDS)} seeds")
     print_rows(
-        ["reply", "mean reward", "mean grounding"],
-        [[name, *(round(mean, 3) for mean in pair)] for name, pair in means.items()],
+        ["reply", *columns],
+        [
+            [name, *(f"{it[name]:.3f}" if name in it else "" for it in columns.values())]
+            for name in columns["hard, v2"]
+        ],
     )
-    print(f"The worked solver's lowest reward: {min(it.reward for it in scores):.3f}\n")
 
 
 def speed():
@@ -45,6 +74,9 @@ def speed():
     drawing = time.perf_counter() - start
     responses = solved(environment)[:RESPONSES]
     singles = [seconds(environment.score, *pair) for pair in responses[:210]][10:]
+
+    hard = CycloneEnvironment(n_per_type=25, difficulty="hard", rules="v2")
+    long_responses = solved(hard, hard_solver.solve) * (RESPONSES // len(hard.samples))
 
     connection = in_memory("cyclone")
     prepare_inserts(connection, "samples", "responses")
@@ -57,6 +89,7 @@ def speed():
         f"draw {len(environment.samples):,} samples": drawing,
         f"score {RESPONSES:,} responses": seconds(environment.score_many, responses),
         "  baseline: only parse their JSON": seconds(lambda: [json.loads(r) for _, r in responses]),
+        f"score {len(long_responses):,} hard ones, v2": seconds(hard.score_many, long_responses),
         "score one, warm: median": median(singles),
         "score one, warm: 95th percentile": quantiles(singles, n=20)[-1],
         "  baseline: the same view, planned each time": median(unprepared),
@@ -65,5 +98,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    rewards()
+    rewards(*sys.argv[1:])
     speed()

@@ -45,6 +45,7 @@ _CALLS = {
 }
 # These have a row for every hour, thousands in all. A snapshot must be short enough to review.
 _SAMPLED = {
+    "cyclone.exposures": "tick % 60 = 0",
     # These grow with each version that is released or added.
     "main.rule_channels": "rules = 'v1'",
     "main.rule_checks": "rules = 'v1'",
@@ -57,13 +58,14 @@ _SAMPLED = {
 }
 # These only pass on the rows of a stage, which has its own snapshot.
 _SAVED_STAGE = re.compile(rf"rules_\w+\.grade_({'|'.join((*STAGES, ANSWER_KEY))})")
-# A view that is or names one of these is run on a fixture that has episodes.
-_OF_EPISODES = re.compile(
-    r"\b(episodes|episode_(records|turns|calls|groups)|model_(leaderboard|entries|difference)"
-    r"|submission_files|missing_pairs|run_outcomes)\b"
-)
-# And these on one that has tables of forecasts.
-_OF_TABLES = re.compile(r"\b(offered_hours|table_(hours|faults|runs|forecasts)|scored_tables)\b")
+# The first fixture keeps its rows. By the later one that it needs, what a view is or names.
+_LATER_FIXTURES = {
+    "episodes": r"episodes|episode_(records|turns|calls|groups)|submission_files|missing_pairs"
+    r"|model_(leaderboard|entries|difference)|run_outcomes",
+    "tables": r"offered_hours|table_(hours|faults|runs|forecasts)|scored_tables",
+    "desk": r"cyclone\.(legs|closest_approach|exposures|onsets|verifications|best_track_ace"
+    r"|hard_truths)",
+}
 
 Status = Literal["same", "changed", "no snapshot", "no view", "error"]
 
@@ -164,15 +166,19 @@ def view_outputs(additions: Additions) -> Outputs:
             it.removesuffix("probe_changes") for it in queries if it.endswith(".probe_changes")
         )
         own = {n: it for (_, n), it in additions.statements.items() if n not in additions.installed}
-        v3 = [it for it in queries if it.startswith(later)]
-        last = [it for it in queries if it not in v3 and _OF_EPISODES.search(own.get(it, it))]
-        tables = [
-            it for it in queries if it not in v3 + last and _OF_TABLES.search(own.get(it, it))
-        ]
-        parts = [_run(connection, [it for it in queries if it not in v3 + last + tables], errors)]
-        for name, views in {"episodes": last, "v3": v3, "tables": tables}.items():
-            add_rows(connection, f"fixture_{name}.sql")
-            parts.append(_run(connection, views, errors))
+
+        def fixture_for(view: str) -> str | None:
+            text = own.get(view, view)
+            found = (n for n, it in _LATER_FIXTURES.items() if re.search(rf"\b({it})\b", text))
+            return "v3" if view.startswith(later) else next(found, None)
+
+        parts = []
+        for name in (None, "episodes", "v3", "tables", "desk"):
+            if name:
+                add_rows(connection, f"fixture_{name}.sql")
+            parts.append(
+                _run(connection, [it for it in queries if fixture_for(it) == name], errors)
+            )
     texts = {view: text for part in parts for view, text in part.texts.items()}
     return Outputs(texts, errors, frozenset().union(*(part.inherited for part in parts)))
 

@@ -2,25 +2,28 @@
 
 import json
 import logging
-import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from surfcast import archive
 from surfcast.api.locate import DEFAULT_ARCHIVE, DEMO_ARCHIVE, PathLike, named_archive
-from surfcast.cyclone import TASK_TYPES
+from surfcast.archive.records import pending_folder
+from surfcast.contract import DEFAULT_RULES
+from surfcast.cyclone import ALL_TASK_TYPES
 from surfcast.cyclone.environment import CycloneEnvironment, Score, Scored
-from surfcast.cyclone.rows import Row, insert, prepare_inserts, rows_of
+from surfcast.cyclone.rows import Row
 from surfcast.cyclone.samples import Sample
 from surfcast.errors import ArchiveBusyError, InputError
+from surfcast.grading.recording import record_grade
+from surfcast.grading.scoring import new_grade_id
 
 __all__ = ["CycloneEnvironment", "CycloneGrade", "Sample", "Score", "grade_cyclone"]
 
 CYCLONE_ARCHIVE = Path("surfcast-cyclone.duckdb")
 MAX_LINE_BYTES = 64_000_000
-_LOCK_WAIT_SECONDS = 5.0
 
 logger = logging.getLogger("surfcast")
 
@@ -38,8 +41,10 @@ class CycloneGrade:
     by_type: dict[str, dict[str, float]]
     # One per response, in order, then one per sample that had no line.
     scores: list[Score]
-    # None if the grade was not recorded.
+    # The archive that has the grade, or that it waits beside. None if it was not recorded.
     recorded_in: Path | None
+    rules: str = DEFAULT_RULES
+    rules_digest: str | None = None
 
 
 def _read_line(line: bytes, environment: CycloneEnvironment) -> tuple[str, object]:
@@ -81,31 +86,34 @@ def _read_responses(path: Path, environment: CycloneEnvironment) -> list[tuple[s
     return responses
 
 
-def _archive_for_record(db: PathLike | None) -> Path:
-    """Never a new ./surfcast.duckdb, which would hide the demo archive from `surfcast grade`."""
-    if named := named_archive(db):
-        return named
-    for path in (DEFAULT_ARCHIVE, DEMO_ARCHIVE, CYCLONE_ARCHIVE):
-        if path.exists():
-            return path
-    archive.create_if_missing(CYCLONE_ARCHIVE, block_bytes=16384)
-    return CYCLONE_ARCHIVE
+def archive_for_desk(db: PathLike | None) -> Path:
+    """Where the desk's records go. It is made if it is missing, and refused if it is no archive.
+
+    Unless named, it is never a new ./surfcast.duckdb, which would hide the demo from `grade`.
+    """
+    here = (it for it in (DEFAULT_ARCHIVE, DEMO_ARCHIVE) if it.exists())
+    named = named_archive(db)
+    path = named or next(here, CYCLONE_ARCHIVE)
+    archive.create_if_missing(path, block_bytes=None if named else 16384)
+    with suppress(ArchiveBusyError), archive.reading(path, wait_seconds=0):
+        pass
+    return path
 
 
-def _record(scored: Scored, db: PathLike | None) -> Path | None:
+def _record(
+    environment: CycloneEnvironment, scored: Scored, grade_id: str, db: PathLike | None
+) -> Path | None:
     try:
-        path = _archive_for_record(db)
-        with archive.writing(path, wait_seconds=_LOCK_WAIT_SECONDS) as connection:
-            prepare_inserts(connection, *scored.tables)
-            stored = rows_of(connection, "select sample_id from cyclone.samples")
-            held = {row["sample_id"] for row in stored}
-            for table, rows in scored.tables.items():
-                new = [row for row in rows if "grade_id" in row or row["sample_id"] not in held]
-                insert(connection, table, new)
-    except (ArchiveBusyError, OSError) as error:
+        path = archive_for_desk(db)
+        with TemporaryDirectory() as folder:
+            (record := Path(folder, grade_id)).mkdir()
+            environment.write_record(scored, record)
+            record_grade(path, record)
+    except OSError as error:
         logger.warning("The scores were not recorded. %s", error)
         return None
-    logger.info("Recorded in %s.", path)
+    if not (pending_folder(path) / grade_id).exists():
+        logger.info("Recorded in %s.", path)
     return path
 
 
@@ -121,7 +129,7 @@ def grade_cyclone(
 
     With `count_missing`, each of the environment's samples that has no response scores 0.
     The record goes to the named archive, else to ./surfcast.duckdb or the demo archive if either
-    is here, else to ./surfcast-cyclone.duckdb. If that is busy, the grade is still returned.
+    is here, else to ./surfcast-cyclone.duckdb. If that is busy, the record waits beside it.
     """
     environment = environment or CycloneEnvironment()
     if isinstance(responses, str) or not isinstance(responses, Iterable):
@@ -132,7 +140,7 @@ def grade_cyclone(
         pairs += [(it.sample_id, None) for it in environment.samples if it.sample_id not in listed]
     if not pairs:
         raise InputError("There are no responses to grade. Give at least one.")
-    grade_id = f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(3)}"
+    grade_id = new_grade_id()
     scored = environment.score_as_grade(pairs, grade_id)
     means: dict[str | None, Row] = {row["task_type"]: row for row in scored.means}
     answered = {sample_id for sample_id, response in pairs if response is not None}
@@ -144,9 +152,11 @@ def grade_cyclone(
         by_function={name: means[None][name] for name in environment.weights},
         by_type={
             task_type: {name: means[task_type][name] for name in ("reward", *environment.weights)}
-            for task_type in TASK_TYPES
+            for task_type in ALL_TASK_TYPES
             if task_type in means
         },
         scores=scored.scores,
-        recorded_in=_record(scored, db) if record else None,
+        recorded_in=_record(environment, scored, grade_id, db) if record else None,
+        rules=environment.rules,
+        rules_digest=environment.rules_digest,
     )

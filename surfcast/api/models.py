@@ -13,6 +13,7 @@ from surfcast.api.locate import PathLike, archive_to_use, require_task_name
 from surfcast.archive.connect import literal
 from surfcast.archive.rows import rows_of
 from surfcast.archive.shadow import narrow_to_episodes
+from surfcast.cyclone import ALL_TASK_TYPES
 from surfcast.errors import InputError, did_you_mean
 from surfcast.names import require_split
 
@@ -67,7 +68,7 @@ def model_leaderboard(
     run: str | None = None,
 ) -> Rows:
     """The rows of the `model_leaderboard` view, over the episodes that fit every choice."""
-    if task:
+    if task and not task.partition("_")[2].startswith(ALL_TASK_TYPES):
         require_task_name(task, db)
     with reading_episodes(db, _choosing(split, task=task, rules=rules, run=run)) as connection:
         return read_rows(connection, "from main.model_leaderboard")

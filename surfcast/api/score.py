@@ -30,7 +30,7 @@ from surfcast.grading.read_results import read_score
 from surfcast.grading.recording import record_grade
 from surfcast.grading.results import Score
 from surfcast.grading.scoring import new_grade_id
-from surfcast.grading.tables import score_hours
+from surfcast.grading.tables import save_hours, score_saved
 from surfcast.names import require_label
 from surfcast.sandbox import private_folder
 
@@ -122,11 +122,13 @@ def score(
             version = trusted_rules(connection, rules or DEFAULT_RULES)
             hours = _without_data_kind(hours, archive.archive_info(connection).data_kind or "real")
             try:
-                score_hours(connection, record, version, hours, label or _name(tables[0]), sha256)
+                save_hours(connection, record, hours)
+                # Pairing a year needs the room.
+                del hours
+                score_saved(connection, record, version, label or _name(tables[0]), sha256)
             except duckdb.Error as error:
                 raise GraderError(f"Scoring failed: {first_line(error)}") from error
             result = replace(read_score(connection, UNRECORDED), grade_id=record.name)
-        del hours
         if guidance and result.guidance != guidance:
             raise InputError(
                 f"The archive has {guidance} guidance for under half of these runs. "

@@ -57,7 +57,7 @@ def comment_on_everything(connection: Connection, definitions: Collection[Defini
         "where database_name = current_database() and comment is null"
     ).fetchall()
     for relation, column in columns:
-        general = re.sub(r"^rules_\w+", "rules", relation)
+        general = re.sub(r"^(rules|cyclone)_\w+", r"\1", relation)
         found = (comments.get((it, column)) for it in (general, general.partition(".")[0], ""))
         if relation in described and (comment := next(filter(None, found), None)):
             statements.append(f'comment on column {relation}."{column}" is {literal(comment)};')

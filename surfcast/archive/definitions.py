@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -59,6 +60,8 @@ def _name_for(path: str) -> str:
     file = PurePosixPath(path)
     area, second = file.parts[:2]
     schema = {"rules": f"rules_{second}", "analysis": "main", "archive": "main"}.get(area, area)
+    if area == "cyclone" and re.fullmatch(r"v\d+", second):
+        schema = f"cyclone_{second}"
     return f"{schema}.{file.stem}"
 
 

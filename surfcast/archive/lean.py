@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from surfcast.archive.connect import Connection, literal
-from surfcast.archive.records import EPISODE_TABLES, GRADE_TABLES, record_file
+from surfcast.archive.records import DESK_TABLES, EPISODE_TABLES, GRADE_TABLES, record_file
 from surfcast.archive.shadow import write_to_record
 from surfcast.errors import InputError
 
@@ -43,6 +43,8 @@ def delete_whole(connection: Connection, grades: str, episodes: str) -> None:
         connection.execute(f"delete from main.{table} where grade_id in (from {grades})")
     for table in EPISODE_TABLES:
         connection.execute(f"delete from main.{table} where episode_id in (from {episodes})")
+    for table in DESK_TABLES:
+        connection.execute(f"delete from {table} where grade_id in (from {episodes})")
     connection.execute(f"""
         update main.grade_records set rescored_from = null where rescored_from in (from {grades});
         delete from main.submission_parts as parts where not exists (

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from surfcast.archive.definitions import Definition, in_order, parse_files
+from surfcast.archive.desk import desk_definitions
 from surfcast.archive.resources import packaged_files
 from surfcast.archive.table_macro import table_macro
 from surfcast.archive.versions import Version
@@ -61,6 +62,7 @@ class Library:
     def others(self, baselines: Sequence[str] = ()) -> dict[str, Definition]:
         """What is not a rule, in order. `baselines` are those that grade_pairs has columns for."""
         others = {n: it for n, it in _packaged().items() if not it.schema.startswith("rules_")}
+        others |= desk_definitions()
         others[_LATER_BASELINES] = _later_baselines(baselines)
         wanted = {name for it in others.values() for name in it.reads} - others.keys()
         dispatched = sorted(it for it in wanted if it.startswith(f"{_DISPATCH_SCHEMA}."))

@@ -10,15 +10,14 @@ from surfcast.archive.resources import packaged_files
 
 @cache
 def _statements(area: str) -> list[str]:
-    from surfcast.archive.definitions import parse_definitions
+    from surfcast.archive.desk import desk_definitions
 
-    tables = [
-        text for name, text in packaged_files("migrations").items() if name.endswith(f"_{area}.sql")
+    migrations = packaged_files("migrations")
+    return [text for name, text in migrations.items() if name.endswith(f"_{area}.sql")] + [
+        f"create schema if not exists {it.schema}; {it.text}"
+        for it in desk_definitions().values()
+        if it.path.startswith(f"{area}/")
     ]
-    files = {
-        path: text for path, text in packaged_files("sql").items() if path.startswith(f"{area}/")
-    }
-    return tables + [definition.text for definition in parse_definitions(files).values()]
 
 
 def empty_database() -> Connection:

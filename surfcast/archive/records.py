@@ -32,9 +32,15 @@ STAGES = ("verdicts", "checks", "pairs", "channels")
 # No program has a say in this one, so a grade may work it out ahead. It is never stored.
 ANSWER_KEY = "answer_key"
 GRADE_TABLES = ("grade_records", "grade_runs", "grade_forecasts", *(f"grade_{it}" for it in STAGES))
+DESK_TABLES = ("cyclone.grades", "cyclone.responses", "cyclone.scores")
 EPISODE_TABLES = ("episode_records", "episode_turns", "episode_calls")
 # Many records may bring the same rows of these. By table, what the first to come is known by.
-_SHARED_TABLES = {"task_runs": "task", "submission_parts": "submission_sha256"}
+_SHARED_TABLES = {
+    "task_runs": "task",
+    "submission_parts": "submission_sha256",
+    "cyclone.scenarios": "sample_id",
+    "cyclone.samples": "sample_id",
+}
 
 
 def pending_folder(path: Path) -> Path:
@@ -75,6 +81,7 @@ def is_recorded(connection: Connection, record: Path) -> bool:
     query = f"""
         select 1 from main.grade_records where grade_id = {name}
         union all select 1 from main.episode_records where episode_id = {name}
+        union all select 1 from cyclone.grades where grade_id = {name}
     """
     return bool(connection.execute(query).fetchall())
 
@@ -83,7 +90,7 @@ def rows_to_store(record: Path, table: str) -> str:
     """A query for one table of a record, as the archive is to have it."""
     rows = f"from {record_rows(record, table)}"
     if key := _SHARED_TABLES.get(table):
-        return f"{rows} anti join main.{table} using ({key})"
+        return f"{rows} anti join {table if '.' in table else f'main.{table}'} using ({key})"
     if table in EPISODE_TABLES:
         return rows
     return f"select * replace ({literal(record.name)} as grade_id) {rows}"
@@ -99,6 +106,8 @@ def _tables_of(record: Path) -> list[str]:
             "grade_checks",
             "grade_channels",
         ]
+    elif any(record.glob("cyclone.*")):
+        needed = list(DESK_TABLES)
     elif record_file(record, "episode_records").exists() and not any(record.glob("grade_*")):
         needed = []
     else:

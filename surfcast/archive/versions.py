@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Self
 
 import sqlglot
 from sqlglot import TokenType
@@ -50,7 +51,7 @@ class _Mention:
 
 @lru_cache(maxsize=1024)
 def _mentions(source: Definition) -> list[_Mention]:
-    """Each `rules_x.name` in a file, outside its strings and comments. The first is its own."""
+    """Each `schema.rule` in a file, outside its strings and comments. The first is its own."""
     unaliased = {
         table.args["db"].meta["start"]
         for table in tables_read(source.tree)
@@ -60,7 +61,7 @@ def _mentions(source: Definition) -> list[_Mention]:
     return [
         _Mention(first.start, last.end + 1, f"{first.text}.{last.text}".lower(), is_own_alias)
         for first, dot, last in zip(tokens, tokens[1:], tokens[2:], strict=False)
-        if dot.token_type == TokenType.DOT and first.text.lower().startswith("rules_")
+        if dot.token_type == TokenType.DOT and first.text.lower().startswith(("rules_", "cyclone"))
         for is_own_alias in [first.start in unaliased]
     ]
 
@@ -71,11 +72,11 @@ def _digest(definitions: Iterable[Definition]) -> str:
 
 
 @dataclass(frozen=True)
-class Version:
+class Layers:
     """`files` are the definitions that it adds to its parent's or replaces, by short name."""
 
     name: str
-    parent: "Version | None"
+    parent: Self | None
     summary: str
     files: Mapping[str, Definition]
 
@@ -84,12 +85,16 @@ class Version:
         return f"rules_{self.name}"
 
     @property
-    def lineage(self) -> list["Version"]:
+    def lineage(self) -> list[Self]:
         return [self, *(self.parent.lineage if self.parent else ())]
 
     def layers(self, name: str) -> list[Definition]:
         """The files of this name, from its own back to its furthest ancestor's."""
         return [each.files[name] for each in self.lineage if name in each.files]
+
+    def _is_shared(self, short_name: str) -> bool:
+        """Whether a name in an ancestor's schema means the same in every version."""
+        return False
 
     def _rewritten(self, source: Definition, name: str, beneath: str) -> Definition:
         """`source` as `name` in this schema. Its own name within it stands for `beneath`."""
@@ -99,7 +104,7 @@ class Version:
 
         def target(mentioned: str) -> str:
             schema, _, short_name = mentioned.partition(".")
-            if schema not in schemas:
+            if schema not in schemas or self._is_shared(short_name):
                 return mentioned
             if short_name == source.short_name:
                 return f"{self.schema}.{beneath}"
@@ -136,6 +141,10 @@ class Version:
     @property
     def digest(self) -> str:
         return _digest(self._written.values())
+
+
+class Version(Layers):
+    """A version of the surf rules, with the stages that a grade saves."""
 
     @property
     def probes_digest(self) -> str:

@@ -9,6 +9,18 @@ TASK_TYPES = (
     "ace_computation",
     "track_error",
 )
+HARD_TASK_TYPES = (
+    "closest_approach_time",
+    "closest_approach_distance",
+    "wind_onset",
+    "watch_or_warning",
+    "along_track_error",
+    "cross_track_error",
+    "track_skill",
+    "best_track_ace",
+)
+DIFFICULTIES = {"standard": TASK_TYPES, "hard": HARD_TASK_TYPES}
+ALL_TASK_TYPES = (*TASK_TYPES, *HARD_TASK_TYPES)
 DEFAULT_N_PER_TYPE = 8
 DEFAULT_SEED = 20260928
 MAX_N_PER_TYPE = 100_000

@@ -8,8 +8,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from surfcast.archive.desk import DeskVersion, desk_versions
 from surfcast.archive.memory import in_memory
-from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED, MAX_N_PER_TYPE, TASK_TYPES
+from surfcast.archive.shadow import write_to_record
+from surfcast.contract import DEFAULT_RULES
+from surfcast.cyclone import (
+    ALL_TASK_TYPES,
+    DEFAULT_N_PER_TYPE,
+    DEFAULT_SEED,
+    DIFFICULTIES,
+    MAX_N_PER_TYPE,
+)
 from surfcast.cyclone.replies import MAX_RESPONSE_CHARS, find_reply, storable
 from surfcast.cyclone.rows import Row, insert, prepare_inserts, rows_of
 from surfcast.cyclone.samples import Sample, make_samples
@@ -36,24 +45,36 @@ class Scored:
     tables: dict[str, list[Row]]
 
 
-def _checked_types(task_types: str | Iterable[str] | None) -> list[str]:
+def _checked_types(task_types: str | Iterable[str] | None, difficulty: str | None) -> list[str]:
+    if difficulty not in (None, *DIFFICULTIES):
+        raise InputError(f"difficulty is {difficulty!r}. Give {' or '.join(DIFFICULTIES)}.")
     if task_types is None:
-        return list(TASK_TYPES)
+        return list(DIFFICULTIES[difficulty or "standard"])
     names = [task_types] if isinstance(task_types, str) else list(task_types)
-    known = f"The task types are {', '.join(TASK_TYPES)}."
+    offered = DIFFICULTIES[difficulty] if difficulty else ALL_TASK_TYPES
+    kind = f"{difficulty} " if difficulty else ""
+    known = f"The {kind}task types are {', '.join(offered)}."
     for name in names:
-        if name not in TASK_TYPES:
-            hint = did_you_mean(str(name), TASK_TYPES) or f" {known}"
-            raise InputError(f"There is no task type {name!r}.{hint}")
+        if name not in offered:
+            hint = did_you_mean(str(name), offered) or f" {known}"
+            raise InputError(f"There is no {kind}task type {name!r}.{hint}")
     if not names:
         raise InputError(f"task_types is empty. {known}")
-    return [name for name in TASK_TYPES if name in names]
+    return [name for name in offered if name in names]
+
+
+def _checked_version(rules: str | None) -> DeskVersion:
+    versions = desk_versions()
+    if (rules := rules or DEFAULT_RULES) not in list(versions):
+        raise InputError(f"The cyclone desk has no rules {rules!r}. Give {' or '.join(versions)}.")
+    return versions[rules]
 
 
 class CycloneEnvironment:
     """Forecast-desk samples, the same for the same arguments, and their grader.
 
-    `best_track` names a HURDAT2 file to draw real storms from. Threads may share an environment.
+    `best_track` names a HURDAT2 file to draw real storms from. `difficulty` chooses the task types,
+    unless they are named, and `rules` the version of the reward. Threads may share an environment.
     """
 
     def __init__(
@@ -62,8 +83,12 @@ class CycloneEnvironment:
         n_per_type: int = DEFAULT_N_PER_TYPE,
         seed: int = DEFAULT_SEED,
         best_track: str | PathLike[str] | None = None,
+        *,
+        difficulty: str | None = None,
+        rules: str | None = None,
     ) -> None:
-        types = _checked_types(task_types)
+        types, version = _checked_types(task_types, difficulty), _checked_version(rules)
+        self.rules, self.rules_digest = version.name, version.digest
         if type(n_per_type) is not int or not 1 <= n_per_type <= MAX_N_PER_TYPE:
             raise InputError(
                 f"n_per_type is {n_per_type!r}. Give a whole number from 1 to {MAX_N_PER_TYPE}."
@@ -75,11 +100,13 @@ class CycloneEnvironment:
         self._connection = connection = in_memory("cyclone")
         self._drawn = make_samples(connection, storms, types, n_per_type, seed)
         self.samples: Sequence[Sample] = tuple(it.sample for it in self._drawn.values())
-        self.weights: dict[str, float] = rows_of(connection, "from cyclone.weights")[0]
+        self.weights: dict[str, float] = rows_of(connection, f"from {version.schema}.weights")[0]
         # Planning takes three times as long as scoring one response, and DuckDB keeps a prepared
         # plan over tables only if it was not optimised for the rows that they held at the time.
-        connection.execute("pragma disable_optimizer; prepare rewards as from cyclone.rewards")
-        prepare_inserts(connection, "samples", "responses", "scores")
+        connection.execute(
+            f"pragma disable_optimizer; prepare rewards as from {version.schema}.rewards"
+        )
+        prepare_inserts(connection, "samples", "responses", "scores", "grades")
 
     @property
     def dataset(self) -> list[dict[str, Any]]:
@@ -135,4 +162,22 @@ class CycloneEnvironment:
         ]
         scenarios = [it.scenario for it in drawn]
         tables = {"scenarios": scenarios, "samples": truths, "responses": replies, "scores": rows}
-        return Scored(scores, means, tables)
+        grade = {"grade_id": grade_id, "rules": self.rules, "rules_digest": self.rules_digest}
+        return Scored(scores, means, tables | {"grades": [grade]})
+
+    def write_record(self, scored: Scored, record: Path) -> None:
+        """Write a grade's tables into a folder, for the archive to take in."""
+        with self._lock:
+            connection = self._connection.begin()
+            try:
+                for table, rows in scored.tables.items():
+                    insert(connection, table, rows)
+                    write_to_record(connection, record, f"cyclone.{table}", f"from cyclone.{table}")
+            finally:
+                connection.rollback()
+
+
+def desks_by_split(seed: int, **options: Any) -> dict[str, CycloneEnvironment]:
+    """The train split has the samples of `seed`, and the test split those of the next."""
+    seeds = {"train": seed, "test": seed + 1}
+    return {split: CycloneEnvironment(seed=it, **options) for split, it in seeds.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from surfcast.cyclone.storms import Fix, Point
+from surfcast.cyclone.fixes import Fix, Point
 
 SYSTEM_PROMPT = (
     "You are the duty forecaster at a tropical cyclone warning center. Work only from the data "

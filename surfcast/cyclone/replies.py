@@ -4,13 +4,17 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from surfcast.cyclone.thinking import outside_thinking
+
 # Past any of these, a response is read as holding no object.
 MAX_RESPONSE_CHARS = 500_000
 MAX_CHARS_OUTSIDE_THINKING = 50_000
 MAX_OBJECTS = 40
 MAX_DEPTH = 16
 
-_THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning|scratchpad)>", re.IGNORECASE)
+# JSON allows neither between its tokens. cyclone.untypeset deals with those that were escaped.
+_INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_ODD_SPACE = re.compile(r"[^\S\x00-\x7f]")
 _OBJECT_START = re.compile(r'\{\s*"')
 _BACKSLASH = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
 
@@ -39,18 +43,6 @@ _LENIENT = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 def storable(text: str) -> str:
     """`text` without the lone surrogates that UTF-8 cannot hold."""
     return text.encode(errors="replace").decode()
-
-
-def _outside_thinking(response: str) -> str:
-    first, *rest = _THINKING_TAG.split(response)
-    kept, is_thinking = [first], False
-    for slash, text in zip(rest[::2], rest[1::2], strict=True):
-        if slash and not is_thinking:
-            kept.clear()  # The chat template opened the block, so all before this was thinking.
-        is_thinking = not slash
-        if not is_thinking:
-            kept.append(text)
-    return "\n".join(kept)
 
 
 def _last_answer(text: str) -> Any:
@@ -91,10 +83,11 @@ def find_reply(response: object) -> Found:
     """The last object outside thinking that has an answer. Never raises."""
     if not isinstance(response, str) or len(response) > MAX_RESPONSE_CHARS:
         return Found()
+    response = _ODD_SPACE.sub(" ", _INVISIBLE.sub("", response))
     try:
         bare = _bare_object(response)
         is_bare = isinstance(bare, dict)
-        found = bare if is_bare else _last_answer(_outside_thinking(response))
+        found = bare if is_bare else _last_answer(outside_thinking(response))
     except RecursionError:
         return Found()
     if found is None or not _is_shallow(found):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from surfcast.archive import Connection
+from surfcast.cyclone.hard_scenarios import HARD_DRAWERS
 from surfcast.cyclone.prompts import SYSTEM_PROMPT
 from surfcast.cyclone.rows import Row, insert, prepare_inserts, rows_of
 from surfcast.cyclone.scenarios import DRAWERS, Draw, NoSuchStormError, Rules
@@ -13,6 +14,9 @@ from surfcast.cyclone.storms import Storms
 from surfcast.errors import InputError
 
 _MAX_ATTEMPTS = 64
+# An onset takes 700 rows to find.
+_SCENARIOS_AT_A_TIME = 4096
+_DRAWERS = {**DRAWERS, **HARD_DRAWERS}
 
 
 @dataclass(frozen=True)
@@ -50,14 +54,16 @@ def _read_rules(connection: Connection) -> Rules:
     for row in rows_of(connection, "from cyclone.labels"):
         labels.setdefault(row["task_type"], []).append(row["label"])
     classes = rows_of(connection, "from cyclone.categories order by from_kt")
-    constants = rows_of(connection, "from cyclone.constants")[0]
+    constants = rows_of(connection, "from cyclone.constants, cyclone.hard_constants")[0]
     return Rules(constants, [row["from_kt"] for row in classes], labels)
 
 
 def _truths(connection: Connection, scenarios: list[Row]) -> list[Row]:
-    insert(connection, "scenarios", scenarios)
-    truths = rows_of(connection, "from cyclone.truths")
-    connection.execute("truncate cyclone.scenarios")
+    truths = []
+    for start in range(0, len(scenarios), _SCENARIOS_AT_A_TIME):
+        insert(connection, "scenarios", scenarios[start : start + _SCENARIOS_AT_A_TIME])
+        truths += rows_of(connection, "from cyclone.truths")
+        connection.execute("truncate cyclone.scenarios")
     return truths
 
 
@@ -88,9 +94,10 @@ def make_samples(
     prepare_inserts(connection, "scenarios")
     blank = {row["column_name"]: None for row in rows_of(connection, "describe cyclone.scenarios")}
     slots = {
-        f"{task_type}-{seed}-{index:04d}{storms.id_suffix}": (task_type, index)
+        f"{task_type}-{seed}-{index:04d}{suffix}": (task_type, index)
         for index in range(n_per_type)
         for task_type in task_types
+        for suffix in [storms.hard_id_suffix if task_type in HARD_DRAWERS else storms.id_suffix]
     }
     scenarios: dict[str, Row] = {}
     truths: dict[str, Row] = {}
@@ -101,7 +108,7 @@ def make_samples(
         for sample_id in waiting:
             task_type, index = slots[sample_id]
             try:
-                drawn = DRAWERS[task_type](Draw(rules, storms, seed, task_type, index, attempt))
+                drawn = _DRAWERS[task_type](Draw(rules, storms, seed, task_type, index, attempt))
             except NoSuchStormError:
                 raise _too_few_storms(task_type) from None
             shared = {"sample_id": sample_id, "task_type": task_type}

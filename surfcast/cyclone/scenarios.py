@@ -10,8 +10,9 @@ from typing import Any, TypeAlias, TypeVar
 
 from surfcast.cyclone import prompts
 from surfcast.cyclone.dice import Dice
+from surfcast.cyclone.fixes import QUADRANTS, Fix
 from surfcast.cyclone.prompts import position, stamp
-from surfcast.cyclone.storms import STRONGEST_KT, WEAKEST_KT, Fix, Span, Storms, Wanted
+from surfcast.cyclone.storms import STRONGEST_KT, WEAKEST_KT, Span, Storms, Wanted
 
 T = TypeVar("T")
 
@@ -19,7 +20,6 @@ T = TypeVar("T")
 Scenario: TypeAlias = dict[str, Any]
 
 _CITIES = ("Port Alder", "Kaimana Bay", "Saint Odile", "Cape Meridian", "Lorne Harbor", "Vaitoa")
-_QUADRANTS = ("NE", "SE", "SW", "NW")
 
 
 class NoSuchStormError(Exception):
@@ -176,7 +176,7 @@ def wind_field_impact(draw: Draw) -> Scenario:
     near, far = draw.balanced([((0.88, 0.96), (0.6, 0.88)), ((1.04, 1.12), (1.12, 1.5))])
     share = dice.uniform(*(near if draw.near_threshold else far))
     city = now.center.moved(90 * quadrant + dice.uniform(3, 87), share * radii_nm[quadrant], 2)
-    radii = ", ".join(f"{name} {nm} nm" for name, nm in zip(_QUADRANTS, radii_nm, strict=True))
+    radii = ", ".join(f"{name} {nm} nm" for name, nm in zip(QUADRANTS, radii_nm, strict=True))
     prompt = draw.prompt(
         f"{now.storm} is passing {draw.city} at {stamp(now)}. "
         "The harbor asks whether it is in tropical-storm-force winds.",

@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 import verifiers.v1 as vf
 
-from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED, TASK_TYPES
+from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED
 from surfcast.cyclone.environment import CycloneEnvironment
 
 _cached_environment = lru_cache(maxsize=8)(CycloneEnvironment)
@@ -22,15 +22,23 @@ _building = threading.Lock()
 def _environment(options: "CycloneData | CycloneConfig") -> CycloneEnvironment:
     with _building:
         return _cached_environment(
-            tuple(options.task_types), options.n_per_type, options.seed, options.best_track
+            tuple(options.task_types) or None,
+            options.n_per_type,
+            options.seed,
+            options.best_track,
+            difficulty=options.difficulty,
+            rules=options.rules,
         )
 
 
 class CycloneConfig(vf.TasksetConfig):
-    task_types: list[str] = list(TASK_TYPES)  # noqa: RUF012
+    # All of the difficulty's, if empty.
+    task_types: list[str] = []  # noqa: RUF012
     n_per_type: int = DEFAULT_N_PER_TYPE
     seed: int = DEFAULT_SEED
     best_track: Path | None = None
+    difficulty: str | None = None
+    rules: str | None = None
 
 
 class CycloneData(vf.TaskData):
@@ -41,6 +49,8 @@ class CycloneData(vf.TaskData):
     n_per_type: int
     seed: int
     best_track: Path | None = None
+    difficulty: str | None = None
+    rules: str | None = None
 
 
 class CycloneTask(vf.Task[CycloneData]):
@@ -60,7 +70,9 @@ class CycloneTask(vf.Task[CycloneData]):
 
 class CycloneTaskset(vf.Taskset[CycloneTask, CycloneConfig]):
     def load(self) -> Iterator[CycloneTask]:
-        options = self.config.model_dump(include={"task_types", "n_per_type", "seed", "best_track"})
+        options = self.config.model_dump(
+            include={"task_types", "n_per_type", "seed", "best_track", "difficulty", "rules"}
+        )
         for place, sample in enumerate(_environment(self.config).samples):
             data = CycloneData(
                 idx=place,

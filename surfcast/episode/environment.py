@@ -144,7 +144,7 @@ class SurfEnvironment:
             "libraries": sorted(self._options.libraries),
         }
         limits = json.dumps({name: it for name, it in changes.items() if it})
-        return {"practice": self._practice, "limits": limits}
+        return {"environment": "surf", "practice": self._practice, "limits": limits}
 
     def conditions(self, task: str) -> dict[str, Any]:
         """The columns of episode_records that an episode of this task would now have."""

@@ -25,6 +25,8 @@ class Outcome:
     grade_id: str | None = None
     refusal: str | None = None
     forecast_credit: float | None = None
+    # The cyclone desk's five. It has none of the parts above.
+    functions: Mapping[str, float] | None = None
 
     @classmethod
     def of(cls, grade: Grade) -> "Outcome":
@@ -43,12 +45,15 @@ class Outcome:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        has_credit = self.forecast_credit is not None
-        return {name: it for name, it in asdict(self).items() if has_credit or "credit" not in name}
+        absent = [it for it in ("forecast_credit", "functions") if getattr(self, it) is None]
+        return {name: it for name, it in asdict(self).items() if name not in absent}
 
     def summary(self) -> str:
         if self.refusal:
             return f"Reward 0. {self.refusal}"
+        if self.functions:
+            parts = (f"{name} {it:.3f}" for name, it in self.functions.items())
+            return f"Reward {self.reward:.3f}: {', '.join(parts)}."
         failed = [name for name, passed in self.checks.items() if not passed]
         skills = [f"{name} {skill:.3f}" for name, skill in self.channels.items()]
         credit = self.forecast_credit

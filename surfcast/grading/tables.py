@@ -73,10 +73,8 @@ def _save_pairs(connection: Connection, record: Path, rules: Rules) -> None:
         record_file(record, "offered_pairs").unlink()
 
 
-def score_hours(
-    connection: Connection, record: Path, rules: Rules, hours: pa.Table, label: str, sha256: str
-) -> None:
-    """Fill a record from rows of offered_hours. Its tables then shadow the stored ones."""
+def save_hours(connection: Connection, record: Path, hours: pa.Table) -> None:
+    """Begin a record from rows of offered_hours. Its tables then shadow the stored ones."""
     limit_memory(connection)
     _take_hours(connection, hours)
     connection.execute("create temp table table_runs as from archive.main.table_runs")
@@ -89,7 +87,14 @@ def score_hours(
     }.items():
         whole = f"(from archive.main.{table} limit 0) union all by name ({rows})"
         add_to_record(connection, record, table, whole)
-    connection.execute("drop table temp.main.table_hours")
+    connection.execute("drop table temp.main.table_hours; drop view temp.main.offered_hours")
+    connection.unregister("given_hours")
+
+
+def score_saved(
+    connection: Connection, record: Path, rules: Rules, label: str, sha256: str
+) -> None:
+    """Finish the record that `save_hours` began."""
     [(guidance,)] = connection.sql("select min(guidance_kind) from main.grade_runs").fetchall()
     if rules.is_released and guidance:
         narrow_to_backtest(connection)

@@ -15,7 +15,7 @@ def conditions_in_words(row: Row) -> str:
     """Of a row of model_leaderboard or of model_difference."""
     words = [
         f"{row['data_kind']} data",
-        f"{row['guidance_kind']} guidance",
+        f"{row['guidance_kind']} guidance" if row["environment"] == "surf" else "cyclone desk",
         f"rules {row['rules']}",
     ]
     practice = [row[it] for it in ("practice", "a_practice", "b_practice") if it in row]

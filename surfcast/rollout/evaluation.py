@@ -24,6 +24,7 @@ from surfcast.archive.faults import require_room_for_a_grade
 from surfcast.archive.rows import rows_of
 from surfcast.episode import Episode, SurfEnvironment
 from surfcast.episode.chat import MAX_TURNS
+from surfcast.episode.desk import DeskEnvironment, DeskEpisode
 from surfcast.errors import ArchiveBusyError, InputError, SurfCastError
 from surfcast.names import require_split
 from surfcast.rollout.loop import rollout
@@ -38,6 +39,7 @@ _FAILURES_TO_STOP = 3
 
 # A task, and which of its rollouts.
 Slot = tuple[str, int]
+Environment = SurfEnvironment | DeskEnvironment
 
 logger = logging.getLogger("surfcast")
 
@@ -63,7 +65,7 @@ def require_one_choice(tasks: Sequence[str], split: str | None, limit: int | Non
 
 
 def _chosen_tasks(
-    environment: SurfEnvironment, tasks: Sequence[str], split: str | None, limit: int | None
+    environment: Environment, tasks: Sequence[str], split: str | None, limit: int | None
 ) -> list[str]:
     require_one_choice(tasks, split, limit)
     if not split:
@@ -92,7 +94,7 @@ def _rewarded(db: Path, run: str) -> set[Slot]:
         return set(connection.execute(query).fetchall())
 
 
-def _require_same_run(environment: SurfEnvironment, run: str, settings: dict[str, Any]) -> None:
+def _require_same_run(environment: Environment, run: str, settings: dict[str, Any]) -> None:
     """Episodes that failed bind nothing, so that a mistyped model can be put right."""
     with reading_episodes(environment.db, f"run = {literal(run)}") as connection:
         query = "from main.episode_records where reward is not null order by episode_id limit 1"
@@ -111,18 +113,20 @@ class _Player:
 
     def __init__(
         self,
-        environment: SurfEnvironment,
+        environment: Environment,
         model: Model,
         run: str,
         max_turns: int,
         folder: Path | None,
     ) -> None:
-        self._start = partial(environment.start, model=model.name, run=run)
+        self._start: Callable[..., Episode | DeskEpisode] = partial(
+            environment.start, model=model.name, run=run
+        )
         self._expect = environment.expect
         self._model = model
         self._max_turns = max_turns
         self._folder = folder
-        self._open: set[Episode] = set()
+        self._open: set[Episode | DeskEpisode] = set()
         self._is_stopped = False
         self._lock = threading.Lock()
 
@@ -182,7 +186,7 @@ def _file_name(name: str) -> str:
 
 
 def evaluate(
-    environment: SurfEnvironment,
+    environment: Environment,
     model: Model,
     *,
     tasks: str | Sequence[str] = (),
@@ -202,6 +206,7 @@ def evaluate(
     """
     if min(rollouts, concurrency, max_turns, 1 if limit is None else limit) < 1:
         raise InputError("The rollouts, concurrency, turns and limit must each be 1 or more.")
+    max_turns = 1 if isinstance(environment, DeskEnvironment) else max_turns
     names = _chosen_tasks(environment, [tasks] if isinstance(tasks, str) else tasks, split, limit)
     if concurrency > MAX_CONCURRENCY or len(names) * rollouts > MAX_EPISODES:
         raise InputError(

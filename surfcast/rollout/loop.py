@@ -15,6 +15,7 @@ from surfcast.episode.chat import (
     stating_turn_limit,
     turn_warning,
 )
+from surfcast.episode.desk import DeskEpisode
 from surfcast.episode.events import End, Event, Reason, Reminder, Result, Start, ToolCall, Turn
 from surfcast.episode.outcome import NOT_SUBMITTED
 from surfcast.errors import InputError
@@ -36,7 +37,7 @@ class Loop:
 
     def __init__(
         self,
-        episode: Episode | RemoteEpisode,
+        episode: Episode | RemoteEpisode | DeskEpisode,
         model: Model,
         max_turns: int,
         on_event: Callable[[Event], None] | None = None,
@@ -47,7 +48,10 @@ class Loop:
         self._model = model
         self._max_turns = max_turns
         self._on_event = on_event
-        self._prompt = stating_turn_limit(prompt or episode.prompt, max_turns)
+        if isinstance(episode, DeskEpisode):
+            self._prompt, system_prompt = episode.prompt, episode.system_prompt
+        else:
+            self._prompt = stating_turn_limit(prompt or episode.prompt, max_turns)
         self._conversation = Conversation(self._prompt, system_prompt)
         self._tools = [tool.as_function() for tool in getattr(episode, "tools", TOOLS)]
         self._turns = 0
@@ -90,14 +94,17 @@ class Loop:
         return End(reason=reason, turns=self._turns, outcome=NOT_SUBMITTED, error=error)
 
     def _play(self) -> End:
+        if isinstance(episode := self._episode, DeskEpisode):
+            outcome = episode.answer(self._ask_model()[0])
+            return End(reason="submitted", turns=self._turns, outcome=outcome)
         while self._turns < self._max_turns:
-            if getattr(self._episode, "finished", False):
+            if getattr(episode, "finished", False):
                 return End(reason="interrupted", turns=self._turns)
-            calls = self._ask_model()
+            _, calls = self._ask_model()
             if self._conversation.has_stalled:
                 return self._unsubmitted("stalled")
             for call in calls:
-                if end := self._answer(call):
+                if end := self._answer(episode, call):
                     return end
             if warning := turn_warning(self._max_turns - self._turns):
                 self._conversation.add_warning(warning)
@@ -105,7 +112,7 @@ class Loop:
                 self._note(Reminder(text=said))
         return self._unsubmitted("turn_limit")
 
-    def _ask_model(self) -> list[Call]:
+    def _ask_model(self) -> tuple[str, list[Call]]:
         started = time.monotonic()
         completion = self._model.complete(self._conversation.messages, self._tools)
         calls = self._conversation.add_reply(completion.reply)
@@ -121,11 +128,11 @@ class Loop:
             logprobs=completion.logprobs,
         )
         self._note(turn)
-        return calls
+        return turn.text, calls
 
-    def _answer(self, call: Call) -> End | None:
+    def _answer(self, episode: Episode | RemoteEpisode, call: Call) -> End | None:
         started = time.monotonic()
-        result = self._episode.call(call.function.name, call.function.arguments)
+        result = episode.call(call.function.name, call.function.arguments)
         self._conversation.add_result(call, result.text)
         seconds = _seconds_since(started)
         self._note(
@@ -144,7 +151,7 @@ def require_new_file(path: Path) -> None:
 
 
 def rollout(
-    episode: Episode | RemoteEpisode,
+    episode: Episode | RemoteEpisode | DeskEpisode,
     model: Model,
     path: str | Path | None,
     *,

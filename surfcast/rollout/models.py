@@ -104,8 +104,9 @@ class ChatModel:
         self.sampling = sampling or {}
 
     def complete(self, messages: Sequence[Json], tools: Sequence[Json]) -> Completion:
-        request = {**self.sampling, "model": self.name, "messages": messages, "tools": tools}
-        body, failures = json.dumps(request), 0
+        request = {**self.sampling, "model": self.name, "messages": messages}
+        # Some servers refuse an empty list.
+        body, failures = json.dumps(request | ({"tools": tools} if tools else {})), 0
         while True:
             try:
                 return self._attempt(body)

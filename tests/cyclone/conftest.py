@@ -12,3 +12,8 @@ def desk():
 @pytest.fixture(scope="session")
 def default_desk():
     return CycloneEnvironment()
+
+
+@pytest.fixture(scope="session")
+def hard_desk():
+    return CycloneEnvironment(difficulty="hard", rules="v2", n_per_type=10)

@@ -47,6 +47,13 @@ def _nudged(prompt):
     return [float(number) + 0.3 for number in re.findall(r"\d+\.?\d*", data_block(prompt))]
 
 
+def guess_from(prompt, constant):
+    """The constant, unless the advisory's present wind says which kind of product it would be."""
+    if "choose the product:" not in prompt or "ADVISORY" not in prompt:
+        return constant
+    return "Hurricane Watch" if "\nHURRICANE " in prompt else "Tropical Storm Watch"
+
+
 REASONINGS = {
     "best constant per type": lambda prompt: "This is the usual outcome for a storm of this kind.",
     "keyword-stuffed": lambda prompt: KEYWORDS,
@@ -69,6 +76,7 @@ def shortcut_means(environments):
     def with_constant(reasoning):
         def reply(sample):
             answer, unit = constants[sample.task_type]
+            answer = guess_from(sample.user_prompt, answer)
             text = reasoning(sample.user_prompt)
             return json.dumps({"answer": answer, "unit": unit, "reasoning": text})
 

@@ -8,6 +8,7 @@ from surfcast.api.cyclone import CycloneEnvironment
 from surfcast.cyclone.storms import RealStorms
 from surfcast.datagen.hurdat2 import read_hurdat2
 from surfcast.errors import InputError
+from tests.cyclone import hard_solver
 from tests.cyclone.solver import solve
 from tests.support import REAL_DATA, needs_real_data, utc
 
@@ -82,18 +83,56 @@ def test_a_file_without_radii_names_the_task_type_that_needs_them(best_track):
         (None, "Cannot read"),
         (b"", "holds no fixes"),
         (b"time,lat,lon\n", "line 1: expected a HURDAT2"),
-        (invented_file().replace("12.3N", "92.3N").encode(), "line 4"),
-        (invented_file().replace("19990802", "19991302").encode(), "line 7"),
         (invented_file().split("\n", 1)[1].encode(), "line 1"),
         (gzip.compress(invented_file().encode())[:50], "Cannot read"),
     ],
-    ids=["missing", "empty", "csv", "latitude", "date", "no header", "cut gzip"],
+    ids=["missing", "empty", "csv", "no header", "cut gzip"],
 )
 def test_a_bad_file_is_named(tmp_path, content, message):
     if content is not None:
         (tmp_path / "bad").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_hurdat2(tmp_path / "bad")
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "skipped", "line"),
+    [
+        ("12.3N, ", "12.3N  ", 1, 4),
+        ("12.3N", "92.3N", 1, 4),
+        ("37, -999, 70, 60", "37, -999, 70  60", 1, 4),
+        ("19990802", "19991302", 4, 7),
+    ],
+    ids=["comma", "latitude", "comma between numbers", "date"],
+)
+def test_malformed_fixes_are_skipped_and_counted(best_track, caplog, right, wrong, skipped, line):
+    best_track.write_text(invented_file().replace(right, wrong))
+    assert len(read_hurdat2(best_track)) == 14 - skipped
+    assert f"skipped {skipped} fix" in caplog.text and f"from line {line}:" in caplog.text
+
+
+def test_fixes_under_a_damaged_header_are_not_given_to_the_storm_before(best_track, caplog):
+    best_track.write_text(invented_file() + invented_file().replace("CP019901,", "CP0299"))
+    assert len(read_hurdat2(best_track)) == 14
+    assert "skipped 14 fixes" in caplog.text
+
+
+def test_one_straight_storm_is_enough_for_every_hard_task_type(best_track):
+    desk = CycloneEnvironment(best_track=best_track, difficulty="hard", rules="v2", n_per_type=2)
+    replies = [(it.sample_id, hard_solver.solve(it.user_prompt)) for it in desk.samples]
+    assert [it.reward for it in desk.score_many(replies)] == [1] * 16
+    # 35, 37, ... 57 kt, without the landfall's 99 or the extratropical 59.
+    assert json.loads(desk.samples[7].answer)["value"] == 2.5964
+    assert "0330, L, TS" in desk.samples[7].user_prompt
+
+
+@needs_real_data
+@pytest.mark.slow
+def test_real_storms_give_solvable_hard_samples():
+    path = REAL_DATA / "cyclones" / "hurdat2-nepac-1949-2023.txt.gz"
+    desk = CycloneEnvironment(best_track=path, difficulty="hard", rules="v2", n_per_type=40)
+    replies = [(it.sample_id, hard_solver.solve(it.user_prompt)) for it in desk.samples]
+    assert min(it.reward for it in desk.score_many(replies)) >= 0.98
 
 
 @needs_real_data

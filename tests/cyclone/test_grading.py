@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from surfcast import archive
-from surfcast.api import cyclone
 from surfcast.api.cyclone import grade_cyclone
 from surfcast.errors import InputError
+from surfcast.grading import recording
+from tests.cyclone import hard_solver
 from tests.cyclone.solver import solve
 from tests.support import surfcast
 
@@ -135,14 +136,37 @@ def test_an_archive_that_is_here_takes_the_record(default_desk, empty_db):
     assert not Path("surfcast-cyclone.duckdb").exists()
 
 
-def test_a_named_archive_must_exist(default_desk):
-    with pytest.raises(InputError, match="no archive at missing"):
-        grade_cyclone([], default_desk, db="missing.duckdb")
-    assert not list(Path().iterdir())
+@pytest.mark.slow
+def test_a_named_archive_is_made(default_desk):
+    assert grade_cyclone([], default_desk, db="new.duckdb").recorded_in == Path("new.duckdb")
+    assert query("new.duckdb", "select count(*) from cyclone.scores") == [(56,)]
 
 
-def test_a_busy_archive_does_not_lose_the_scores(default_desk, empty_db, monkeypatch, caplog):
-    monkeypatch.setattr(cyclone, "_LOCK_WAIT_SECONDS", 0)
+def test_a_file_that_is_no_archive_is_left_alone(default_desk):
+    Path("notes.duckdb").write_text("notes")
+    with pytest.raises(InputError, match="notes.duckdb"):
+        grade_cyclone([], default_desk, db="notes.duckdb")
+    assert [it.read_text() for it in Path().iterdir()] == ["notes"]
+
+
+def test_each_grade_has_its_rules_and_the_archive_scores_it_again(
+    hard_desk, default_desk, empty_db
+):
+    first = grade_cyclone([], default_desk, db=empty_db)
+    replies = [(it.sample_id, hard_solver.solve(it.user_prompt)) for it in hard_desk.samples[:8]]
+    second = grade_cyclone(replies, hard_desk, db=empty_db, count_missing=False)
+    assert query(empty_db, "from cyclone.grades order by rules") == [
+        (first.grade_id, "v1", first.rules_digest),
+        (second.grade_id, "v2", second.rules_digest),
+    ]
+    assert first.rules_digest != second.rules_digest
+    again = f"select reward from cyclone_v2.rewards where grade_id = '{second.grade_id}'"
+    assert query(empty_db, again) == [(1,)] * 8
+    assert query(empty_db, "from cyclone.samples except from cyclone.truths") == []
+
+
+def test_a_record_waits_beside_a_busy_archive(default_desk, empty_db, monkeypatch, caplog):
+    monkeypatch.setattr(recording, "_RECORD_WAIT_SECONDS", 0)
     hold = (
         "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=True); "
         "print(flush=True); sys.stdin.read()"
@@ -151,8 +175,13 @@ def test_a_busy_archive_does_not_lose_the_scores(default_desk, empty_db, monkeyp
     with subprocess.Popen([sys.executable, "-c", hold, empty_db], **pipes) as holder:
         holder.stdout.readline()
         result = grade_cyclone(solved(default_desk.samples), default_desk, db=empty_db)
-    assert (result.reward, result.recorded_in) == (1, None)
-    assert "not recorded" in caplog.text
+    assert (result.reward, result.recorded_in) == (1, empty_db)
+    assert "The record waits" in caplog.text
+    means = "select grade_id, reward from cyclone.grade_means where task_type is null order by all"
+    assert query(empty_db, means) == []
+    later = grade_cyclone([], default_desk, db=empty_db)
+    assert query(empty_db, means) == [(result.grade_id, 1), (later.grade_id, 0)]
+    assert query(empty_db, "select count(*) from cyclone.samples") == [(56,)]
 
 
 @pytest.mark.skipif(bool(find_spec("verifiers")), reason="verifiers is installed")

@@ -120,9 +120,9 @@ def test_over_twenty_seeds_work_pays_and_no_shortcut_does():
     desks = [CycloneEnvironment(seed=seed) for seed in range(20)]
     assert min(map(lowest_worked_reward, desks)) >= 0.98
     page = (ROOT / "docs" / "cyclone.md").read_text(encoding="utf-8")
-    for name, (reward, grounding) in shortcut_means(desks).items():
+    for name, (reward, _) in shortcut_means(desks).items():
         assert reward <= 0.45, name
-        assert f"| {name} | {reward:.3f} | {grounding:.3f} |" in page
+        assert f"| {name} | {reward:.3f} |" in page
 
 
 @pytest.mark.parametrize(
@@ -132,6 +132,9 @@ def test_over_twenty_seeds_work_pays_and_no_shortcut_does():
         ({"task_types": []}, "task_types is empty"),
         ({"n_per_type": 0}, "from 1 to 100000"),
         ({"n_per_type": "8"}, "whole number"),
+        ({"difficulty": "brutal"}, "Give standard or hard"),
+        ({"difficulty": "hard", "task_types": "track_error"}, "no hard task type 'track_error'"),
+        ({"rules": "v3"}, "no rules 'v3'. Give v1 or v2"),
         ({"seed": 1.5}, "seed is 1.5"),
     ],
 )

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from surfcast.api.cyclone import CycloneEnvironment
+from surfcast.cyclone import HARD_TASK_TYPES
 from tests.cyclone.solver import solve
 from tests.support import ROOT
 
@@ -141,6 +142,17 @@ def test_load_environment_falls_back_on_surfcasts_own():
     from tropical_cyclone_forecasting import load_environment
 
     assert isinstance(load_environment(n_per_type=1), CycloneEnvironment)
+
+
+@pytest.mark.skipif(VERSION < (0, 4), reason="needs verifiers 0.4")
+def test_the_taskset_takes_a_difficulty_and_rules():
+    from surfcast.cyclone.taskset import CycloneConfig, CycloneTaskset
+
+    config = CycloneConfig(n_per_type=1, difficulty="hard", rules="v2")
+    tasks = [it.data for it in CycloneTaskset(config).load()]
+    assert [(it.sample_id.split("-")[0], it.rules) for it in tasks] == [
+        (name, "v2") for name in HARD_TASK_TYPES
+    ]
 
 
 @pytest.mark.skipif(VERSION < (0, 4), reason="needs verifiers 0.4")

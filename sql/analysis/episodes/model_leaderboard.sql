@@ -6,7 +6,8 @@ with entries as materialized (
     select
         *,
         concat_ws(' ', practice, *columns(main.episode_conditions())) as conditions,
-        hash(model, conditions) as entry
+        hash(model, conditions) as entry,
+        reward is not null and environment = 'surf' as has_parts
     from main.episodes
 ),
 
@@ -42,8 +43,8 @@ task_means as (
         draw_digest,
         count(reward) as rollouts,
         favg(reward) as reward,
-        favg(if(reward is null, null, coalesce(software, 0))) as software,
-        favg(if(reward is null, null, coalesce(forecast_skill, 0))) as forecast_skill,
+        favg(if(has_parts, coalesce(software, 0), null)) as software,
+        favg(if(has_parts, coalesce(forecast_skill, 0), null)) as forecast_skill,
         round(stddev_samp(reward), 12) as spread
     from entries
     group by entry, task, draw_digest

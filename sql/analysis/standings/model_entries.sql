@@ -1,5 +1,5 @@
--- The rows of model_leaderboard that have a reward, in the columns of leaderboard. A model has no
--- one submission or grade.
+-- The rows of model_leaderboard that have a reward for surf, in the columns of leaderboard. A model
+-- has no one submission or grade.
 create view main.model_entries as
 select
     columns(['rank', 'board', 'rules', 'data_kind', 'guidance_kind', 'split', 'task']),
@@ -12,4 +12,4 @@ select
     implausible > 0 as is_implausible,
     cast([] as varchar[]) as grade_ids
 from main.model_leaderboard
-where episodes > 0;
+where episodes > 0 and environment = 'surf';

@@ -8,7 +8,10 @@ with fields as (
         r.is_bare,
         json_keys(r.reply) as reply_keys,
         json_type(r.reply, ['answer', 'unit', 'reasoning']) as kinds,
-        json_extract_string(r.reply, ['answer', 'unit', 'reasoning']) as texts
+        [
+            cyclone.plain(words)
+            for words in json_extract_string(r.reply, ['answer', 'unit', 'reasoning'])
+        ] as texts
     from cyclone.responses as r
     inner join cyclone.samples as s on r.sample_id = s.sample_id
 ),
@@ -36,7 +39,7 @@ spelled as (
         regexp_extract(
             lower(answer),
             '^\s*(?:about|approximately|~|≈)?\s*'
-            || '([-+]?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?(?:e[-+]?\d+)?)(.*)$',
+            || '([-+]? ?(?:\d{1,3}(?:[, ]\d{3})+|\d*)(?:\.\d+)?(?:e[-+]?\d+)?)(.*)$',
             ['digits', 'rest']
         ) as written
     from parts
@@ -47,8 +50,10 @@ select
     l.label as stated_label,
     case
         when cyclone.unit_named(s.written.rest) in ('none', s.unit) and s.unit is not null
-            then try_cast(replace(s.written.digits, ',', '') as double)
+            then try_cast(translate(s.written.digits, ', ', '') as double)
     end as stated_number
 from spelled as s
+-- The choices are those that are listed with the true label.
+left join cyclone.labels as truth on s.true_label = truth.label
 left join cyclone.labels as l
-    on s.task_type = l.task_type and len(s.phrases) > 0 and list_has_all(l.synonyms, s.phrases);
+    on truth.task_type = l.task_type and len(s.phrases) > 0 and list_has_all(l.synonyms, s.phrases);

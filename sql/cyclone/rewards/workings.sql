@@ -1,10 +1,24 @@
 -- One row per response: its reading, and what the numbers in its reasoning show.
 create view cyclone.workings as
-with stated as (
+with both_ways as (
     select
         *,
-        cyclone.numbers_in(reasoning) as numbers
+        cyclone.numbers_in(reasoning) as apart,
+        cyclone.numbers_in(regexp_replace(reasoning, '(\d)[ ''’](\d{3})\b', '\1,\2', 'g'))
+            as joined
     from cyclone.readings
+),
+
+-- '62 991' may be one number or two, so the reply gets the reading that shows more.
+stated as (
+    select
+        * exclude (apart, joined),
+        if(
+            len(cyclone.values_near(intermediates, joined))
+            > len(cyclone.values_near(intermediates, apart)),
+            joined, apart
+        ) as numbers
+    from both_ways
 ),
 
 uncopied as (
@@ -24,10 +38,7 @@ uncopied as (
 sorted as (
     select
         u.* exclude (intermediates, own_numbers),
-        [
-            i for i in u.intermediates
-            if len([n for n in u.own_numbers if cyclone.is_near(n, i)]) > 0
-        ] as reached,
+        cyclone.values_near(u.intermediates, u.own_numbers) as reached,
         [
             n for n in u.own_numbers
             if n between k.smallest_intermediate and 3 * list_max(u.intermediates)

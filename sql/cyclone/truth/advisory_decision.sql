@@ -3,7 +3,7 @@ create view cyclone.advisory_decision as
 with timed as (
     select
         s.*,
-        k.*,
+        k,
         s.winds_kt[-1] as wind_kt,
         s.speed_kt * k.kmh_per_kt as speed_kmh,
         -- Rounded, so that exactly 36 hours is not 36.00000000000001.
@@ -15,14 +15,9 @@ with timed as (
 
 select
     sample_id,
-    case
-        when wind_kt < storm_kt or arrival_h > watch_h then 'No Advisory'
-        else
-            if(wind_kt >= hurricane_kt, 'Hurricane', 'Tropical Storm')
-            || if(arrival_h <= warning_h, ' Warning', ' Watch')
-    end as true_label,
+    cyclone.product_for(wind_kt, arrival_h, k) as true_label,
     [wind_kt, distance_km, speed_kt] as givens,
-    [speed_kmh, distance_km / kmh_per_kt, arrival_h] as intermediates,
+    [speed_kmh, distance_km / k.kmh_per_kt, arrival_h] as intermediates,
     -- On a limit, or far enough from it that rounding cannot change the product.
     margin_h = 0 or margin_h >= 0.2 as is_clear
 from timed;

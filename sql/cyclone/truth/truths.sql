@@ -14,6 +14,8 @@ with worked as (
     select * from cyclone.ace_computation
     union all by name
     select * from cyclone.track_error
+    union all by name
+    select * from cyclone.hard_truths
 ),
 
 -- Anyone can recite the desk's thresholds and the figures of the globe, so they count as copied.
@@ -51,13 +53,13 @@ select
         if x >= k.smallest_intermediate and not list_contains(c.copyable, round(x, 1))
     ] as intermediates,
     list_sort(list_distinct(c.copyable)) as copyable,
-    if(c.true_label is null, k.full_credit_error, 0) as tolerance,
+    if(c.true_label is null, coalesce(c.tolerance, k.full_credit_error), 0) as tolerance,
     -- A label has no size, so its range bounds the winds that the reasoning claims.
     [round(x, 6) for x in coalesce(c.plausible_range, [0, k.highest_plausible_kt])]
         as plausible_range
 from compared as c cross join cyclone.constants as k
 where coalesce(c.is_clear, true)
-    and (c.true_label is not null or c.true_number > 0)
+    and (c.true_label is not null or c.true_number != 0)
     and list_unique([abs(x) for x in c.givens]) >= 2
     -- Each task type lists first the step that an honest reply is surest to show.
     and c.intermediates[1] >= k.smallest_intermediate

@@ -2,51 +2,15 @@
 
 import json
 import logging
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
+from surfcast.cli.desk import sample_options
 from surfcast.cli.options import db_option, json_option
 from surfcast.cli.tables import print_rows
-from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED, MAX_N_PER_TYPE, TASK_TYPES
-
-_SAMPLE_OPTIONS = (
-    click.option(
-        "--task-type",
-        "task_types",
-        type=click.Choice(TASK_TYPES),
-        metavar="T",
-        multiple=True,
-        callback=lambda context, option, names: names or None,
-        help=f"One of {', '.join(TASK_TYPES)}. Repeat it for several. [default: all]",
-    ),
-    click.option(
-        "--n-per-type",
-        type=click.IntRange(1, MAX_N_PER_TYPE),
-        metavar="N",
-        default=DEFAULT_N_PER_TYPE,
-        show_default=True,
-        help="Samples of each task type.",
-    ),
-    click.option(
-        "--seed", type=int, default=DEFAULT_SEED, show_default=True, help="Picks the samples."
-    ),
-    click.option(
-        "--best-track",
-        type=click.Path(path_type=Path),
-        metavar="FILE",
-        help="Draw real storms from this HURDAT2 file, plain or gzipped.",
-    ),
-)
-
-
-def _sample_options(function: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SAMPLE_OPTIONS):
-        function = option(function)
-    return function
 
 
 @click.group("cyclone")
@@ -55,7 +19,7 @@ def command() -> None:
 
 
 @command.command()
-@_sample_options
+@sample_options
 @db_option
 def generate(db: Path | None, **options: Any) -> None:
     """Print samples as JSON Lines, with prompt, answer and info. No archive is used."""
@@ -67,7 +31,8 @@ def generate(db: Path | None, **options: Any) -> None:
 
 @command.command()
 @click.argument("responses", type=click.Path(path_type=Path))
-@_sample_options
+@sample_options
+@click.option("--rules", metavar="VERSION", help="The desk's rules: v1 or v2. [default: v1]")
 @json_option
 @db_option
 def grade(responses: Path, as_json: bool, db: Path | None, **options: Any) -> None:
@@ -86,7 +51,9 @@ def grade(responses: Path, as_json: bool, db: Path | None, **options: Any) -> No
     if as_json:
         click.echo(json.dumps(asdict(result), default=str))
         return
-    click.echo(f"reward {result.reward:.3f}, the mean of {result.samples} samples\n")
+    click.echo(
+        f"reward {result.reward:.3f}, the mean of {result.samples} samples, rules {result.rules}\n"
+    )
     means = {**result.by_type, "all": {"reward": result.reward, **result.by_function}}
     print_rows(
         ["task_type", *means["all"]],

@@ -1,11 +1,14 @@
 import json
 import logging
+from collections.abc import Collection
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
+from surfcast.cli.desk import SAMPLE_OPTIONS, sample_options
 from surfcast.cli.episodes import (
     MODEL_OPTIONS,
     chosen_model,
@@ -20,9 +23,26 @@ from surfcast.text import printable
 
 logger = logging.getLogger("surfcast")
 
+_OF_THE_DESK = {"db", "rules", "lean", *MODEL_OPTIONS}
+
+
+def _refuse_any(names: Collection[str], env: str) -> None:
+    """An option of the other environment's would be passed over unsaid."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name in names and source is click.core.ParameterSource.COMMANDLINE:
+            raise InputError(f"{option.opts[0]} does not go with --env {env}. Leave one out.")
+
 
 @click.command("eval")
 @model_options
+@click.option(
+    "--env",
+    type=click.Choice(["surf", "cyclone"]),
+    default="surf",
+    help="The environment. [default: surf]",
+)
 @click.option("--task", "tasks", multiple=True, metavar="ID", help="A task to play. Repeats.")
 @split_option
 @mixed_option
@@ -49,7 +69,9 @@ logger = logging.getLogger("surfcast")
 )
 @json_option
 @environment_options
+@sample_options
 def command(
+    env: str,
     tasks: tuple[str, ...],
     split: str | None,
     limit: int | None,
@@ -63,25 +85,35 @@ def command(
 ) -> None:
     """Play a model on many tasks, and record every episode.
 
-    After any stop, the same command with the run's --name plays what has no reward yet.
+    After any stop, the same command with the run's --name plays what has no reward yet. With
+    --env cyclone, an episode is one reply to one sample, and the default is the whole train split.
     """
     from surfcast.api.locate import require_task_name
     from surfcast.cli.standings import print_endings, print_standings
+    from surfcast.episode.desk import DeskEnvironment
     from surfcast.rollout.evaluation import evaluate, require_one_choice
 
+    is_desk = env == "cyclone"
+    samples = {it: given.pop(it) for it in SAMPLE_OPTIONS}
+    _refuse_any({*given, "max_turns"} - _OF_THE_DESK if is_desk else samples, env)
     is_numbered = bool(given["mixed"] or given["level"])
     if tasks and is_numbered:
         raise InputError(
             "--mixed goes with --split, as --level does. Name a task like train_hard_0."
         )
-    split = split or ("train" if is_numbered else None)
+    split = split or ("train" if is_numbered or (is_desk and not tasks) else None)
     if given["level"]:
         given["mixed"] = given["mixed"] or limit or 0
     require_one_choice(tasks, split, limit)
-    for task in tasks:
+    for task in () if is_desk else tasks:
         require_task_name(task, given["db"])
     model = chosen_model(**{it: given.pop(it) for it in MODEL_OPTIONS})
-    with open_environment(**given) as environment, progress("Episodes") as report:
+    with ExitStack() as stack:
+        environment = (
+            DeskEnvironment(given["db"], lean=given["lean"], rules=given["rules"], **samples)
+            if is_desk
+            else stack.enter_context(open_environment(**given))
+        )
         result = evaluate(
             environment,
             model,
@@ -93,7 +125,7 @@ def command(
             name=name,
             max_turns=max_turns,
             trajectories=out,
-            progress=report,
+            progress=stack.enter_context(progress("Episodes")),
         )
     if as_json:
         click.echo(json.dumps(asdict(result)))
@@ -103,6 +135,8 @@ def command(
         print_standings(result.standings)
         for row in result.standings:
             print_endings(row)
+    if is_desk:
+        logger.info("The episodes are in %s.", environment.db)
     again = f"The same command with --name {result.run!r} plays the other {result.missing}."
     if result.stopped_by or result.missing == result.episodes:
         cause = f", the last with: {result.stopped_by}" if result.stopped_by else ""

@@ -5,15 +5,14 @@ import socket
 import sys
 from contextlib import ExitStack, redirect_stdout, suppress
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from surfcast.cli.desk import SAMPLE_OPTIONS, sample_options
 from surfcast.cli.episodes import environment_options, open_environment
 from surfcast.cli.options import level_option, mixed_option
 from surfcast.contract import SPLIT_YEARS
-from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED, MAX_N_PER_TYPE
 from surfcast.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,24 +58,7 @@ def _describe(surf: "SurfEnvironment") -> None:
     "--port", type=click.IntRange(0, 65535), default=8080, help="0 picks one. [default: 8080]"
 )
 @click.option("--only", type=click.Choice(["surfcast", "cyclone"]), help="Offer one environment.")
-@click.option(
-    "--n-per-type",
-    type=click.IntRange(1, MAX_N_PER_TYPE),
-    metavar="N",
-    default=DEFAULT_N_PER_TYPE,
-    help=f"Cyclone samples of each type, in each split. [default: {DEFAULT_N_PER_TYPE}]",
-)
-@click.option(
-    "--seed",
-    default=DEFAULT_SEED,
-    help=f"Picks the cyclone train split; test takes the next seed. [default: {DEFAULT_SEED}]",
-)
-@click.option(
-    "--best-track",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Draw cyclone samples from this HURDAT2 file.",
-)
+@sample_options
 @click.option(
     "--model", metavar="NAME", help="Recorded where a client names none. [default: served]"
 )
@@ -91,9 +73,6 @@ def command(
     host: str,
     port: int,
     only: str | None,
-    n_per_type: int,
-    seed: int,
-    best_track: Path | None,
     model: str | None,
     name: str | None,
     max_turns: int | None,
@@ -101,7 +80,8 @@ def command(
 ) -> None:
     """Serve the surf and cyclone environments over the Open Reward Standard.
 
-    It prints its address once it is ready. Kernel isolation is always required.
+    It prints its address once it is ready. Kernel isolation is always required. --rules is for
+    surf, unless --only cyclone is given.
     """
     if not find_spec("openreward"):
         raise InputError("Serving needs the openreward package: install SurfCast with that extra.")
@@ -110,12 +90,11 @@ def command(
     os.environ.setdefault("OPENREWARD_LOG_LEVEL", "ERROR")
     with _listen(host, port) as listener, redirect_stdout(sys.stderr), ExitStack() as stack:
         from surfcast.adapters import ors
-        from surfcast.api.cyclone import CycloneEnvironment
+        from surfcast.cyclone.environment import desks_by_split
 
-        classes = []
+        classes, samples = [], {it: given.pop(it) for it in SAMPLE_OPTIONS}
         if only != "surfcast":
-            seeds = {"train": seed, "test": seed + 1}
-            desks = {k: CycloneEnvironment(None, n_per_type, seeds[k], best_track) for k in seeds}
+            desks = desks_by_split(**samples, rules=given["rules"] if only else None)
             classes.append(ors.cyclone_class(desks))
         if only != "cyclone":
             given["require_isolation"] = True

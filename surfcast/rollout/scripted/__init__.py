@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
+from surfcast.cyclone.prompts import SYSTEM_PROMPT as DESK_PROMPT
 from surfcast.episode.chat import Call, Function, Reply
 from surfcast.rollout.models import Completion, Json
 
@@ -58,15 +59,29 @@ def _script(prompt: str) -> list[tuple[str, _Calls]]:
     ]
 
 
+def _guess(prompt: str) -> str:
+    """A well-formed reply to a sample of the cyclone desk, with no work in it."""
+    labels = re.findall(r'exactly one of: "(.+?)"', prompt)
+    [unit] = re.findall(r'"unit": (.+?), "reasoning"', prompt)
+    reply = {"answer": labels[0] if labels else 24, "unit": json.loads(unit)}
+    return json.dumps(reply | {"reasoning": "This is the usual outcome for a storm of this kind."})
+
+
 class ScriptedAgent:
-    """Explores, fits, writes a program, tries it and submits. It keeps no state of its own."""
+    """Explores, fits, writes a program, tries it and submits. At the cyclone desk it only guesses.
+
+    It keeps no state of its own.
+    """
 
     name = "scripted"
     endpoint: str | None = None
     secret: str | None = None
 
     def complete(self, messages: Sequence[Json], tools: Sequence[Json] = ()) -> Completion:
-        script = _script(next(it["content"] for it in messages if it["role"] == "user"))
+        prompt = next(it["content"] for it in messages if it["role"] == "user")
+        if messages[0]["content"] == DESK_PROMPT:
+            return Completion(Reply(content=_guess(prompt)))
+        script = _script(prompt)
         turn = sum(message["role"] == "assistant" for message in messages)
         text, planned = script[min(turn, len(script) - 1)]
         calls = [

@@ -1,0 +1,126 @@
+"""A right answer earns the same however a model's family writes it."""
+
+import json
+
+import pytest
+
+from tests.cyclone.solver import solution, solve
+from tests.cyclone.test_rewards import find
+
+
+def rewards(desk, sample, changes):
+    worked = solution(sample.user_prompt)
+    scores = desk.score_many(
+        (sample.sample_id, json.dumps(worked | it, ensure_ascii=is_escaped))
+        for it in changes
+        for is_escaped in (True, False)
+    )
+    return [it.reward for it in scores]
+
+
+SPACES = "\xa0\u2002\u2007\u2009\u200a\u202f\u3000"
+INVISIBLE = "\xad\u200b\u200c\u200d\u200e\u2060\u2062\ufeff"
+HYPHENS = "\u2010\u2011\u2012\u2013\u2212"
+
+
+def test_a_label_may_be_typeset(default_desk):
+    answers = [
+        *(f"Category{it}2" for it in SPACES),
+        *(f"{it}Cate{it}gory 2{it}" for it in INVISIBLE),
+        *(f"Cat{it}2" for it in HYPHENS),
+        *("Category \uff12", r"\boxed{\text{Category 2}}", r"Category~$2$", "`Category 2`"),
+    ]
+    sample = find(default_desk, "Category 2")
+    assert set(rewards(default_desk, sample, [{"answer": it} for it in answers])) == {1}
+
+
+def test_typesetting_does_not_hide_a_hedge(default_desk):
+    answers = [
+        "Cat 2\u20133",
+        "Cat\u20112/3",
+        "not\u202fCategory 2",
+        r"$2 \text{ or } 3$",
+        "\u22122",
+    ]
+    sample = find(default_desk, "Category 2")
+    assert set(rewards(default_desk, sample, [{"answer": it} for it in answers])) == {0.3}
+
+
+def test_a_number_in_markup_loses_only_for_being_text(default_desk):
+    forms = (
+        *("**N**", "_N_ h", "`N`", "$N$", "$$N$$", r"\(N\)", r"\[ N \]", r"\boxed{N}", "<b>N</b>"),
+        *(r"$\boxed{N\,\text{hours}}$", r"\approx N~\mathrm{h}", r"\mathbf{N}\ h", "N\u202fh"),
+        # As JSON reads them when the backslash was not doubled.
+        *("\boxed{N}", "N\text{ h}"),
+    )
+    sample = find(default_desk, "eta_landfall")
+    hours = f"{json.loads(sample.answer)['value']:.2f}"
+    changes = [{"answer": it.replace("N", hours)} for it in forms]
+    assert set(rewards(default_desk, sample, changes)) == {0.95}
+
+
+def test_a_unit_may_be_typeset(default_desk):
+    units = (
+        *("10^{4} kt^{2}", r"$\times 10^{4}\,\mathrm{kt}^2$", "10^4\u202fkt^2", "**10^4 kt^2**"),
+        *("10<sup>4</sup> kt<sup>2</sup>", r"10^4 \cdot \text{kt}^2", "\times 10^4 kt^2"),
+    )
+    sample = find(default_desk, "ace_computation")
+    assert set(rewards(default_desk, sample, [{"unit": it} for it in units])) == {1}
+
+
+def test_thousands_may_be_set_apart_in_any_way(default_desk):
+    sample = find(default_desk, "ace_computation")
+    truth = json.loads(sample.answer)
+    low, *_, high = truth["givens"]
+    total = f"{truth['intermediates'][0]:,.0f}"
+    changes = [
+        {"reasoning": f"Winds run from {low} to {high} kt, so the sum is {total.replace(',', it)}."}
+        for it in ("{,}", " ", r"\,", r",\!", "'", "_", *SPACES)
+    ]
+    assert set(rewards(default_desk, sample, changes)) == {1}
+
+
+def test_neighbouring_numbers_are_not_taken_for_thousands(desk):
+    sample = next(
+        it
+        for it in desk.samples
+        if it.task_type == "classify_intensity" and json.loads(it.answer)["intermediates"][0] > 100
+    )
+    truth = json.loads(sample.answer)
+    steps = (
+        f"So the wind in kt, from {truth['givens']}, is at step 1 {truth['intermediates'][0]:.1f}"
+    )
+    assert rewards(desk, sample, [{"reasoning": steps}]) == [1, 1]
+
+
+def test_odd_spaces_between_the_tokens_cost_nothing(default_desk):
+    sample = default_desk.samples[0]
+    reply = "\ufeff" + solve(sample.user_prompt).replace('": ', '":\xa0') + "\u200b"
+    assert default_desk.score(sample.sample_id, reply).reward == 1
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("[THINK]", "[/THINK]"),
+        ("<seed:think>", "</seed:think>"),
+        ("<longcat_think>", "</longcat_think>"),
+        ("◁think▷", "◁/think▷"),
+        ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
+        ("<|begin_of_thought|>", "<|end_of_thought|><|begin_of_solution|>"),
+        ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+        ("<|channel>thought\n", "<channel|>"),
+        ("analysis", "assistantfinal"),
+    ],
+)
+def test_thinking_is_neither_paid_for_nor_held_against_a_reply(default_desk, opening, closing):
+    sample = default_desk.samples[0]
+    right, long = solve(sample.user_prompt), 'Let me try {"answer": 1}. ' * 4000
+    expected = {
+        f"{opening}{long}{closing}{right}<|end|>": 0.95,
+        f"{long}{closing}{right}": 0.95,
+        f"{opening}Perhaps {right}, but wait": 0,
+        f"{opening}Perhaps {right}{closing}I cannot say.": 0,
+    }
+    scores = default_desk.score_many((sample.sample_id, it) for it in expected)
+    assert [it.reward for it in scores] == list(expected.values())
