@@ -119,10 +119,10 @@ def attached(
                 _attached.remove(real_path)
 
 
-def limit_memory(connection: Connection) -> None:
+def limit_memory(connection: Connection, gigabytes: float = 1.5) -> None:
     """Keep scoring and recording a whole year under 2 GB."""
     # Rows kept in order are buffered, and leave part-filled row groups for a checkpoint to merge.
-    connection.execute("set memory_limit = '1.5GB'; set preserve_insertion_order = false")
+    connection.execute(f"set memory_limit = '{gigabytes}GB'; set preserve_insertion_order = false")
 
 
 @contextmanager

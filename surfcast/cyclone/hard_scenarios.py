@@ -17,6 +17,8 @@ from surfcast.cyclone.scenarios import Draw, NoSuchStormError, Scenario
 _HOUR = timedelta(hours=1)
 # An advisory is issued this long after the synoptic hour from which its forecasts count.
 _ADVISORY_H = 3
+# Of six-hourly fixes, those at 12, 24, ... 72 hours.
+_FORECASTS = slice(2, 13, 2)
 _TRIES_FOR_A_WIND = 8
 
 
@@ -46,7 +48,7 @@ class _Advisory:
 
     @classmethod
     def of(cls, observed: Sequence[Fix]) -> "_Advisory":
-        return cls(observed, [_between(observed, _ADVISORY_H), *observed[2::2]])
+        return cls(observed, [_between(observed, _ADVISORY_H), *observed[_FORECASTS]])
 
     @property
     def last_h(self) -> float:

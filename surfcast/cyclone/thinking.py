@@ -2,22 +2,23 @@
 
 import re
 
+# With any prefix, as in seed:think or begin_of_thought.
 _WORD = r"(?:\w{1,20}[:_])?(?:think|thinking|thought|thoughts|reasoning|scratchpad)"
 _OPENING = (
-    rf"<\|?{_WORD}\|?>",
+    rf"<\|?(?!end_){_WORD}\|?>",
     r"\[think\]",
     "◁think▷",
-    r"<\|(?:start_thinking|begin_of_thought|inner_prefix)\|>",
+    r"<\|inner_prefix\|>",
     r"<\|channel\|?>\s*(?:analysis|thought)",
     "<unused94>",
     # A channel's name is all that is left where a server drops the special tokens.
     r"\A(?-i:analysis(?=[A-Z]))",
 )
 _CLOSING = (
-    rf"<\|?/{_WORD}\|?>",
+    rf"<\|?(?:/|end_){_WORD}\|?>",
     r"\[/think\]",
     "◁/think▷",
-    r"<\|(?:end_thinking|end_of_thought|inner_suffix)\|>",
+    r"<\|inner_suffix\|>",
     r"<\|channel\|>\s*final|<channel\|>|assistantfinal",
     "<unused95>",
     r"\[begin final response\]|^here is my response:|^\.\.\.done thinking\.",

@@ -75,7 +75,8 @@ def _save_pairs(connection: Connection, record: Path, rules: Rules) -> None:
 
 def save_hours(connection: Connection, record: Path, hours: pa.Table) -> None:
     """Begin a record from rows of offered_hours. Its tables then shadow the stored ones."""
-    limit_memory(connection)
+    # The reader's allocator keeps some of what it used.
+    limit_memory(connection, gigabytes=1.25)
     _take_hours(connection, hours)
     connection.execute("create temp table table_runs as from archive.main.table_runs")
     for table, rows in {

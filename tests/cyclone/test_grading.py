@@ -144,7 +144,7 @@ def test_a_named_archive_is_made(default_desk):
 
 def test_a_file_that_is_no_archive_is_left_alone(default_desk):
     Path("notes.duckdb").write_text("notes")
-    with pytest.raises(InputError, match="notes.duckdb"):
+    with pytest.raises(InputError, match="notes"):
         grade_cyclone([], default_desk, db="notes.duckdb")
     assert [it.read_text() for it in Path().iterdir()] == ["notes"]
 

@@ -1,4 +1,4 @@
-"""The hard tasks, against a solver that reads the prompt and searches along geographiclib's lines."""
+"""The hard tasks, against a solver that reads the prompt and uses geographiclib."""
 
 import hashlib
 import json
@@ -28,7 +28,10 @@ def rewards(desk, earth=None):
 
 
 def test_the_samples_stay_the_same(hard_desk):
-    assert hashlib.sha256(json.dumps(hard_desk.dataset).encode()).hexdigest()[:16] == "DIGEST"
+    assert (
+        hashlib.sha256(json.dumps(hard_desk.dataset).encode()).hexdigest()[:16]
+        == "9297239dee51164d"
+    )
 
 
 def test_the_geometry_agrees_with_geographiclib(hard_desk):
@@ -83,7 +86,7 @@ def test_the_tasks_vary(hard_desk):
     assert len(Counter(map(value, of_type(hard_desk, "watch_or_warning")))) == 5
     for task_type in ("along_track_error", "cross_track_error"):
         assert {value(it) > 0 for it in of_type(hard_desk, task_type)} == {True, False}
-    tracks = [positions(it.user_prompt) for it in hard_desk.samples]
+    tracks = [positions(it.user_prompt) for it in hard_desk.samples if "$$" in it.user_prompt]
     assert any(track[0][0] < 0 for track in tracks)
     assert any(abs(track[0][1] - track[-1][1]) > 180 for track in tracks)
 

@@ -41,10 +41,10 @@ select
     if(asks_time, 'hours', 'nm') as unit,
     givens,
     list_concat(
-        [arc * nm_per_radian, bearing_deg, heading_deg, leg_nm, along_nm],
+        [arc * nm_per_radian, heading_deg, leg_nm, along_nm],
         [if(asks_time, nearest_nm, nearest_h)],
-        [nm * kmh_per_kt for nm in [arc * nm_per_radian, leg_nm, along_nm, nearest_nm]],
-        ranges_nm
+        [nm * kmh_per_kt for nm in [leg_nm, along_nm, nearest_nm]],
+        sightings
     ) as intermediates,
     [0, if(asks_time, last_h, list_max(ranges_nm))] as plausible_range,
     -- Between two forecast points, with no other leg as near.

@@ -5,9 +5,12 @@ with ends as (
     select
         s.*,
         h.nm_per_radian,
+        k.earth_radius_km,
         unnest(s.track[:-2]) as leaving,
         unnest(s.track[2:]) as reaching
-    from cyclone.scenarios as s cross join cyclone.hard_constants as h
+    from cyclone.scenarios as s
+    cross join cyclone.constants as k
+    cross join cyclone.hard_constants as h
     where s.city is not null
 )
 
@@ -23,6 +26,11 @@ select
     cyclone.bearing_deg(leaving.center, reaching.center) as heading_deg,
     nm_per_radian * cyclone.arc_radians(leaving.center, reaching.center) as leg_nm,
     [nm_per_radian * cyclone.arc_radians(p.center, city) for p in track] as ranges_nm,
+    list_concat(
+        ranges_nm,
+        [earth_radius_km * cyclone.arc_radians(p.center, city) for p in track],
+        [cyclone.bearing_deg(p.center, city) for p in track]
+    ) as sightings,
     [
         city.lat, city.lon,
         leaving.center.lat, leaving.center.lon, reaching.center.lat, reaching.center.lon

@@ -41,13 +41,7 @@ select
     if(asks_time, null, cyclone.product_for(wind_kt, onset_h, k)) as true_label,
     if(asks_time, 'hours', null) as unit,
     givens,
-    list_concat(
-        at_onset[:2],
-        if(asks_time, [], [onset_h]),
-        [cyclone.bearing_deg(p.center, city) for p in [leaving, reaching]],
-        [earth_radius_km * cyclone.arc_radians(p.center, city) for p in [leaving, reaching]],
-        ranges_nm
-    ) as intermediates,
+    list_concat(at_onset[:2], if(asks_time, [], [onset_h]), sightings) as intermediates,
     if(asks_time, [0, last_h], null) as plausible_range,
     coalesce(is_clean, false) and onset_h >= 5 and (
         asks_time

@@ -67,7 +67,7 @@ select
     -- Near zero, or after little motion, a slip in the last digit would cost the answer.
     if(
         asks_skill,
-        abs(true_number) between 25 and 200 and baseline_nm >= 10,
+        abs(true_number) between 25 and 200 and baseline_nm >= 5,
         abs(true_number) between greatest(15, 0.3 * error_nm) and 0.95 * error_nm
         and nm_per_radian * cyclone.arc_radians(earlier, observed) >= 40
     ) as is_clear
