@@ -60,6 +60,9 @@ _KEPT_ROWS = {
     "task_runs": "",
 } | dict.fromkeys(GRADE_TABLES, "")
 
+# The grades share their truth and baselines, which then lie in runs and take a tenth of the room.
+_ORDER = {"grade_pairs": "run_id, channel, lead_h, truth_low, truth_high, grade_id"}
+
 # Columns that differ from one build, or one machine, to the next.
 _UNREPEATABLE = (
     *("archive_id", "applied_at", "graded_at", "grade_id", "rescored_from", "seconds"),
@@ -82,7 +85,9 @@ def build(path: Path) -> None:
     with archive.reading(whole) as connection:
         info = archive.archive_info(connection)
         kept = {
-            table: connection.sql(f"from main.{table} {rows} order by all").to_arrow_table()
+            table: connection.sql(
+                f"from main.{table} {rows} order by {_ORDER.get(table, 'all')}"
+            ).to_arrow_table()
             for table, rows in _KEPT_ROWS.items()
         }
     with archive.creating(path, block_bytes=_BLOCK_BYTES) as connection:

@@ -9,7 +9,7 @@ select
     [
         {
             'hour': hour,
-            'center': { 'lat': 19.7 + hour * hour / 200, 'lon': -150.2 - hour / 7 },
+            'center': { 'lat': 19.75 + hour * hour / 256, 'lon': -150.25 - hour / 8 },
             'wind_kt': 60 + hour,
             'radii_nm': [140 + hour, 90, 70, 110 + 2 * hour]
         } for hour in [3, 12, 24, 36]

@@ -1,7 +1,7 @@
 """A starter forecaster. It passes every check; the skill is up to you.
 
 surfcast check .                                                   the checks
-surfcast forecast . --spot ehukai --issue-time 2024-01-15T18:00Z   one run; add --plot FILE
+surfcast forecast . --spot ehukai --issue-time 2024-02-08T18:00Z   one run; add --plot FILE
 surfcast grade .                                                   the reward
 """
 
