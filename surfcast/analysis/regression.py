@@ -173,7 +173,7 @@ def view_outputs(additions: Additions) -> Outputs:
             return "v3" if view.startswith(later) else next(found, None)
 
         parts = []
-        for name in (None, "episodes", "v3", "tables", "desk"):
+        for name in (None, "episodes", "tables", "v3", "desk"):
             if name:
                 add_rows(connection, f"fixture_{name}.sql")
             parts.append(

@@ -20,6 +20,7 @@ def rows(db, query):
     return api.query(query, db=db).rows
 
 
+@pytest.mark.slow
 def test_a_lean_grade_keeps_its_figures_and_says_what_it_lacks(own_example):
     db = own_example
     kept = [f"from {it} order by all" for it in ("grades", "leaderboard", "skill_by_channel")]
@@ -53,6 +54,7 @@ def test_a_lean_grade_keeps_its_figures_and_says_what_it_lacks(own_example):
     assert f"{grade.reward:.3f}" in shown and "pairs were not kept" in shown
 
 
+@pytest.mark.slow
 def test_grading_lean_records_what_pruning_leaves(hand_db, tmp_path):
     finish = "assert args.issue_time.isoformat() != '2024-06-15T00:00:00+00:00'"
     program = honest(tmp_path / "p", **CONSTANT, finish=finish)

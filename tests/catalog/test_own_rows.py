@@ -103,6 +103,7 @@ def test_one_bad_row_is_named_and_none_goes_in(add, empty_db, tmp_path):
     assert not (tmp_path / "new.duckdb").exists()
 
 
+@pytest.mark.slow
 def test_own_rows_outlive_another_install_s_catalog(add, empty_db):
     add(RECIPE)
     # An install whose package had one more spot, lacked Peʻahi, and had Kewalos elsewhere.

@@ -76,6 +76,7 @@ def test_turns_and_calls_are_rows_with_no_secret_in_them(environment, db):
 FILES = "touch forecast.py; mkdir -p a/b; seq 9000 > a/b/long; printf '\\xff\\0' > $'odd\\xfe name'"
 
 
+@pytest.mark.slow
 def test_a_program_is_kept_once_and_written_out_as_it_was(environment, db, tmp_path):
     for keep in (tmp_path / "kept", None):
         with environment.start(TASK, model="twice", keep=keep) as episode:

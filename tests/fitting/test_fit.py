@@ -70,6 +70,7 @@ def test_a_cache_that_cannot_be_written_does_not_stop_a_grade(empty_db, caplog):
     assert "Cannot write beside" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_submission_with_its_coefficients(built_once, tmp_path):
     done = surfcast(
         "fit", "reference", "--out", tmp_path / "mine", "--db", small_archive(built_once)

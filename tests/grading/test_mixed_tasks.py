@@ -53,6 +53,7 @@ def test_an_archive_with_nothing_to_draw_says_so(empty_db):
         prompts(["test_mixed_3"], db=empty_db)
 
 
+@pytest.mark.slow
 def test_draws_are_stored_hidden_and_kept_apart_from_the_published_ones(demo_db):
     first, second = api.tasks(demo_db, split="test", mixed=2)
     assert (first.name, len(first.runs), len(first.issue_times)) == ("test_mixed_0", 40, 40)

@@ -62,6 +62,7 @@ def test_a_whole_table_scores_as_the_program_does_and_is_never_ranked(hand_db, t
         api.rescore("mine", db=hand_db)
 
 
+@pytest.mark.slow
 def test_leaving_out_hard_hours_shows_and_comparisons_use_common_pairs(hand_db, table, tmp_path):
     whole = api.score(table(*EVERY_HOUR), db=hand_db, label="whole")
     lines = (f"Pipeline;14/06/2024 14:00;{lead};1,3" for lead in (0, 1, 2))

@@ -36,6 +36,7 @@ def run(*arguments):
     return result
 
 
+@pytest.mark.slow
 def test_undo_takes_back_rows_computed_tides_and_hindsight_in_turn(empty_db, write):
     states = [state(empty_db)]
     ingest(write("51101.txt", yearly((NOON, 1), (ONE, 2))), db=empty_db)

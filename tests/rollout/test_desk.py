@@ -49,6 +49,7 @@ def test_models_are_ranked_and_compared(empty_db, tmp_path, capsys):
     assert api.query(scores, db=empty_db).rows == [("half", 0), ("half", 1)]
 
 
+@pytest.mark.slow
 def test_a_run_resumes_after_an_outage(empty_db):
     desk = DeskEnvironment(empty_db, task_types=TYPES, n_per_type=1)
     with endpoint(lambda it: (500, "down") if "their mean" in str(it) else answer(it)) as server:

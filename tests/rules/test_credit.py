@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pytest
 
 from tests.rules.harness import rules_database
 
@@ -36,6 +37,7 @@ def rewards(connection, pairs, passed, failed_runs):
     return np.array(found).ravel()
 
 
+@pytest.mark.slow
 def test_a_smaller_error_never_pays_less_and_a_closed_gate_never_more():
     rng = np.random.default_rng(0)
     size = 5 * GRADES
