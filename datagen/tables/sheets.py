@@ -100,7 +100,7 @@ def _stated_positions(above: list[Cells]) -> list[dict[str, str]]:
 def _mend_station_names(body: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
     """THREDDS does not quote the comma in a name such as WAIMEA BAY, HI BUOY - 106p1."""
     at = next((it.position for it in columns if it.name == "station"), None)
-    if at is None or not any("[unit=" in it.heading for it in columns):
+    if at is None or body.is_empty() or not any("[unit=" in it.heading for it in columns):
         return body
     cells = pl.col("cells").list
     spilled = (cells.len().cast(pl.Int64) - len(columns)).clip(0) + 1
