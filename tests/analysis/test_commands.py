@@ -151,7 +151,7 @@ def test_implausible_skill_is_flagged(example, own_example):
     assert query("from grades where is_implausible", db=example).rows == []
     change(own_example, "update grade_channels set skill = 0.97 where channel = 'hs'")
     assert "Implausibly high skill in hs" in run("show", "tuned", "--db", own_example)
-    assert "implausible" in run("leaderboard", "--db", own_example)
+    assert "marked leak? is implausibly high" in run("leaderboard", "--db", own_example)
 
 
 def test_a_programs_name_stays_text(own_example):

@@ -122,7 +122,7 @@ def test_rules_that_join_a_users_table_grade_regress_and_survive_upgrades(hand_d
     assert grade("mine").forecast_skill == pytest.approx(2 / 3)
 
     new = {it.view: it.status for it in api.regress(db=hand_db) if it.status != "same"}
-    views = ("channel_weights", "channels", "reward")
+    views = ("channel_weights", "channels", "reward", "table_skill")
     assert new == {f"rules_mine.{it}": "no snapshot" for it in views}
 
     write("alter table liked rename to loved")
