@@ -130,7 +130,8 @@ class TableReader(SheetReader):
             return
         for role in ("lat", "lon"):
             if place := self._take(role):
-                text = pl.col(place.key).cast(pl.String).str.replace(",", ".")
+                text = pl.col(place.key).cast(pl.String).str.normalize("NFKC")
+                text = text.str.replace(",", ".").str.replace("^[\u2010-\u2015\u2212]", "-")
                 degrees = text.cast(pl.Float64, strict=False).fill_nan(None)
                 rows.frame = rows.frame.with_columns(degrees.alias(role))
         if self.tables == ("guidance",):

@@ -76,6 +76,8 @@ def _drop_what_is_not_data(rows: Rows, used: list[Column]) -> None:
     is_nameless = pl.any_horizontal(False, *(it.str.contains(_SUMMARY + r"\W*$") for it in ids))
     is_total = first_text.str.contains(summary) & (~is_dated | is_nameless.fill_null(False))
     is_remark = is_dated & first_text.str.contains(r"^#\d") & (used[0].position > 0)
+    # A spreadsheet's #N/A or #DIV/0! is a cell, and no comment.
+    is_remark |= first_text.str.contains(r"^#(N/A|[A-Z/0]+[!?])")
     rows.drop("comment or total", is_total | (first_text.str.contains(comment) & ~is_remark))
 
     is_header = pl.any_horizontal(_cell(it.position) == it.heading for it in used)

@@ -225,3 +225,15 @@ def test_netcdf_that_cannot_go_in(netcdf, monkeypatch):
     assert "`surfcast score`" in refusal(data, station="51201")
     monkeypatch.setitem(sys.modules, "netCDF4", None)
     assert "surfcast[netcdf]" in refusal(data)
+
+
+@pytest.mark.parametrize("lon", ["\u2212158.3", "\u2013158.3", "-\uff11\uff15\uff18.3"])
+def test_a_position_may_be_typeset(lon):
+    parsed = parse(f"time,latitude,longitude,VHM0\n2024-01-05T00:00Z,22.3,{lon},3.1\n")
+    assert rows(parsed, "guidance", "point_id", "hs_m") == [("oahu-north", 3.1)]
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#NAME?"])
+def test_a_spreadsheet_s_error_in_the_first_cell_is_no_comment(error):
+    lines = f"battery,station,time,hs_m\n{error},51201,2024-01-05T00:00Z,2.1\n# a note,,,\n"
+    assert rows(parse(lines), "buoys", "hs_m") == [(2.1,)]
