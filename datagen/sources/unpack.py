@@ -93,7 +93,9 @@ def expanded(data: bytes) -> bytes:
 
 def decoded(data: bytes) -> str:
     """Text with plain newlines and spaces, from Unicode or as Windows writes it."""
-    text = str(charset_normalizer.from_bytes(data, threshold=10, cp_isolation=_ENCODINGS).best())
+    readings = charset_normalizer.from_bytes(data, threshold=10, cp_isolation=_ENCODINGS)
+    # They come best first, but by looks, and cp1252's garbling of one UTF-8 sign can look better.
+    text = str(min(readings, key=lambda it: it.encoding != "utf_8" or "\0" in str(it)))
     if "\0" in text:
         raise UnusableFileError(
             "it is not text, Parquet, NetCDF or Excel. `surfcast ingest --help` lists the formats."
