@@ -90,7 +90,7 @@ def rows_to_store(record: Path, table: str) -> str:
     """A query for one table of a record, as the archive is to have it."""
     rows = f"from {record_rows(record, table)}"
     if key := _SHARED_TABLES.get(table):
-        return f"{rows} anti join {table if '.' in table else f'main.{table}'} using ({key})"
+        return f"{rows} anti join {table} using ({key})"
     if table in EPISODE_TABLES:
         return rows
     return f"select * replace ({literal(record.name)} as grade_id) {rows}"

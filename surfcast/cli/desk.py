@@ -1,10 +1,10 @@
 """The options that choose the cyclone desk's samples."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
+from surfcast.cli.options import together
 from surfcast.cyclone import (
     ALL_TASK_TYPES,
     DEFAULT_N_PER_TYPE,
@@ -15,7 +15,7 @@ from surfcast.cyclone import (
 
 SAMPLE_OPTIONS = ("task_types", "difficulty", "n_per_type", "seed", "best_track")
 
-_OPTIONS = (
+sample_options = together(
     click.option(
         "--task-type",
         "task_types",
@@ -52,9 +52,3 @@ _OPTIONS = (
         help="Draw real storms from this HURDAT2 file, plain or gzipped.",
     ),
 )
-
-
-def sample_options(function: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function

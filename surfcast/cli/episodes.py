@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,6 +12,7 @@ from surfcast.cli.options import (
     lean_option,
     rules_option,
     run_options,
+    together,
     world_key_option,
 )
 from surfcast.errors import InputError
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from surfcast.episode import SurfEnvironment
     from surfcast.rollout.models import Model
 
-Command = Callable[..., None]
 
 _DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
 MODEL_OPTIONS = ("model", "base_url", "api_key_env", "sampling", "retries")
@@ -35,53 +34,39 @@ practice_option = click.option(
 )
 
 
-def _with(command: Command, *options: Callable[[Command], Command]) -> Command:
-    for option in reversed(options):
-        command = option(command)
-    return command
+# The arguments of `chosen_model`, and max_turns.
+model_options = together(
+    click.option("--model", required=True, help="Its name at the endpoint, or `scripted`."),
+    click.option("--base-url", metavar="URL", help="An OpenAI-compatible endpoint, ending in /v1."),
+    click.option(
+        "--api-key-env",
+        metavar="NAME",
+        help=f"The variable that holds its key. [default: {_DEFAULT_KEY_VARIABLE}]",
+    ),
+    click.option("--sampling", default="{}", metavar="JSON", help="More fields for each request."),
+    click.option("--max-turns", type=click.IntRange(min=1), default=120, help="[default: 120]"),
+    click.option(
+        "--retries", type=click.IntRange(min=0), default=5, help="A request. [default: 5]"
+    ),
+)
 
 
-def model_options(command: Command) -> Command:
-    """The arguments of `chosen_model`, and max_turns."""
-    return _with(
-        command,
-        click.option("--model", required=True, help="Its name at the endpoint, or `scripted`."),
-        click.option(
-            "--base-url", metavar="URL", help="An OpenAI-compatible endpoint, ending in /v1."
-        ),
-        click.option(
-            "--api-key-env",
-            metavar="NAME",
-            help=f"The variable that holds its key. [default: {_DEFAULT_KEY_VARIABLE}]",
-        ),
-        click.option(
-            "--sampling", default="{}", metavar="JSON", help="More fields for each request."
-        ),
-        click.option("--max-turns", type=click.IntRange(min=1), default=120, help="[default: 120]"),
-        click.option(
-            "--retries", type=click.IntRange(min=0), default=5, help="A request. [default: 5]"
-        ),
-    )
-
-
-def environment_options(command: Command) -> Command:
-    """The arguments of `open_environment`."""
-    return _with(
-        command,
-        db_option,
-        guidance_option,
-        rules_option,
-        world_key_option,
-        practice_option,
-        lean_option,
-        click.option(
-            "--run-limits", default="{}", metavar="JSON", help="Changes to a graded run's limits."
-        ),
-        click.option(
-            "--shell-limits", default="{}", metavar="JSON", help="Changes to a tool call's limits."
-        ),
-        run_options,
-    )
+# The arguments of `open_environment`.
+environment_options = together(
+    db_option,
+    guidance_option,
+    rules_option,
+    world_key_option,
+    practice_option,
+    lean_option,
+    click.option(
+        "--run-limits", default="{}", metavar="JSON", help="Changes to a graded run's limits."
+    ),
+    click.option(
+        "--shell-limits", default="{}", metavar="JSON", help="Changes to a tool call's limits."
+    ),
+    run_options,
+)
 
 
 def _json_object(text: str, option: str, example: str) -> dict[str, Any]:

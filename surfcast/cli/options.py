@@ -103,14 +103,14 @@ def one_of(*choices: str) -> click.Choice[str]:
     return click.Choice(choices, case_sensitive=False)
 
 
-def _together(*options: Decorator) -> Decorator:
+def together(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda it, option: option(it), reversed(options), command)
 
 
 # The fields of api.grading.RunOptions.
-run_options = _together(*_RUN_OPTIONS)
+run_options = together(*_RUN_OPTIONS)
 # What a table does not say about itself.
-table_options = _together(
+table_options = together(
     click.option("--spot", metavar="NAME", help="The spot of a table that has no spot column."),
     click.option(
         "--timezone", metavar="ZONE", help="For times with no zone: UTC, HST, -10:00, ..."
@@ -126,7 +126,7 @@ table_options = _together(
 )
 label_option = click.option("--label", metavar="NAME", help="Record it under this name.")
 # The runs of a backtest of one's own choosing.
-runs_options = _together(
+runs_options = together(
     click.option("--spot", "spots", multiple=True, metavar="SLUG", help="A spot to run. Repeats."),
     click.option(
         "--issue-time",

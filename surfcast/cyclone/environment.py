@@ -1,13 +1,15 @@
 """A set of samples and a warm grader for them, with no framework and no archive."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from surfcast.archive import Connection
 from surfcast.archive.desk import DeskVersion, desk_versions
 from surfcast.archive.memory import in_memory
 from surfcast.archive.shadow import write_to_record
@@ -142,17 +144,13 @@ class CycloneEnvironment:
             for number, (sample_id, response) in enumerate(pairs, start=1)
         ]
         means = []
-        with self._lock:
-            connection = self._connection.begin()
-            try:
-                insert(connection, "samples", truths)
-                insert(connection, "responses", replies)
-                rows = sorted(rows_of(connection, "execute rewards"), key=itemgetter("response_id"))
-                if grade_id:
-                    insert(connection, "scores", rows)
-                    means = rows_of(connection, "from cyclone.grade_means")
-            finally:
-                connection.rollback()
+        with self._scratch() as connection:
+            insert(connection, "samples", truths)
+            insert(connection, "responses", replies)
+            rows = sorted(rows_of(connection, "execute rewards"), key=itemgetter("response_id"))
+            if grade_id:
+                insert(connection, "scores", rows)
+                means = rows_of(connection, "from cyclone.grade_means")
         for reply, (_, response) in zip(replies, pairs, strict=True):
             if grade_id and isinstance(response, str):
                 reply["response"] = storable(response[:MAX_RESPONSE_CHARS])
@@ -167,12 +165,18 @@ class CycloneEnvironment:
 
     def write_record(self, scored: Scored, record: Path) -> None:
         """Write a grade's tables into a folder, for the archive to take in."""
+        with self._scratch() as connection:
+            for table, rows in scored.tables.items():
+                insert(connection, table, rows)
+                write_to_record(connection, record, f"cyclone.{table}", f"from cyclone.{table}")
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Connection]:
+        """The empty tables, for one thread. They are empty again afterwards."""
         with self._lock:
             connection = self._connection.begin()
             try:
-                for table, rows in scored.tables.items():
-                    insert(connection, table, rows)
-                    write_to_record(connection, record, f"cyclone.{table}", f"from cyclone.{table}")
+                yield connection
             finally:
                 connection.rollback()
 

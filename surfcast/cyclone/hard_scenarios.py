@@ -3,6 +3,7 @@
 As in `scenarios`, these only aim. cyclone.truths gives the answer, or turns the scenario down.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -54,6 +55,10 @@ class _Advisory:
     def last_h(self) -> float:
         return (self.track[-1].time - self.track[0].time) / _HOUR
 
+    def some_hour(self, draw: Draw) -> float:
+        """Even in the logarithm, so that no one guess is near many answers."""
+        return 6 * math.pow((self.last_h - 4) / 6, draw.dice.uniform(0, 1))
+
     def heading_deg(self, hour: float) -> float:
         behind, ahead = (_between(self.track, hour + it).center for it in (-3, 3))
         return behind.course_to(ahead)[0]
@@ -103,8 +108,7 @@ def _about_a_city(
 
 def _closest_approach(task: str, unit: str, draw: Draw) -> Scenario:
     advisory, dice = _Advisory.of(_voyage(draw)), draw.dice
-    # Even in the logarithm, so that no one guess is near many answers.
-    hour = 6 * ((advisory.last_h - 4) / 6) ** dice.uniform(0, 1)
+    hour = advisory.some_hour(draw)
     abeam_deg = advisory.heading_deg(hour) + dice.pick([-90, 90])
     city = _between(advisory.track, hour).center.moved(abeam_deg, 50 * 6 ** dice.uniform(0, 1), 2)
     return _about_a_city(draw, advisory, city, task, unit)
@@ -127,7 +131,7 @@ def _onset(draw: Draw, advisory: _Advisory, hour: float, task: str, unit: str | 
 
 def wind_onset(draw: Draw) -> Scenario:
     advisory = _Advisory.of(_voyage(draw))
-    hour = 6 * ((advisory.last_h - 4) / 6) ** draw.dice.uniform(0, 1)
+    hour = advisory.some_hour(draw)
     return _onset(draw, advisory, hour, "Give the hours until the onset.", "hours")
 
 
