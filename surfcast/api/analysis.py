@@ -11,7 +11,7 @@ from surfcast import archive
 from surfcast.analysis.lookup import find_grade
 from surfcast.analysis.uncertainty import Comparison, Interval, compare_names, read_intervals
 from surfcast.api.archives import Rows, read_rows, warn_of_waiting_grades
-from surfcast.api.locate import PathLike, archive_to_use, require_task_name
+from surfcast.api.locate import PathLike, archive_to_use, require_ranked_task
 from surfcast.archive.connect import literal
 from surfcast.archive.lean import is_lean, require_pairs
 from surfcast.archive.rules import read_rules
@@ -52,7 +52,7 @@ def leaderboard(
     """The rows of the `leaderboard` view. With `task`, everything graded on that one task."""
     source = "main.leaderboard"
     if task:
-        require_task_name(task, db)
+        require_ranked_task(task, db)
         source = f"""(
             select rank, backtest_id as board, rules, data_kind, guidance_kind,
                 split_part(task, '_', 1) as split, task, 1 as backtests, program, submission_sha256,

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from surfcast import names
+from surfcast.cyclone import ALL_TASK_TYPES
 from surfcast.errors import InputError
 from surfcast.progress import log_progress
 
@@ -52,6 +53,12 @@ def require_task_name(name: str, db: PathLike | None) -> None:
     with suppress(InputError):
         return names.require_task_name(name)
     return names.require_task_name(name, _spots_in(db))
+
+
+def require_ranked_task(name: str, db: PathLike | None) -> None:
+    """A surf task, or a split and a sample of the cyclone desk."""
+    if not name.partition("_")[2].startswith(ALL_TASK_TYPES):
+        require_task_name(name, db)
 
 
 def archive_to_use(db: PathLike | None) -> Path:

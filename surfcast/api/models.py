@@ -9,11 +9,10 @@ from surfcast import archive
 from surfcast.analysis.lookup import find_submission
 from surfcast.api.archives import Rows, read_rows
 from surfcast.api.destination import drafting
-from surfcast.api.locate import PathLike, archive_to_use, require_task_name
+from surfcast.api.locate import PathLike, archive_to_use, require_ranked_task
 from surfcast.archive.connect import literal
 from surfcast.archive.rows import rows_of
 from surfcast.archive.shadow import narrow_to_episodes
-from surfcast.cyclone import ALL_TASK_TYPES
 from surfcast.errors import InputError, did_you_mean
 from surfcast.names import require_split
 
@@ -68,8 +67,8 @@ def model_leaderboard(
     run: str | None = None,
 ) -> Rows:
     """The rows of the `model_leaderboard` view, over the episodes that fit every choice."""
-    if task and not task.partition("_")[2].startswith(ALL_TASK_TYPES):
-        require_task_name(task, db)
+    if task:
+        require_ranked_task(task, db)
     with reading_episodes(db, _choosing(split, task=task, rules=rules, run=run)) as connection:
         return read_rows(connection, "from main.model_leaderboard")
 

@@ -37,6 +37,9 @@ def test_models_are_ranked_and_compared(empty_db, tmp_path, capsys):
         (1, "whole", 4, 1, "cyclone", "v2", None),
         (2, "half", 2, 0.5, "cyclone", "v2", None),
     ]
+    one_task = ["leaderboard", "--task", desk.tasks("train")[0], "--db", str(empty_db)]
+    cli.main(one_task, standalone_mode=False)
+    assert f"Models on {one_task[2]}: synthetic data, cyclone desk" in capsys.readouterr().out
     assert api.compare_models("whole", "half", db=empty_db).to_dicts()[0]["difference"] == 0.5
     page = api.write_model_report(["whole", "half"], tmp_path / "page.html", db=empty_db)
     assert "cyclone desk" in page.read_text() and "none guidance" not in page.read_text()
