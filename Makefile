@@ -73,6 +73,7 @@ constraints: | $(BIN)/uv
 		$(UPGRADE) -o constraints.txt
 
 generated: .venv/installed-dev
+	$(BIN)/python -m tools.compiled_sql
 	$(BIN)/python -m tools.doc_tables
 	$(BIN)/python -m tools.view_reference
 	$(BIN)/surfcast regress --update

@@ -1,6 +1,9 @@
 import fcntl
 import os
 import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +18,11 @@ def _no_ambient_archive(monkeypatch):
 
 @pytest.fixture(scope="session")
 def folder_of_all_workers(tmp_path_factory):
+    """Suites that are given the same $SURFCAST_TEST_FOLDER share it too, if their libraries do."""
+    if shared := os.environ.get("SURFCAST_TEST_FOLDER"):
+        folder = Path(shared, f"duckdb-{version('duckdb')}-numpy-{version('numpy')}-{os.getuid()}")
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
     folder = tmp_path_factory.getbasetemp()
     return folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
 
@@ -46,6 +54,15 @@ def _build_empty(path):
         pass
 
 
+def _build_hand_case(path):
+    from tests.hand_case import fill
+
+    with tempfile.TemporaryDirectory() as name:
+        draft = Path(name, "hand.duckdb")
+        _build_empty(draft)
+        shutil.copy(fill(draft, Path(name)), path)
+
+
 def _build_demo(path):
     from surfcast.worlds.demo import build_demo
 
@@ -67,11 +84,9 @@ def empty_db(built_once, tmp_path):
 
 
 @pytest.fixture
-def hand_db(empty_db, tmp_path):
+def hand_db(built_once, tmp_path):
     """This test's own archive, with the rows of tests/hand_case.py."""
-    from tests.hand_case import fill
-
-    return fill(empty_db, tmp_path)
+    return shutil.copy(built_once("hand.duckdb", _build_hand_case), tmp_path / "own.duckdb")
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,6 @@ import duckdb
 
 from surfcast import archive
 from surfcast.analysis.rescore import rescore
-from surfcast.archive.blocks import building
 from surfcast.archive.connect import literal
 from surfcast.archive.records import GRADE_TABLES
 from surfcast.forecasters.built_ins import BUILT_INS
@@ -95,7 +94,7 @@ def build(path: Path) -> None:
             for table, rows in _KEPT_ROWS.items()
         }
     # Each later write would leave a megabyte of unused blocks, so there is only this one.
-    with building(path, _BLOCK_BYTES, shown_as=path) as connection:
+    with archive.creating(path, block_bytes=_BLOCK_BYTES) as connection:
         for table, rows in kept.items():
             connection.from_arrow(rows).insert_into(table)
         # It has no demo_seed, since this is only a part of that ocean. It has no world key either,

@@ -14,12 +14,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from surfcast.archive.blank import cached_blank, keep_blank
 from surfcast.archive.connect import (
     LOCK_WAIT_SECONDS,
     LONGEST_PAUSE_SECONDS,
     Connection,
     Engine,
+    FileStamp,
     attached,
     file_stamp,
     require_writable,
@@ -27,17 +27,13 @@ from surfcast.archive.connect import (
     transaction,
 )
 from surfcast.archive.copies import current_copy, forget_copy
-from surfcast.archive.install import (
-    draw_world_key,
-    install,
-    is_behind,
-    prepare_to_install,
-)
+from surfcast.archive.install import install
+from surfcast.archive.installer.compiled import compiled_sql
 from surfcast.archive.records import in_batches, pending_folder, pending_records, take_in
 from surfcast.archive.shadow import home_of, overlay, refuse_world
-from surfcast.archive.state import CREATE_LEDGER, migrate
+from surfcast.archive.state import create_tables, draw_world_key, is_behind, migrate
 from surfcast.contract import RELEASE
-from surfcast.errors import ArchiveBusyError, InputError, explaining_shortages
+from surfcast.errors import ArchiveBusyError, InputError
 from surfcast.folders import draft_beside, remove_leftovers, remove_leftovers_once
 
 _READ_ONLY = "read_only"
@@ -49,6 +45,10 @@ _NEW_FILE = "storage_version 'v1.5.0'"
 _COPY_AFTER_SECONDS = 5.0
 # Long enough for every process that is waiting for the lock to try again.
 _BETWEEN_BATCHES_SECONDS = 2 * LONGEST_PAUSE_SECONDS
+
+# Each archive's stamp when this process last found it up to date. While that holds, a writer need
+# not open the file first to look.
+_last_seen: dict[Path, FileStamp] = {}
 
 logger = logging.getLogger("surfcast")
 
@@ -103,8 +103,10 @@ def reading(
             yield through
         return
     remove_leftovers_once(path)
+    stamp = file_stamp(path)
     with _read_only(path, wait_seconds, engine, or_a_copy) as connection:
         if not is_behind(connection, path, to_grade=to_grade):
+            _last_seen[path] = stamp
             yield connection
             return
     with writing(path, wait_seconds=wait_seconds, engine=engine):
@@ -147,27 +149,26 @@ def writing(
     *,
     wait_seconds: float = LOCK_WAIT_SECONDS,
     engine: Engine | None = None,
-    read_at: object = None,
     on_lock: Callable[[], None] | None = None,
 ) -> Iterator[Connection]:
     """One transaction on an up-to-date archive, after any waiting records are taken in.
 
-    `wait_seconds` is how long to wait for one reader to leave; a writer is given longer. `read_at`
-    is the `file_stamp` of the caller's last read. `on_lock` is called once no one else can read.
+    `wait_seconds` is how long to wait for one reader to leave; a writer is given longer. `on_lock`
+    is called once no one else can read.
     """
     refuse_world(path)
     remove_leftovers_once(path)
     # Opening for writing can checkpoint, so a file that is not ours is refused before that.
     needs_upgrade = False
-    if read_at != file_stamp(path):
+    if _last_seen.get(path) != file_stamp(path):
         with attached(
             path, _READ_ONLY, wait_seconds=wait_seconds, engine=engine, to_write=True
         ) as connection:
             needs_upgrade = is_behind(connection, path)
     require_writable(path, f"upgrade {path} to this release" if needs_upgrade else f"write {path}")
     if needs_upgrade:
-        logger.info("Upgrading %s to SurfCast %s. This takes a few seconds.", path, RELEASE)
-        prepare_to_install()
+        logger.info("Upgrading %s to SurfCast %s.", path, RELEASE)
+        compiled_sql()
     *earlier_batches, last_batch = in_batches(pending_records(path))
     for batch in earlier_batches:
         # Another writer may be working through the same records.
@@ -183,31 +184,7 @@ def writing(
             pending_folder(path).rmdir()
         with transaction(connection):
             yield connection
-
-
-@contextmanager
-def building(file: Path, block_bytes: int | None, shown_as: Path) -> Iterator[Connection]:
-    """A new file with every table and view, which is written out once, when the block ends."""
-    with attached(file, _new_file(block_bytes), create=True, shown_as=shown_as) as connection:
-        connection.execute(CREATE_LEDGER)
-        migrate(connection, file)
-        install(connection)
-        yield connection
-        connection.execute("checkpoint archive")
-
-
-def _new_file(block_bytes: int | None) -> str:
-    return _NEW_FILE + (f", block_size {block_bytes}" if block_bytes else "")
-
-
-def _write_blank(draft: Path, block_bytes: int | None, path: Path) -> None:
-    if blank := cached_blank(_new_file(block_bytes)):
-        with explaining_shortages(path):
-            draft.write_bytes(blank)
-        return
-    with building(draft, block_bytes, shown_as=path):
-        pass
-    keep_blank(_new_file(block_bytes), draft)
+    _last_seen[path] = file_stamp(path)
 
 
 @contextmanager
@@ -222,14 +199,13 @@ def creating(path: Path, *, block_bytes: int | None = None) -> Iterator[Connecti
         )
     require_writable(path, f"make {path}")
     remove_leftovers(path)
+    options = f"{_NEW_FILE}, block_size {block_bytes}" if block_bytes else _NEW_FILE
     with draft_beside(path) as draft:
-        _write_blank(draft, block_bytes, path)
-        with attached(draft, _READ_WRITE, shown_as=path) as connection:
+        with attached(draft, options, create=True, shown_as=path) as connection:
             with transaction(connection):
-                connection.execute(
-                    "update archive_info set archive_id = uuid(); "
-                    "update surfcast_migrations set applied_at = now()"
-                )
+                create_tables(connection)
+            install(connection)
+            with transaction(connection):
                 draw_world_key(connection)
                 yield connection
             connection.execute("checkpoint archive")

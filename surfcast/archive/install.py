@@ -11,53 +11,18 @@ The rules' digest follows their SQL, so a release that only makes the rules fast
 import csv
 import io
 import logging
-import secrets
-from pathlib import Path
 
 import duckdb
 
 from surfcast.archive.connect import Connection, literal, transaction
+from surfcast.archive.installer import ledger
+from surfcast.archive.installer.comments import comment_on_everything
+from surfcast.archive.installer.compiled import copy_compiled_sql
 from surfcast.archive.resources import fingerprint, packaged_files
-from surfcast.archive.state import from_newer_release, unapplied_migrations
 from surfcast.contract import CATALOG_KEYS, RELEASE
 from surfcast.errors import UnfitRulesError
 
-CATALOG_TABLES = tuple(CATALOG_KEYS)
-
 logger = logging.getLogger("surfcast")
-
-
-def _version(release: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in release.split("."))
-
-
-def is_behind(connection: Connection, path: Path, *, to_grade: bool = True) -> bool:
-    """Whether the archive needs migrating or installing. Refuses one from a newer release.
-
-    Only the DuckDB that installed the rules can tell whether they have been edited, so under
-    another they are installed again before a grade.
-    """
-    if unapplied_migrations(connection, path):
-        return True
-    release, installer, *fingerprints = connection.execute(
-        "select release, duckdb_version, sql_fingerprint, catalog_fingerprint from archive_info"
-    ).fetchall()[0]
-    if release and _version(release) > _version(RELEASE):
-        raise from_newer_release(path, release)
-    if to_grade and installer != duckdb.__version__:
-        return True
-    return fingerprints != [fingerprint("sql"), fingerprint("catalog")]
-
-
-def lacks_world_key(connection: Connection) -> bool:
-    """The example archive is shipped with no key, so that no two copies of it share one."""
-    return bool(connection.execute("from archive_info where world_key is null").fetchall())
-
-
-def draw_world_key(connection: Connection) -> None:
-    """Give the archive a secret key for its worlds, unless it has one."""
-    if lacks_world_key(connection):
-        connection.execute(f"update archive_info set world_key = '{secrets.token_hex(16)}'")
 
 
 def _load_catalog(connection: Connection) -> None:
@@ -92,11 +57,22 @@ def _load_catalog(connection: Connection) -> None:
     )
 
 
-def prepare_to_install() -> None:
-    """Parse the packaged SQL now, so that no lock is held for that."""
-    from surfcast.archive.installer.library import packaged_definitions
+def install_sql(connection: Connection) -> None:
+    """Replace every view and macro. Call it in a transaction."""
+    ledger.drop(connection, ledger.installed_kinds(connection))
+    ledger.drop_versions(connection, "true")
+    copy_compiled_sql(connection)
+    ledger.add_baseline_columns(connection, ledger.released_baselines(connection))
+    comment_on_everything(connection, ())
+    if connection.execute("from own_rules").fetchall() or ledger.has_own_baselines(connection):
+        # Importing sqlglot takes longer than all the rest.
+        from surfcast.archive.installer.create import install_own_rules
 
-    packaged_definitions()
+        install_own_rules(connection)
+    connection.execute(f"""
+        update archive_info set release = '{RELEASE}', sql_fingerprint = '{fingerprint("sql")}',
+            duckdb_version = '{duckdb.__version__}'
+    """)
 
 
 def install(connection: Connection) -> None:
@@ -104,9 +80,6 @@ def install(connection: Connection) -> None:
 
     A user's rules that no longer fit are kept but left out, so that the archive still opens.
     """
-    # sqlglot takes longer to import than a grade takes to score.
-    from surfcast.archive.installer.create import install_sql
-
     faults: dict[str, str] = {}
     while True:
         try:

@@ -4,16 +4,19 @@ Migrations only go forward, and each is committed together with its row in the l
 is a counter that every change of data raises.
 """
 
+import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import duckdb
+
 from surfcast.archive.connect import Connection, literal, not_an_archive, transaction
-from surfcast.archive.resources import packaged_files
+from surfcast.archive.resources import fingerprint, packaged_files
 from surfcast.contract import DATA_TABLES, RELEASE, DataKind
 from surfcast.errors import InputError
 
-CREATE_LEDGER = """
+_CREATE_LEDGER = """
 create table surfcast_migrations (
     name varchar primary key,
     release varchar not null,
@@ -22,7 +25,7 @@ create table surfcast_migrations (
 """
 
 
-def from_newer_release(path: Path, release: str) -> InputError:
+def _from_newer_release(path: Path, release: str) -> InputError:
     return InputError(
         f"{path} was written by a newer SurfCast ({release}; this is {RELEASE}). "
         "Upgrade SurfCast to open it. The file is unchanged."
@@ -41,20 +44,53 @@ def unapplied_migrations(connection: Connection, path: Path) -> list[str]:
     known = packaged_files("migrations")
     for name, release in applied.items():
         if name not in known:
-            raise from_newer_release(path, release)
+            raise _from_newer_release(path, release)
     return [name for name in known if name not in applied]
 
 
+def _version(release: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in release.split("."))
+
+
+def is_behind(connection: Connection, path: Path, *, to_grade: bool = True) -> bool:
+    """Whether the archive needs migrating or installing. Refuses one from a newer release.
+
+    Only the DuckDB that installed the rules can tell whether they have been edited, so under
+    another they are installed again before a grade.
+    """
+    if unapplied_migrations(connection, path):
+        return True
+    release, installed_by, *fingerprints = connection.execute(
+        "select release, duckdb_version, sql_fingerprint, catalog_fingerprint from archive_info"
+    ).fetchall()[0]
+    if release and _version(release) > _version(RELEASE):
+        raise _from_newer_release(path, release)
+    if to_grade and installed_by != duckdb.__version__:
+        return True
+    return fingerprints != [fingerprint("sql"), fingerprint("catalog")]
+
+
+def _apply(connection: Connection, migration: str) -> None:
+    connection.execute(packaged_files("migrations")[migration])
+    connection.execute(
+        f"insert into surfcast_migrations values ({literal(migration)}, '{RELEASE}', now())"
+    )
+
+
+def create_tables(connection: Connection) -> None:
+    """Apply every migration to an empty database."""
+    connection.execute(_CREATE_LEDGER)
+    for migration in packaged_files("migrations"):
+        _apply(connection, migration)
+
+
 def migrate(connection: Connection, path: Path) -> None:
-    for name in unapplied_migrations(connection, path):
+    for migration in unapplied_migrations(connection, path):
         with transaction(connection):
-            connection.execute(packaged_files("migrations")[name])
-            connection.execute(
-                f"insert into surfcast_migrations values ({literal(name)}, '{RELEASE}', now())"
-            )
+            _apply(connection, migration)
 
 
-# The id, the revision, the kind of data and the years
+# The id, the key, the revision, the kind of data and the years
 
 
 @dataclass(frozen=True)
@@ -90,6 +126,12 @@ def years(connection: Connection) -> Years:
     """The archive's own years or, if `connection` reads a world, the world's."""
     query = "select train_year, test_year from main.archive_info"
     return Years(*connection.execute(query).fetchall()[0])
+
+
+def draw_world_key(connection: Connection) -> None:
+    """Give the archive a secret key for its worlds, unless it has one."""
+    if connection.execute("from archive_info where world_key is null").fetchall():
+        connection.execute(f"update archive_info set world_key = '{secrets.token_hex(16)}'")
 
 
 def data_digest(connection: Connection) -> str:

@@ -144,13 +144,13 @@ class Grader:
         staged = _once_readable(stage) if add_to else stage()
         for submission in submissions:
             with self._new_record() as record:
-                grade, read_at = self._run_and_score(record, submission, backtest, staged, progress)
+                grade = self._run_and_score(record, submission, backtest, staged, progress)
                 if add_to:
                     add_to(record, grade)
                 if self._records_behind:
-                    self._recorder.begin(record, read_at)
+                    self._recorder.begin(record)
                 else:
-                    self._recorder.record(record, read_at)
+                    self._recorder.record(record)
             yield grade
 
     def try_out(self, submission: Submission, backtest: Backtest, version: str) -> Grade:
@@ -238,8 +238,8 @@ class Grader:
         backtest: Backtest,
         staged: Staged,
         progress: Progress | None,
-    ) -> tuple[Grade, object]:
-        """Fill a record. Returns the grade, and the archive's file stamp when it was scored."""
+    ) -> Grade:
+        """Fill a record, and return its grade."""
         with ThreadPoolExecutor(1, thread_name_prefix="surfcast-key") as beside:
             if _lacks_answer_key(staged):
                 # If this fails, the scoring meets the same fault and reports it.
@@ -253,7 +253,7 @@ class Grader:
             failure = _first_failure(connection, staged.runs, stderr)
             if self._lean:
                 make_record_lean(connection, record)
-            return replace(grade, first_failure=failure), file_stamp(self._db)
+            return replace(grade, first_failure=failure)
 
     def _run(
         self,

@@ -25,13 +25,10 @@ logger = logging.getLogger("surfcast")
 def take_in_waiting(
     db: Path,
     engine: archive.Engine | None = None,
-    read_at: object = None,
     on_lock: Callable[[], None] | None = None,
 ) -> None:
     try:
-        with archive.writing(
-            db, wait_seconds=_RECORD_WAIT_SECONDS, engine=engine, read_at=read_at, on_lock=on_lock
-        ):
+        with archive.writing(db, wait_seconds=_RECORD_WAIT_SECONDS, engine=engine, on_lock=on_lock):
             pass
     except ArchiveBusyError:
         if pending_records(db):
@@ -46,17 +43,16 @@ def record_grade(
     db: Path,
     record: Path,
     engine: archive.Engine | None = None,
-    read_at: object = None,
     on_lock: Callable[[], None] | None = None,
 ) -> None:
     """Put a finished record in the archive or, if that is busy, beside it.
 
-    `read_at` and `on_lock` are those of `archive.writing`. By the time that `on_lock` is called,
+    `on_lock` is that of `archive.writing`. By the time that `on_lock` is called,
     the record has been copied, and its folder can be removed.
     """
     submit_record(db, record)
     if db.resolve() not in _written_seldom:
-        take_in_waiting(db, engine, read_at, on_lock)
+        take_in_waiting(db, engine, on_lock)
 
 
 @contextmanager
@@ -99,9 +95,7 @@ class Recorder:
         self._on_write = on_write
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="surfcast-record")
 
-    def record(
-        self, record: Path, read_at: object = None, on_lock: Callable[[], None] | None = None
-    ) -> None:
+    def record(self, record: Path, on_lock: Callable[[], None] | None = None) -> None:
         stamp_at_lock: object = None
 
         def locked() -> None:
@@ -110,17 +104,17 @@ class Recorder:
             if on_lock:
                 on_lock()
 
-        record_grade(self._db, record, self._engine, read_at, locked)
+        record_grade(self._db, record, self._engine, locked)
         if stamp_at_lock:
             self._on_write(stamp_at_lock, file_stamp(self._db))
 
-    def begin(self, record: Path, read_at: object) -> None:
+    def begin(self, record: Path) -> None:
         """Record in the background, so that a reward does not wait for DuckDB's checkpoint.
 
         This returns once the record is safe on disk, and any reader would have to wait for it.
         """
         locked: Future[None] = Future()
-        written = self._writer.submit(self.record, record, read_at, lambda: locked.set_result(None))
+        written = self._writer.submit(self.record, record, lambda: locked.set_result(None))
         wait([locked, written], return_when=FIRST_COMPLETED)
         if locked.done():
             written.add_done_callback(self._report)

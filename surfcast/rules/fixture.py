@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import first_line
-from surfcast.archive.installer.create import create_sql
+from surfcast.archive.install import install_sql
+from surfcast.archive.installer.create import install_own_rules
 from surfcast.archive.installer.in_memory import empty_archive
 from surfcast.archive.resources import listed_versions, packaged_tables
 from surfcast.errors import SurfCastError
@@ -147,9 +148,13 @@ def add_rows(connection: Connection, files: Sequence[str]) -> None:
             raise SurfCastError(f"The views cannot score the fixture: {reason}") from error
 
 
-def tables_with(additions: Additions) -> Connection:
-    """The empty tables of an archive, with a user's own rules, tables, views and macros."""
+def archive_with(additions: Additions) -> Connection:
+    """An archive with no rows, and a user's own tables, views and macros.
+
+    It has the files of the user's rules, which are not yet installed.
+    """
     connection = empty_archive()
+    install_sql(connection)
     if additions.own_rules is not None:
         connection.from_arrow(additions.own_rules).insert_into("own_rules")
     for name, (statement, rows) in additions.tables.items():
@@ -171,8 +176,9 @@ def open_fixture(
 ) -> tuple[Connection, dict[str, str]]:
     """The fixture with an archive's additions, and the errors of the views that it cannot have."""
     additions = additions or Additions()
-    connection = tables_with(additions)
-    create_sql(connection)
+    connection = archive_with(additions)
+    if additions.own_rules:
+        install_own_rules(connection)
     made = live_statements(connection)
     edited = {
         key: statement

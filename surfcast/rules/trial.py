@@ -8,24 +8,16 @@ import duckdb
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import first_line
-from surfcast.archive.installer.create import create_for_trial
-from surfcast.archive.installer.own_rules import keep_files
+from surfcast.archive.installer.create import create_own_versions
+from surfcast.archive.installer.own_rules import keep_files, own_versions
 from surfcast.archive.rules import Rules, read_rules
 from surfcast.errors import GraderError, SurfCastError, UnfitRulesError
 from surfcast.folders import private_folder
 from surfcast.grading.probes import read_coast
 from surfcast.grading.scoring import Provenance, score_again
-from surfcast.rules.fixture import RUNS, Additions, add_rows, tables_with
+from surfcast.rules.fixture import RUNS, Additions, add_rows, archive_with
 
 _PROVENANCE = Provenance("trial", "", None, "forecast", "kernel", rescored_from="rough-v1")
-# What the fixture's rows and the reading of a grade need, besides the rules that are tried.
-_ALSO_NEEDED = (
-    "rules_v1.hours_after",
-    "main.errors_by_channel",
-    "main.rule_channels",
-    "main.rule_checks",
-    "main.run_outcomes",
-)
 
 
 def _grade(fixture: Connection, record: Path, rules: Rules) -> None:
@@ -50,9 +42,9 @@ def try_on_fixture(additions: Additions, name: str, parent: str, files: Mapping[
 
     It needs no archive, and so holds no lock.
     """
-    with tables_with(additions) as fixture, private_folder() as work:
+    with archive_with(additions) as fixture, private_folder() as work:
         keep_files(fixture, name, parent, files)
-        create_for_trial(fixture, name, _ALSO_NEEDED)
+        create_own_versions(fixture, own_versions(fixture))
         try:
             add_rows(fixture, [RUNS])
             _grade(fixture, work / "record", read_rules(fixture, name))

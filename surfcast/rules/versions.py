@@ -6,8 +6,9 @@ from pathlib import Path
 
 from surfcast import archive
 from surfcast.archive.connect import literal
-from surfcast.archive.install import install, prepare_to_install
-from surfcast.archive.installer.create import install_own_rules, install_sql
+from surfcast.archive.install import install, install_sql
+from surfcast.archive.installer.compiled import compiled_sql
+from surfcast.archive.installer.create import install_own_rules
 from surfcast.archive.installer.own_rules import keep_files
 from surfcast.archive.rules import edited_names, read_rules
 from surfcast.contract import DEFAULT_RULES
@@ -136,7 +137,7 @@ def add_rules(
 def remove_rules(name: str, *, db: PathLike | None = None) -> int:
     """Remove a version of your own. Returns how many grades it made, which stay as recorded."""
     _require_own_name(name)
-    prepare_to_install()
+    compiled_sql()
     with archive.writing(archive_to_use(db)) as connection:
         query = f"select rules from own_rules where parent = {literal(name)}"
         if children := connection.execute(query).fetchall():
@@ -151,7 +152,7 @@ def remove_rules(name: str, *, db: PathLike | None = None) -> int:
 
 def restore_rules(db: PathLike | None = None) -> list[str]:
     """Install SurfCast's views and macros, and your own rules, again. Returns the edited ones."""
-    prepare_to_install()
+    compiled_sql()
     with archive.writing(archive_to_use(db)) as connection:
         edited = edited_names(connection)
         # It installs as an upgrade does, in transactions of its own, and tries faulty rules again.

@@ -127,10 +127,12 @@ def _turn_views_into_tables(connection: Connection) -> None:
     A view that fails stays a view, and fails again when its rows are asked for.
     """
     views = connection.execute("""
-        select schema_name || '.' || view_name from duckdb_views()
+        select schema_name || '.' || view_name as name from duckdb_views()
+        left join (select name, rowid as place from installed_sql) as installed
+            on installed.name = schema_name || '.' || view_name
         where database_name = current_database() and not internal
             and view_name not in (select view_name from duckdb_views() where temporary)
-        order by view_oid
+        order by place nulls last, view_oid
     """).fetchall()
     for (view,) in views:
         with suppress(duckdb.Error):

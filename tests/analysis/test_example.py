@@ -11,7 +11,7 @@ from unittest import mock
 import duckdb
 import pytest
 
-from surfcast.archive.installer.create import create_sql
+from surfcast.archive.installer.create import create_packaged_sql
 from surfcast.archive.installer.in_memory import empty_archive
 from surfcast.archive.resources import packaged_files
 from surfcast.forecasters.built_ins import BUILT_INS
@@ -115,7 +115,7 @@ def test_the_sql_files_give_the_same_rows_in_each_shell():
         statements = digests(connection, snapshot_queries(connection))
         expected = here(connection, statements)
     recorder = mock.Mock(wraps=empty_archive())
-    create_sql(recorder)
+    create_packaged_sql(recorder)
     fixture.add_rows(recorder, fixture.every_file())
     install = [call.args[0] for call in recorder.execute.call_args_list]
     install = [text for text in install if not text.lstrip().startswith("select")]

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from surfcast import GraderError, LeakageError, archive
+from surfcast import GraderError, LeakageError
 from surfcast.archive.installer import library
+from surfcast.archive.installer.compiled import compile_sql
 from surfcast.archive.installer.definitions import in_order, parse_files
 from surfcast.archive.installer.leakage_proof import prove_no_leakage
 
@@ -147,10 +148,9 @@ def test_a_leak_is_refused(through):
         prove_no_leakage(packaged_with(LEAKS[through]))
 
 
-def test_a_leaking_view_is_never_installed(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+def test_a_leaking_view_is_never_compiled(monkeypatch):
     leaking = packaged_with(LEAKS["a view between"])
     monkeypatch.setitem(vars(library.released_versions()["v1"]), "definitions", leaking)
     chain = "rules_v1.input_extra -> rules_v1.b -> main.winds"
-    with pytest.raises(LeakageError, match=chain), archive.creating(tmp_path / "new.duckdb"):
-        pass
+    with pytest.raises(LeakageError, match=chain):
+        compile_sql()

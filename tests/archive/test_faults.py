@@ -162,7 +162,7 @@ def test_the_next_ingest_removes_what_a_killed_one_left(tmp_path):
     temporary.mkdir()
     killed = (
         "import os, pathlib, sys; from surfcast import archive, folders\n"
-        "folders._JANITOR = 'exit'\n"
+        "folders._JANITOR = 'read -r _ && rm -rf $0'\n"
         "with archive.creating(pathlib.Path(sys.argv[1])): os.kill(os.getpid(), 9)"
     )
     environment = {"TMPDIR": str(temporary)}

@@ -8,8 +8,11 @@ import pytest
 
 import surfcast
 from surfcast import archive
-from surfcast.archive import blank, blocks
-from surfcast.archive.installer.create import install_sql
+from surfcast.archive import blocks
+from surfcast.archive.install import install_sql
+from surfcast.archive.installer import compiled, ledger
+from surfcast.archive.installer.create import create_packaged_sql, install_own_rules
+from surfcast.archive.installer.in_memory import empty_archive
 from surfcast.archive.installer.own_rules import keep_files
 from surfcast.archive.rules import live_digests
 from tests.archive.holding import watch_write_locks
@@ -28,7 +31,7 @@ BASELINE = {
 _LISTED_WHEN_MADE = "schema_name in ('rules_v1', 'rules_v2') and column_name ^@ 'corrected'"
 
 
-def installed(db):
+def installed_in(connection):
     """Every view, macro, column and comment, and what the archive says of them."""
     here = "where database_name = current_database()"
     queries = [
@@ -37,12 +40,17 @@ def installed(db):
         f"select schema_name, table_name, column_name, data_type, comment "
         f"from duckdb_columns() {here} and not ({_LISTED_WHEN_MADE})",
         f"select schema_name, function_name, comment from duckdb_functions() {here}",
+        f"select schema_name from duckdb_schemas() {here} and schema_name <> 'rules_mine'",
         "from installed_sql",
         "from rule_versions",
     ]
+    rows = [connection.execute(f"{query} order by all").fetchall() for query in queries]
+    return [*rows, live_digests(connection)]
+
+
+def installed(db):
     with archive.reading(db) as connection:
-        rows = [connection.execute(f"{query} order by all").fetchall() for query in queries]
-        return [*rows, live_digests(connection)]
+        return installed_in(connection)
 
 
 def folder_of(tmp_path, files):
@@ -57,33 +65,49 @@ def identity(db):
     return surfcast.query("select archive_id, world_key from archive_info", db=db).rows[0]
 
 
-def test_later_archives_install_nothing_and_share_no_id_or_key(empty_db, tmp_path, monkeypatch):
-    first = surfcast.init(tmp_path / "first.duckdb")
-    monkeypatch.setattr(blocks, "install", lambda _: pytest.fail("It installed the SQL again."))
-    second = surfcast.init(tmp_path / "second.duckdb")
-    assert installed(second) == installed(empty_db)
+def test_archives_share_no_id_or_key(tmp_path):
+    first, second = (surfcast.init(tmp_path / f"{name}.duckdb") for name in ("first", "second"))
     assert len({*identity(first), *identity(second)} - {None}) == 4
 
 
-def test_a_blank_is_used_only_while_it_is_whole_and_its_sql_is_current(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    (tmp_path / "made").write_bytes(b"an archive")
-    blank.keep_blank("options", tmp_path / "made")
-    assert blank.cached_blank("options") == b"an archive"
-    assert blank.cached_blank("other options") is None
-    with monkeypatch.context() as patched:
-        patched.setattr(blank, "fingerprint", lambda _folder: "newer")
-        assert blank.cached_blank("options") is None
-    [kept] = (tmp_path / "surfcast").iterdir()
-    kept.write_bytes(b"an arch")
-    assert blank.cached_blank("options") is None
+@pytest.mark.slow
+def test_the_shipped_sql_is_what_the_files_give(empty_db):
+    assert compiled.unpack(compiled.PACKAGED), "Remake it with `make generated`."
+    with empty_archive() as connection:
+        create_packaged_sql(connection)
+        assert installed(empty_db) == installed_in(connection)
 
 
-def test_a_cache_folder_that_cannot_be_made_is_no_error(tmp_path, monkeypatch):
-    (tmp_path / "file").write_bytes(b"an archive")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
-    blank.keep_blank("options", tmp_path / "file")
-    assert blank.cached_blank("options") is None
+@pytest.fixture
+def compilations(tmp_path, monkeypatch):
+    """Counts them, with nothing shipped or cached."""
+    made = []
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(compiled, "PACKAGED", tmp_path / "shipped.zip")
+    monkeypatch.setattr(compiled, "compile_sql", lambda: made.append(1) or b"compiled here")
+    return made
+
+
+def in_a_new_process():
+    return compiled.compiled_sql.__wrapped__()
+
+
+def test_compiled_sql_is_used_only_while_it_is_whole_and_current(
+    compilations, tmp_path, monkeypatch
+):
+    compiled.pack(b"shipped", compiled.PACKAGED)
+    assert (in_a_new_process(), len(compilations)) == (b"shipped", 0)
+    monkeypatch.setattr(compiled, "fingerprint", lambda _folder: "newer")
+    for _ in range(2):
+        assert (in_a_new_process(), len(compilations)) == (b"compiled here", 1)
+    [kept] = (tmp_path / "cache" / "surfcast").iterdir()
+    kept.write_bytes(kept.read_bytes()[:-30])
+    assert (in_a_new_process(), len(compilations)) == (b"compiled here", 2)
+
+
+def test_a_cache_folder_that_cannot_be_made_is_no_error(compilations, tmp_path):
+    (tmp_path / "cache").write_text("a file")
+    assert in_a_new_process() == b"compiled here"
 
 
 @pytest.mark.slow
@@ -108,11 +132,15 @@ def test_rules_that_fail_their_trial_never_take_the_write_lock(empty_db, tmp_pat
 
 @pytest.mark.slow
 @pytest.mark.parametrize("files", [WEIGHTS, BASELINE], ids=["weights", "baseline"])
-def test_adding_rules_gives_what_installing_everything_does(empty_db, tmp_path, files):
+def test_adding_rules_gives_what_installing_everything_does(empty_db, tmp_path, files, monkeypatch):
     whole = shutil.copy(empty_db, tmp_path / "whole.duckdb")
     with archive.writing(whole) as connection:
         keep_files(connection, "mine", "v1", files)
         install_sql(connection)
+        # With the macros that dispatch to the new rules in place, every view is made again.
+        monkeypatch.setattr(ledger, "has_own_baselines", lambda _: True)
+        install_own_rules(connection)
+        monkeypatch.undo()
     surfcast.add_rules("mine", folder_of(tmp_path, files), db=empty_db)
     assert installed(empty_db) == installed(whole)
 

@@ -20,7 +20,8 @@ def die(*_):
 
 db, temporary = pathlib.Path(sys.argv[1]), pathlib.Path(os.environ["TMPDIR"])
 if sys.argv[2] == "no janitor":
-    folders._JANITOR = "exit"
+    # This one cleans up when it is asked to, and not when its owner dies.
+    folders._JANITOR = 'read -r _ && rm -rf "$0"'
 with archive.creating(db.with_name("new.duckdb")), folders.drafting(db.with_name("export")):
     records.shutil.copytree = die
     records.submit_record(db, db.with_name("record"))

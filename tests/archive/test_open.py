@@ -59,7 +59,6 @@ def test_opening_applies_a_migration_once_and_replaces_stale_views_and_catalog(
 @pytest.mark.parametrize("fingerprint", ["sql_fingerprint", "catalog_fingerprint"])
 def test_either_stale_fingerprint_alone_starts_an_install(empty_db, monkeypatch, fingerprint):
     installs = []
-    monkeypatch.setattr(blocks, "prepare_to_install", lambda: None)
     monkeypatch.setattr(blocks, "install", installs.append)
     alter(empty_db, f"update archive_info set {fingerprint} = 'older'")
     query("select 1", db=empty_db)

@@ -23,6 +23,14 @@ from (
     (11, 'unknown_spot', false, 'a non-zero exit and no forecast, for an unknown spot only')
 ) as checks (position, check_name, is_gate, expected);
 
+-- The check that a probe of the sea's physics counts towards.
+create macro rules_v1.physics_check(probe) as
+case probe
+    when 'shadow' then 'shadowing'
+    when 'flat' then 'flat'
+    else probe || '_monotonic'
+end;
+
 -- One row per check whose expectation leaves something out: the sentences that the prompt adds to
 -- it. Between them they give every threshold, so that an agent need not find one by trial.
 create view rules_v1.check_notes as
@@ -35,7 +43,7 @@ with seas as (
 )
 
 select
-    if(probe = 'flat', probe, probe || '_monotonic') as check_name,
+    rules_v1.physics_check(probe) as check_name,
     format('The sea is about {}.', steps) as note
 from seas
 where probe <> 'shadow'
@@ -117,11 +125,7 @@ with steps as (
 )
 
 select
-    case probe
-        when 'shadow' then 'shadowing'
-        when 'flat' then 'flat'
-        else probe || '_monotonic'
-    end as check_name,
+    rules_v1.physics_check(probe) as check_name,
     grade_id,
     run_id,
     given,

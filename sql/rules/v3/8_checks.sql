@@ -27,7 +27,7 @@ select * from rules_v3.check_notes where check_name = 'determinism'
 union all
 
 select
-    if(probe = 'flat', probe, probe || '_monotonic') as check_name,
+    rules_v3.physics_check(probe) as check_name,
     if(
         probe = 'flat',
         format('The sea is about {:g} m at {:g} s, in the history too.', hs_m, tp_s),
@@ -83,11 +83,7 @@ steps as (
 )
 
 select
-    case probe
-        when 'shadow' then 'shadowing'
-        when 'flat' then 'flat'
-        else probe || '_monotonic'
-    end as check_name,
+    rules_v3.physics_check(probe) as check_name,
     grade_id,
     run_id,
     given,

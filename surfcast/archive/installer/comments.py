@@ -14,6 +14,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from surfcast.archive.connect import Connection, literal
+from surfcast.archive.installer.ledger import stored_baselines
 from surfcast.archive.resources import packaged_files, packaged_tables
 
 if TYPE_CHECKING:
@@ -36,10 +37,8 @@ def glossary() -> dict[tuple[str, str], str]:
 
 def _baseline_glossary(connection: Connection) -> dict[tuple[str, str], str]:
     """Comments for the columns that each baseline adds, in the form of `glossary`."""
-    stored = connection.sql("from main.grade_pairs").columns
-    baselines = [column.removesuffix("_error") for column in stored if column.endswith("_error")]
     comments = {}
-    for baseline in baselines:
+    for baseline in stored_baselines(connection):
         is_in_all_rules = baseline in ("persistence", "passthrough")
         caveat = "" if is_in_all_rules else " Null under rules that lack it."
         for suffix, comment in _OF_A_BASELINE.items():

@@ -9,22 +9,40 @@ import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import Token, TokenType, exp
 
+from surfcast.archive.resources import packaged_files
 from surfcast.errors import GraderError
 
+_DIALECT = sqlglot.Dialect.get_or_raise("duckdb")
 # Any other table function, such as query_table or read_parquet, could read a table unseen.
 _ROW_GENERATORS = {"range", "generate_series", "unnest", "json_each"}
 
 
 @lru_cache(maxsize=1024)
-def statements_in(text: str) -> list[exp.Expr]:
-    return [each for each in sqlglot.parse(text, dialect="duckdb") if each]
+def tokens_in(text: str) -> list[Token]:
+    return _DIALECT.tokenize(text)
+
+
+@lru_cache(maxsize=1024)
+def _statements_in(text: str) -> list[exp.Expr]:
+    return [each for each in _DIALECT.parser().parse(tokens_in(text), text) if each]
+
+
+def _digest(text: str) -> str:
+    """A hash of the words alone. How sqlglot would write them differs between its releases."""
+    words = []
+    for token in tokens_in(text):
+        if token.token_type.name.endswith("STRING"):
+            words.append(repr(token.text))
+        elif token.token_type != TokenType.SEMICOLON:
+            words += token.text.lower().split()
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -40,7 +58,7 @@ class Definition:
 
     @cached_property
     def tree(self) -> exp.Expr:
-        return statements_in(self.text)[0]
+        return _statements_in(self.text)[0]
 
     @property
     def schema(self) -> str:
@@ -114,7 +132,7 @@ def _references(tree: exp.Expr, origin: str) -> Iterator[str]:
 def parse_statement(origin: str, text: str) -> exp.Expr:
     """The one statement in `text`. `origin` says where it is, in errors."""
     try:
-        tree, *rest = statements_in(text) or [exp.Semicolon()]
+        tree, *rest = _statements_in(text) or [exp.Semicolon()]
     except sqlglot.errors.ParseError as error:
         at = error.errors[0]
         raise GraderError(
@@ -144,9 +162,7 @@ def parse_definition(path: str, text: str, origin: str) -> Definition:
     overloads = tree.find_all(exp.MacroOverload)
     if tree.find(exp.ReturnsProperty) or any(each.args.get("is_table") for each in overloads):
         kind += " table"
-    canonical = tree.sql(dialect="duckdb", comments=False, normalize=True)
-    digest = hashlib.sha256(canonical.encode()).hexdigest()
-    return Definition(name, kind, path, text, frozenset(_references(tree, origin)), digest)
+    return Definition(name, kind, path, text, frozenset(_references(tree, origin)), _digest(text))
 
 
 def chapter_header(text: str) -> str:
@@ -193,6 +209,13 @@ def parse_files(files: Mapping[str, str]) -> dict[str, Definition]:
     for definition in found.values():
         require_qualified_macros(definition, macros, f"sql/{definition.path}")
     return found
+
+
+@cache
+def parse_folder(folder: str) -> dict[str, Definition]:
+    """The packaged definitions under one folder of sql/, such as "rules/v1/"."""
+    files = packaged_files("sql")
+    return parse_files({path: text for path, text in files.items() if path.startswith(folder)})
 
 
 def in_order(definitions: Definitions) -> dict[str, Definition]:

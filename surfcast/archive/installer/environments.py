@@ -9,15 +9,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from surfcast.archive.installer.definitions import Definition, in_order, parse_files, reached
+from surfcast.archive.installer.definitions import Definition, in_order, parse_folder, reached
 from surfcast.archive.installer.versions import Layers, digest_of
-from surfcast.archive.resources import listed_versions, packaged_files
+from surfcast.archive.resources import listed_versions
 
 
-@cache
 def shared_formulas() -> dict[str, Definition]:
-    files = packaged_files("sql")
-    return parse_files({path: files[path] for path in files if path.startswith("proper_scores/")})
+    return parse_folder("proper_scores/")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +53,7 @@ class EnvironmentVersion(Layers):
 @cache
 def environment_versions(area: str) -> Mapping[str, EnvironmentVersion]:
     """The versions of the rules in one folder under sql/, oldest first."""
-    files = packaged_files("sql")
-    parsed = parse_files({path: files[path] for path in files if path.startswith(f"{area}/")})
+    parsed = parse_folder(f"{area}/")
     versions: dict[str, EnvironmentVersion] = {}
     for listed in listed_versions()[area]:
         parent = versions.get(listed.parent)

@@ -6,6 +6,7 @@ import duckdb
 
 from surfcast.archive.connect import Connection
 from surfcast.archive.resources import packaged_files
+from surfcast.archive.state import create_tables
 
 
 @cache
@@ -31,7 +32,7 @@ def empty_database() -> Connection:
 def empty_archive() -> Connection:
     """Every packaged table, with no rows, views or macros."""
     connection = empty_database()
-    connection.execute("".join(packaged_files("migrations").values()))
+    create_tables(connection)
     return connection
 
 

@@ -1,13 +1,13 @@
 """All the SQL that an archive is to have: each version of the rules, and the views over them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
-from surfcast.archive.installer.definitions import Definition, in_order, parse_files
+from surfcast.archive.installer.definitions import Definition, in_order, parse_folder
 from surfcast.archive.installer.environments import environment_definitions, shared_formulas
 from surfcast.archive.installer.table_macro import table_macro
 from surfcast.archive.installer.versions import Version
-from surfcast.archive.resources import listed_versions, packaged_files
+from surfcast.archive.resources import listed_versions
 from surfcast.contract import DEFAULT_RULES
 
 # by_rules.NAME(rules, ...) is the macro NAME of whichever version its first argument names.
@@ -15,16 +15,10 @@ DISPATCH_SCHEMA = "by_rules"
 
 
 @cache
-def _packaged() -> dict[str, Definition]:
-    return parse_files(packaged_files("sql"))
-
-
-@cache
 def released_versions() -> dict[str, Version]:
     versions: dict[str, Version] = {}
     for listed in listed_versions()["rules"]:
-        schema = f"rules_{listed.name}"
-        own = {each.short_name: each for each in _packaged().values() if each.schema == schema}
+        own = {each.short_name: each for each in parse_folder(f"rules/{listed.name}/").values()}
         parent = versions.get(listed.parent)
         versions[listed.name] = Version(listed.name, parent, listed.summary, own, listed.python)
     return versions
@@ -33,7 +27,7 @@ def released_versions() -> dict[str, Version]:
 def _dispatcher(name: str, versions: Sequence[Version]) -> Definition:
     """The macro by_rules.NAME, which calls the macro NAME of the version that it is given."""
     macro = name.partition(".")[2]
-    signature = _packaged()[f"rules_{DEFAULT_RULES}.{macro}"].tree.this
+    signature = released_versions()[DEFAULT_RULES].own[macro].tree.this
     arguments = ", ".join(argument.name for argument in signature.expressions)
     cases = " ".join(
         f"when '{version.name}' then {version.schema}.{macro}({arguments})" for version in versions
@@ -47,31 +41,32 @@ def _dispatcher(name: str, versions: Sequence[Version]) -> Definition:
     return Definition(name, "macro", "", text, reads, "")
 
 
-class Library:
-    """The packaged SQL with some versions of a user's, each of which comes after its parent."""
+def dispatchers(names: Iterable[str], versions: Sequence[Version]) -> dict[str, Definition]:
+    """The macro for each of these names that is in the schema by_rules."""
+    wanted = sorted(name for name in names if name.startswith(f"{DISPATCH_SCHEMA}."))
+    return {name: _dispatcher(name, versions) for name in wanted}
 
-    def __init__(self, own: Sequence[Version] = ()) -> None:
-        self.versions = [*released_versions().values(), *own]
 
-    def others(self) -> dict[str, Definition]:
-        """Everything that is not a surf rule, in an order in which it can be created."""
-        others = {name: found for name, found in _packaged().items() if found.schema == "main"}
-        others |= shared_formulas()
-        for area in sorted(listed_versions().keys() - {"rules"}):
-            others |= environment_definitions(area)
-        reads = {name for definition in others.values() for name in definition.reads}
-        for name in sorted(reads - others.keys()):
-            if name.startswith(f"{DISPATCH_SCHEMA}."):
-                others[name] = _dispatcher(name, self.versions)
-        macros = [table_macro(version, _packaged()) for version in self.versions]
-        return in_order(others) | {macro.name: macro for macro in macros}
+def table_macros(versions: Sequence[Version]) -> dict[str, Definition]:
+    macros = [table_macro(version) for version in versions]
+    return {macro.name: macro for macro in macros}
+
+
+def others(versions: Sequence[Version]) -> dict[str, Definition]:
+    """Everything that is not a surf rule, in an order in which it can be created."""
+    found = {name: each for name, each in parse_folder("").items() if each.schema == "main"}
+    found |= shared_formulas()
+    for area in sorted(listed_versions().keys() - {"rules"}):
+        found |= environment_definitions(area)
+    found |= dispatchers({name for each in found.values() for name in each.reads}, versions)
+    return in_order(found) | table_macros(versions)
 
 
 @cache
 def packaged_definitions() -> dict[str, Definition]:
     """Everything that is installed in an archive with no rules of its own."""
-    library = Library()
+    versions = [*released_versions().values()]
     definitions: dict[str, Definition] = {}
-    for version in library.versions:
+    for version in versions:
         definitions |= version.definitions
-    return definitions | library.others()
+    return definitions | others(versions)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from surfcast.archive.installer.definitions import Definition, Definitions, in_order, reached
+from surfcast.archive.installer.definitions import Definition, in_order, parse_folder, reached
 from surfcast.archive.installer.versions import Version
 from surfcast.archive.records import STAGES
 from surfcast.contract import FORECAST_FIELDS
@@ -71,11 +71,10 @@ _STAND_INS = {
 _OWN_PAIRS = {"offered_pairs": "pairs", "table_coverage": "offered_pairs"}
 
 
-def _graph(version: Version, packaged: Definitions) -> dict[str, Definition]:
+def _graph(version: Version) -> dict[str, Definition]:
     """The rules and the views of a table, with the stand-ins in place of the stored tables."""
     schema = version.schema
-    graph = {name: view for name, view in packaged.items() if "analysis/tables/" in view.path}
-    graph |= version.definitions
+    graph = parse_folder("analysis/tables/") | version.definitions
     for table, (query, reads) in _STAND_INS.items():
         name = f"{schema if table.removeprefix('grade_') in STAGES else 'main'}.{table}"
         read = frozenset(each.format(schema=schema) for each in reads)
@@ -107,9 +106,9 @@ def _step(definition: Definition, steps: Mapping[str, Definition]) -> str | None
     return f"{definition.short_name} as ({body})"
 
 
-def _steps_to_copy(version: Version, packaged: Definitions) -> dict[str, Definition]:
+def _steps_to_copy(version: Version) -> dict[str, Definition]:
     """The definitions that a score needs and that depend on the table given, in order."""
-    schema, graph = version.schema, _graph(version, packaged)
+    schema, graph = version.schema, _graph(version)
     wanted: set[str] = set()
     for result in (f"{schema}.table_skill", f"{schema}.table_coverage", "main.omitted_pairs"):
         wanted |= reached(result, graph)
@@ -118,9 +117,9 @@ def _steps_to_copy(version: Version, packaged: Definitions) -> dict[str, Definit
     return {name: needed[name] for name in needed if reached(name, graph) & from_the_table}
 
 
-def table_macro(version: Version, packaged: Definitions) -> Definition:
+def table_macro(version: Version) -> Definition:
     """The macro score_table of one version of the rules."""
-    schema, steps = version.schema, _steps_to_copy(version, packaged)
+    schema, steps = version.schema, _steps_to_copy(version)
     # The opening has the step that stands for offered_hours.
     texts = {name: _step(steps[name], steps) for name in steps if name != "main.offered_hours"}
     nulls = ", ".join(f"null as {column}" for column in ("valid_at", "guidance_kind", *_NUMBERS))

@@ -7,10 +7,15 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from typing import Self
 
-import sqlglot
 from sqlglot import TokenType
 
-from surfcast.archive.installer.definitions import Definition, in_order, reached, tables_read
+from surfcast.archive.installer.definitions import (
+    Definition,
+    in_order,
+    reached,
+    tables_read,
+    tokens_in,
+)
 from surfcast.archive.records import ANSWER_KEY, STAGES
 
 # What a reader of a stage is given. It names this view bare, so that the temporary table in which
@@ -59,7 +64,7 @@ def _mentions(source: Definition) -> list[_Mention]:
         if table.name and not table.alias
     }
     area = source.schema.partition("_")[0]
-    tokens = sqlglot.tokenize(source.text, read="duckdb")
+    tokens = tokens_in(source.text)
     mentions = []
     for schema, dot, rule in zip(tokens, tokens[1:], tokens[2:], strict=False):
         if dot.token_type == TokenType.DOT and schema.text.lower().partition("_")[0] == area:
