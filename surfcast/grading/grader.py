@@ -157,7 +157,7 @@ class Grader:
         """Grade without recording."""
         staged = _once_readable(partial(self._stager.backtest, backtest, version))
         with self._new_record() as record:
-            grade, _ = self._run_and_score(record, submission, backtest, staged, None)
+            grade = self._run_and_score(record, submission, backtest, staged, None)
         return grade
 
     def check(self, submission: Submission, progress: Progress | None = None) -> Conformance:
