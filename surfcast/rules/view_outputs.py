@@ -121,26 +121,26 @@ def _as_text(connection: Connection, query: str) -> str:
     return header + "".join(sorted(map(_csv_line, cursor.fetchall())))
 
 
-def _turn_views_into_tables(connection: Connection) -> None:
-    """Work each view out once, so that those which read it need not plan and run it again.
+def views_into_tables(connection: Connection) -> dict[str, str]:
+    """For each view, after those that it reads, SQL that puts a table of its rows in its place.
 
-    A view that fails stays a view, and fails again when its rows are asked for.
+    Each is then worked out once, and its readers need not plan and run it again.
     """
     views = connection.execute("""
-        select schema_name || '.' || view_name as name from duckdb_views()
-        left join (select name, rowid as place from installed_sql) as installed
-            on installed.name = schema_name || '.' || view_name
-        where database_name = current_database() and not internal
-            and view_name not in (select view_name from duckdb_views() where temporary)
-        order by place nulls last, view_oid
+        with views as (
+            select schema_name || '.' || view_name as name, view_oid from duckdb_views()
+            where database_name = current_database() and not internal
+                and view_name not in (select view_name from duckdb_views() where temporary)
+        )
+        select name from views
+        left join (select name, rowid as installed_as_number from installed_sql) using (name)
+        order by installed_as_number nulls last, view_oid
     """).fetchall()
-    for (view,) in views:
-        with suppress(duckdb.Error):
-            connection.execute(f"""
-                create or replace temp table worked_out as from {quoted(view)};
-                drop view {quoted(view)};
-                create table {quoted(view)} as from worked_out
-            """)
+    return {
+        view: f"create or replace temp table worked_out as from {quoted(view)}; "
+        f"drop view {quoted(view)}; create table {quoted(view)} as from worked_out"
+        for (view,) in views
+    }
 
 
 def _inherited(texts: Mapping[str, str], parents: Mapping[str, str]) -> frozenset[str]:
@@ -170,7 +170,10 @@ def view_outputs(additions: Additions, is_wanted: Callable[[str], bool]) -> Outp
         wanted = {_rule_name(view) for view in queries if is_wanted(view)}
         chosen = {view: query for view, query in queries.items() if _rule_name(view) in wanted}
         if len(chosen) > _FEW_VIEWS:
-            _turn_views_into_tables(connection)
+            for statements in views_into_tables(connection).values():
+                # A view that fails stays a view, and fails again when its rows are asked for.
+                with suppress(duckdb.Error):
+                    connection.execute(statements)
         for view, query in chosen.items():
             try:
                 texts[view] = _as_text(connection, query)

@@ -14,9 +14,10 @@ import pytest
 from surfcast.archive.installer.create import create_packaged_sql
 from surfcast.archive.installer.in_memory import empty_archive
 from surfcast.archive.resources import packaged_files
+from surfcast.archive.state import _CREATE_LEDGER
 from surfcast.forecasters.built_ins import BUILT_INS
 from surfcast.rules import fixture
-from surfcast.rules.view_outputs import snapshot_queries
+from surfcast.rules.view_outputs import snapshot_queries, views_into_tables
 from tests.analysis.test_views import COOKBOOK
 from tools import example
 
@@ -92,13 +93,16 @@ def here(connection, statements):
 
 @pytest.mark.slow
 @needs_shells
-def test_the_examples_views_give_the_same_rows_in_each_shell():
-    with duckdb.connect(example.EXAMPLE, read_only=True) as connection:
+def test_the_examples_views_give_the_same_rows_in_each_shell(tmp_path):
+    with duckdb.connect(shutil.copy(example.EXAMPLE, tmp_path / "copy.duckdb")) as connection:
         [(a, b)] = connection.sql(
             "select min(grade_id), max(grade_id) from grades where rules = 'v1'"
         ).fetchall()
         queries = snapshot_queries(connection)
         queries = {n: q.replace("keen-v1", b).replace("rough-v1", a) for n, q in queries.items()}
+        # Here the views are worked out one by one, and in the shells each is planned whole.
+        connection.begin()
+        connection.execute(";".join(views_into_tables(connection).values()))
         statements = digests(connection, queries)
         expected = here(connection, statements)
     arguments = ["-readonly", example.EXAMPLE]
@@ -112,15 +116,19 @@ def test_the_examples_views_give_the_same_rows_in_each_shell():
 def test_the_sql_files_give_the_same_rows_in_each_shell():
     """The fixture leaves no view empty, as the example does those of the cyclone desk."""
     with fixture.open_fixture(files=fixture.every_file())[0] as connection:
-        statements = digests(connection, snapshot_queries(connection))
+        queries, as_tables = snapshot_queries(connection), views_into_tables(connection)
+        connection.execute(";".join(as_tables.values()))
+        statements = digests(connection, queries)
         expected = here(connection, statements)
+    # The surf rules have rows in the example, on which each of them is planned whole.
+    rules_as_tables = [sql for view, sql in as_tables.items() if view.startswith("rules_")]
     recorder = mock.Mock(wraps=empty_archive())
     create_packaged_sql(recorder)
     fixture.add_rows(recorder, fixture.every_file())
     install = [call.args[0] for call in recorder.execute.call_args_list]
     install = [text for text in install if not text.lstrip().startswith("select")]
-    tables = packaged_files("migrations").values()
-    script = ";\n".join([*tables, *install, *statements])
+    tables = [_CREATE_LEDGER, *packaged_files("migrations").values()]
+    script = ";\n".join([*tables, *install, *rules_as_tables, *statements])
     for shell in SHELLS:
         found = in_shell(shell, [], script, "America/Los_Angeles")
         assert [row for row, ours in zip(found, expected, strict=True) if row != ours] == [], shell
