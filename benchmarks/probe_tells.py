@@ -8,7 +8,6 @@ A random forest is tested on tasks that it was not trained on. An AUC of 0.5 is 
 import sys
 import tempfile
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +64,7 @@ def samples(db: Path, count: int) -> Iterator[tuple[int, str, dict[str, float]]]
         backtests = [plan_task(connection, task, None) for task in tasks]
     for number, backtest in enumerate(backtests):
         with tempfile.TemporaryDirectory() as folder:
-            stager = Stager(partial(archive.reading, db, to_grade=True), Path(folder))
+            stager = Stager(db, Path(folder))
             for run in (staged := stager.backtest(backtest, "v3")).runs:
                 if not run.probe or run.probe.kind in KINDS:
                     yield number, run.probe.kind if run.probe else "backtest", statistics(run)

@@ -24,7 +24,7 @@ from benchmarks import careful_solution, worked_solution
 from benchmarks.in_process import InProcess
 from surfcast.console.tables import print_rows
 from surfcast.forecasters.cache import cached_program
-from surfcast.forecasters.grade import started
+from surfcast.forecasters.submissions import ReadyPrograms
 from surfcast.grading.grader import Grader
 from surfcast.grading.tasks import plan_task, world_task
 from surfcast.worlds.api import Recipe, open_world
@@ -67,9 +67,10 @@ def rewards_by_draw(db: Path, task: str, folders: list[Path], draws: int) -> lis
     """Each program's reward on other draws of the world's runs than the task's own."""
     world, rewards = open_world(db, Recipe(task, KEY)), []
     with (
-        started(folders, db, InProcess()) as (submissions, executor),
-        closing(Grader(db, executor)) as grader,
+        ReadyPrograms(folders, db, InProcess()) as programs,
+        closing(Grader(db, programs.executor)) as grader,
     ):
+        submissions = programs.for_archive
         for seed in range(draws):
             with grader.reading(world) as connection:
                 redrawn = world_task(connection, task, replace(world, draw_seed=seed))

@@ -18,7 +18,7 @@ with NOAA's replies. The other four stations are checked only against NOAA's pub
 import importlib.util
 import sys
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from importlib.abc import Loader
 from typing import Any, cast
 
@@ -27,13 +27,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from surfcast import schemas
+from surfcast.contract import EPOCH, HOUR_US
 from surfcast.datagen.catalog_files import catalog_table
 from surfcast.errors import InputError
 
 _Floats = NDArray[np.float64]
 _Row = dict[str, Any]
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _HOUR = timedelta(hours=1)
 _UTIDE_NAMES = {"LAM2": "LDA2", "RHO": "RHO1", "M1": "NO1", "2MK3": "MO3"}
 # NOAA's argument minus UTide's. NOAA leaves the longitude of the Sun's perigee out of two
@@ -62,10 +62,12 @@ def predict_tides(station_ids: Sequence[str], start: datetime, end: datetime) ->
     stations = sorted(set(station_ids))
     known = tide_station_ids()
     if unknown := [station for station in stations if station not in known]:
-        raise InputError(f"No tide station {unknown[0]!r}. Choose from {', '.join(known)}.")
+        raise InputError(
+            f"There is no tide station {unknown[0]!r}. Choose from {', '.join(known)}."
+        )
 
-    first_hour = -((_EPOCH - start) // _HOUR)  # Rounded up.
-    hours = np.arange(first_hour, (end - _EPOCH) // _HOUR + 1)
+    first_hour = -((EPOCH - start) // _HOUR)  # Rounded up.
+    hours = np.arange(first_hour, (end - EPOCH) // _HOUR + 1)
     if not (stations and len(hours)):
         return schemas.TIDES.empty_table()
     # The margin holds the high or low on either side, which a subordinate station needs.
@@ -74,7 +76,7 @@ def predict_tides(station_ids: Sequence[str], start: datetime, end: datetime) ->
     return pa.table(
         [
             pa.array(stations).take(np.repeat(np.arange(len(stations)), len(hours))),
-            np.tile(hours * 3_600_000_000, len(stations)),
+            np.tile(hours * HOUR_US, len(stations)),
             heights_m.round(3),
         ],
         schema=schemas.TIDES,
@@ -112,7 +114,7 @@ class _Sky:
         self.names = catalog_table("tide_constituents")["constituent"].unique().to_pylist()
         indices = [constit_index_dict[_UTIDE_NAMES.get(name, name)] for name in self.names]
         offsets_deg = np.array([_ARGUMENT_OFFSETS_DEG.get(name, 0.0) for name in self.names])
-        midnights = (days + _EPOCH.toordinal()).astype(float)
+        midnights = (days + EPOCH.toordinal()).astype(float)
         factor, nodal, argument = FUV(midnights, midnights[0], indices, _LAT, _EXACT_ASTRONOMY)
         self.at_midnight = factor * _turn(argument + nodal + offsets_deg / 360)
         self.cycles_per_hour = ut_constants.const.freq[indices]

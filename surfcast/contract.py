@@ -1,6 +1,7 @@
 """Names and limits of the forecast contract. The numbers that decide a score are in sql/rules."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
@@ -11,7 +12,7 @@ from surfcast.errors import InputError
 MADE_UP_SPOT_NAMES = (("atlantis", "lemuria", "avalon", "thule"), ("reef", "point", "bay", "beach"))
 # The built-in programs that are fitted on the development years.
 FITTED_BUILT_INS = ("climatology", "reference", "tuned")
-# The name of a world's ceiling, which knows what the world hides. It is graded, and never ranked.
+# The built-in program that knows what a world hides. It is graded, and never ranked.
 ORACLE = "oracle"
 DATA_TABLES = ("buoys", "winds", "surf_reports", "guidance", "tides")
 # Each table of the catalog, with the SQL that names one of its rows.
@@ -50,6 +51,8 @@ DataKind = Literal["real", "synthetic"]
 GuidanceKind = Literal["forecast", "hindsight"]
 # A table of forecasts can also be scored with no guidance at all.
 TABLE_GUIDANCE_KINDS = ("forecast", "hindsight", "none")
+# A function that is told how many steps are done, and how many there are in all.
+Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,8 @@ def parse_issue_time(given: datetime | str) -> datetime:
     if given == "now":
         return datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
     example = "Write it like 2025-01-15T18:00:00Z."
+    if not isinstance(given, str | datetime):
+        raise InputError(f"{given!r} is not an issue time. {example}")
     try:
         instant = datetime.fromisoformat(given.strip()) if isinstance(given, str) else given
         if instant.tzinfo is None:

@@ -77,7 +77,8 @@ _HOST_FAULTS = {
     errno.EDQUOT: "Your quota on the disk{of} is used up. Free some space, then try again.",
     errno.EROFS: "The disk{of} is read-only. Work in a folder that you can write to.",
     errno.EIO: "The disk{of} gave an input/output error. Check it, or use another.",
-    errno.EFBIG: "A file grew past the size that the disk{of} or `ulimit -f` allows. Raise that.",
+    errno.EFBIG: "A file grew past the size that the disk{of} or `ulimit -f` allows. "
+    "Raise that limit.",
     errno.ENOMEM: "This machine is out of memory. Free some, or give fewer --jobs.",
     errno.EMFILE: _NO_FILES,
     errno.ENFILE: _NO_FILES,
@@ -87,7 +88,7 @@ _HOST_FAULTS = {
 
 
 def host_fault(error: BaseException, place: object = None) -> HostError | None:
-    """The error in plain words, if it is a shortage of this machine's. `place` was being used."""
+    """The error in plain words, if this machine ran short. `place` is the path that was in use."""
     text = str(error)
     number = getattr(error, "errno", None)
     if isinstance(error, MemoryError):

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from surfcast import names
+from surfcast.console.terminal import log_progress
 from surfcast.environments import is_extra_task
 from surfcast.errors import InputError
-from surfcast.progress import log_progress
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -91,7 +91,7 @@ def archive_to_use(db: PathLike | None) -> Path:
     else:
         from surfcast.worlds.api import build_demo, secret_seed
 
-        logger.info("No archive is named or here. Building a synthetic one, %s.", DEMO_ARCHIVE)
+        logger.info("No archive was named, so a synthetic one is being made: %s.", DEMO_ARCHIVE)
         with suppress(FileExistsError):
             report = partial(log_progress, "Simulating the ocean")
             build_demo(DEMO_ARCHIVE, secret_seed(), progress=report)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterable
 from functools import cache
 from importlib import resources
+from typing import Any
 
 from surfcast.contract import LEVELS, SPLIT_YEARS
 from surfcast.errors import InputError, did_you_mean
@@ -18,6 +19,7 @@ DEFAULT_LEVEL = "wild"
 # `wild` is of difficulty 1. Each lower difficulty is a level too, named by its per cent.
 _WILD_DIFFICULTIES = {f"wild{percent}": percent / 100 for percent in range(100)} | {"wild": 1.0}
 ALL_LEVELS = tuple(dict.fromkeys([*LEVELS, *_WILD_DIFFICULTIES]))
+_USUAL_WORLD_COUNT = 16
 MAX_MIXED_LISTED = 10_000
 MAX_WORLD_KEY_CHARS = 200
 MAX_LABEL_CHARS = 200
@@ -105,11 +107,11 @@ def _parse_numbered(name: str, kinds: Iterable[str]) -> tuple[str, str, int] | N
 
 
 def world_names(split: str, level: str, count: int) -> list[str]:
-    """A split's first `count` worlds of a level, or with 0 its first 16."""
+    """A split's first `count` worlds of a level. A count of 0 means the usual number."""
     require_split(split)
     require_mixed_count(count)
     _require_level(level)
-    return [f"{split}_{level}_{number}" for number in range(count or 16)]
+    return [f"{split}_{level}_{number}" for number in range(count or _USUAL_WORLD_COUNT)]
 
 
 def level_to_list(
@@ -134,7 +136,10 @@ def level_to_list(
 
 def require_world_key(key: str | None) -> None:
     if key is not None and not (0 < len(key) <= MAX_WORLD_KEY_CHARS and key.isprintable()):
-        raise InputError(f"A world key is 1 to {MAX_WORLD_KEY_CHARS} printable characters.")
+        raise InputError(
+            f"That key cannot be used. A world key is 1 to {MAX_WORLD_KEY_CHARS} printable "
+            "characters."
+        )
 
 
 def require_label(label: str | None, kind: str = "label") -> None:
@@ -144,8 +149,9 @@ def require_label(label: str | None, kind: str = "label") -> None:
     is_plain = 0 < len(label.strip()) <= MAX_LABEL_CHARS and label.isprintable()
     if not is_plain or label == "latest" or re.search(r"~\d+$", label):
         raise InputError(
-            f"A {kind} is 1 to {MAX_LABEL_CHARS} printable characters. It cannot be `latest`, or "
-            "end as mine~1 does, which means the version before."
+            f"{label[:40]!r} cannot be used. A {kind} is 1 to {MAX_LABEL_CHARS} printable "
+            "characters. It cannot be `latest`, or end in ~ and a number, because those name "
+            "earlier results."
         )
 
 
@@ -160,7 +166,8 @@ def require_model_and_run(model: str | None, run: str | None) -> None:
 def require_mixed_count(count: int) -> None:
     if not 0 <= count <= MAX_MIXED_LISTED:
         raise InputError(
-            f"Up to {MAX_MIXED_LISTED:,} mixed tasks can be listed at once. Any other can be named."
+            f"Cannot list {count:,} tasks at once. Ask for 0 to {MAX_MIXED_LISTED:,}. A task with "
+            "a higher number can still be given by its name."
         )
 
 
@@ -186,3 +193,9 @@ def parse_task_name(name: str, known: Collection[str] = ()) -> tuple[str, str, i
     meant = re.sub("(?<=_).+(?=_)", lambda spot: _likely_slug(spot[0]), name)
     hint = did_you_mean(meant, [*tasks, *numbered])
     raise InputError(f"There is no task {name!r}.{hint} `surfcast tasks` lists them.")
+
+
+def one_or_many(given: Any) -> list[Any]:
+    """A list of what was given, whether that was one value or any collection of them."""
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    return [given] if is_one else list(given)

@@ -24,7 +24,10 @@ def time_range(start: datetime | str, end: datetime | str, every: str = "1d") ->
     first = _instant(start, hour_of_a_date=0)
     last = _instant(end, hour_of_a_date=23)
     if last < first:
-        raise InputError(f"The range ends before it begins, at {format_time(first)}. Swap them.")
+        raise InputError(
+            f"The range of issue times ends before it begins, at {format_time(first)}. Swap its "
+            "start and its end."
+        )
     count = (last - first) // gap + 1
     if count > MAX_ISSUE_TIMES:
         raise InputError(

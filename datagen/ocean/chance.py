@@ -13,8 +13,8 @@ from surfcast.schemas import INSTANT
 
 Floats: TypeAlias = NDArray[np.float64]
 
-# Time is hours since EPOCH. The simulation runs for months either side of the years it reports.
-EPOCH = datetime(2017, 11, 1, tzinfo=UTC)
+# Time is hours since HOUR_ZERO. The simulation runs for months either side of the years it reports.
+HOUR_ZERO = datetime(2017, 11, 1, tzinfo=UTC)
 HOURS: Floats = np.arange(9 * 2**13, dtype=np.float64)
 FIRST_INSTANT = datetime(2018, 1, 1, tzinfo=UTC)
 END_INSTANT = datetime(2026, 1, 1, tzinfo=UTC)
@@ -23,12 +23,12 @@ _YEAR_HOURS = 365.25 * 24
 
 
 def hour_of(instant: datetime) -> float:
-    return (instant - EPOCH).total_seconds() / 3600
+    return (instant - HOUR_ZERO).total_seconds() / 3600
 
 
 def instants(hours: Floats, repeat: int = 1) -> pa.Array:
     """Timestamps, to the minute, each `repeat` times over."""
-    minutes = np.rint(hours * 60).astype(np.int64) + int(EPOCH.timestamp()) // 60
+    minutes = np.rint(hours * 60).astype(np.int64) + int(HOUR_ZERO.timestamp()) // 60
     return pa.array(np.repeat(minutes * 60_000_000, repeat), INSTANT)
 
 

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from surfcast.datagen.ocean.chance import Floats
-from surfcast.datagen.ocean.waves import Place, Train, turn_deg
+from surfcast.datagen.ocean.waves import Place, Train, angle_between_deg
 
 # A view is the share of energy that gets through from each of these directions.
 COMPASS: Floats = np.arange(360, dtype=np.float64)
-_TURNS_DEG = turn_deg(COMPASS[:, None], COMPASS)
+_TURNS_DEG = angle_between_deg(COMPASS[:, None], COMPASS)
 
 _SWELL_SPREAD_DEG = 13.0
 _WIND_SEA_SPREAD_DEG = 27.0
@@ -81,7 +81,9 @@ def open_water(place: Place, within_km: float = np.inf) -> Floats:
         if np.hypot(east_km, north_km).min() > within_km:
             continue
         middle_deg = float(np.degrees(np.arctan2(east_km.mean(), north_km.mean())))
-        sides_deg = middle_deg + turn_deg(middle_deg, np.degrees(np.arctan2(east_km, north_km)))
+        sides_deg = middle_deg + angle_between_deg(
+            middle_deg, np.degrees(np.arctan2(east_km, north_km))
+        )
         view *= 1 - sector(sides_deg.min(), sides_deg.max())
     return view
 
@@ -128,6 +130,6 @@ def refracted(train: Train, normal_deg: float, slowing: float) -> Train:
     This is Snell's law, with `slowing` the share of its speed that a 14 s wave has lost. Waves
     that wrap round from behind the island come in along the coast.
     """
-    slant = np.radians(np.clip(turn_deg(normal_deg, train.dir_deg), -90, 90))
+    slant = np.radians(np.clip(angle_between_deg(normal_deg, train.dir_deg), -90, 90))
     bent = np.arcsin(np.sin(slant) * (1 - slowing * train.tp_s / 14))
     return replace(train, dir_deg=normal_deg + np.degrees(bent))

@@ -10,7 +10,7 @@ from surfcast.contract import HISTORY_HOURS
 from surfcast.datagen.ocean import shelter
 from surfcast.datagen.ocean.chance import HOURS, HST_HOURS, Floats, instants, sample, wander
 from surfcast.datagen.ocean.settings import Columns, Site
-from surfcast.datagen.ocean.waves import GRAVITY, Place, Train, turn_deg
+from surfcast.datagen.ocean.waves import GRAVITY, Place, Train, angle_between_deg
 from surfcast.datagen.ocean.weather import Weather
 
 _FEET_PER_METRE = 1 / 0.3048
@@ -74,7 +74,9 @@ def draw_reef(beach: Beach, rng: np.random.Generator, window_turn_deg: int = 0) 
     window = np.roll(window, rng.integers(-8, 9) + window_turn_deg)
     view = 0.9 * window + 0.1 * shelter.blurred(window, 30)
     # Refraction spreads a slanting swell along more shore.
-    slant = np.radians(turn_deg(beach.shore_normal_deg + rng.normal(0, 10), shelter.COMPASS))
+    slant = np.radians(
+        angle_between_deg(beach.shore_normal_deg + rng.normal(0, 10), shelter.COMPASS)
+    )
     view *= np.maximum(np.cos(slant), 0.2)
     # Shores that take the winter swell have outer reefs, which focus it and hold more size.
     winter_exposure = float(np.average(window, weights=shelter.sector(300, 350)))

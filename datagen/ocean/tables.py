@@ -15,8 +15,8 @@ from surfcast.datagen.catalog_files import catalog_table
 from surfcast.datagen.ocean import model, sensors, surf
 from surfcast.datagen.ocean.chance import (
     END_INSTANT,
-    EPOCH,
     FIRST_INSTANT,
+    HOUR_ZERO,
     HOURS,
     Chance,
     Floats,
@@ -25,7 +25,8 @@ from surfcast.datagen.ocean.chance import (
 from surfcast.datagen.ocean.settings import Settings
 from surfcast.datagen.ocean.waves import Place
 from surfcast.datagen.ocean.weather import Weather
-from surfcast.errors import InputError, did_you_mean
+from surfcast.errors import InputError
+from surfcast.names import require_spots
 
 _Row: TypeAlias = dict[str, Any]
 
@@ -47,7 +48,7 @@ def _places(rows: dict[str, _Row], names: Iterable[str]) -> list[Place]:
 
 def _hourly_tide_m(tides: pa.Table, station_id: str) -> Floats:
     rows = tides.filter(pc.field("station_id") == station_id).sort_by("valid_at")
-    seconds = rows["valid_at"].cast(pa.int64()).to_numpy() / 1e6 - EPOCH.timestamp()
+    seconds = rows["valid_at"].cast(pa.int64()).to_numpy() / 1e6 - HOUR_ZERO.timestamp()
     heights_m: Floats = np.interp(HOURS, seconds / 3600, rows["height_m"].to_numpy())
     return heights_m
 
@@ -80,9 +81,7 @@ class Ocean:
         if not FIRST_INSTANT <= self._start < self._end <= END_INSTANT:
             raise InputError("The demo ocean covers 2018 to 2025. Give a start, then a later end.")
         self._all_spots = _catalog("spots", "spot")
-        for spot in spots or ():
-            if spot not in self._all_spots:
-                raise InputError(f"There is no spot {spot!r}.{did_you_mean(spot, self._all_spots)}")
+        require_spots(spots or ())
         self._is_whole = not spots
         self._spots = [self._all_spots[spot] for spot in sorted(set(spots or self._all_spots))]
         self._stations = _catalog("stations", "station_id")
@@ -164,7 +163,9 @@ class Ocean:
     def guidance_years(self) -> tuple[int, int]:
         """The first and last year that guidance describes. Every observation lies between them."""
         first_hour, last_hour = model.hours_covered(self._runs[0][0], self._runs[-1][-1])
-        return (EPOCH + timedelta(hours=first_hour)).year, (EPOCH + timedelta(hours=last_hour)).year
+        return (HOUR_ZERO + timedelta(hours=first_hour)).year, (
+            HOUR_ZERO + timedelta(hours=last_hour)
+        ).year
 
     def _used(self, column: str) -> list[str]:
         """The station or point that each chosen spot names in a column of the catalog."""

@@ -42,7 +42,7 @@ class Train:
         return self.hs_m**2 * self.tp_s * (1.8 if self.is_swell else 1.0)
 
 
-def turn_deg(from_deg: Floats | float, to_deg: Floats) -> Floats:
+def angle_between_deg(from_deg: Floats | float, to_deg: Floats) -> Floats:
     """The signed angle from one direction to another, the shorter way round."""
     difference = to_deg - from_deg
     turns: Floats = np.rint(difference / 360)

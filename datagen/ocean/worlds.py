@@ -9,7 +9,7 @@ import numpy as np
 
 from surfcast.contract import DEVELOPMENT_END, HISTORY_HOURS
 from surfcast.datagen.catalog_files import catalog_table
-from surfcast.datagen.ocean.chance import EPOCH, Chance, hour_of
+from surfcast.datagen.ocean.chance import HOUR_ZERO, Chance, hour_of
 from surfcast.datagen.ocean.settings import Distortion, Settings, Site
 from surfcast.datagen.ocean.tables import Ocean, reporting_spots
 
@@ -79,7 +79,7 @@ class WorldPlan:
 
 
 def day_of(hour: float) -> str:
-    return f"{EPOCH + timedelta(hours=hour):%Y-%m-%d}"
+    return f"{HOUR_ZERO + timedelta(hours=hour):%Y-%m-%d}"
 
 
 class Draw:
@@ -154,7 +154,7 @@ class Draw:
             yield Fact("bias" if name in PARTITIONS else "response", name, in_words(distortion))
 
 
-class _Draw(Draw):
+class _HarderDraw(Draw):
     """What `medium` and `hard` add."""
 
     def thin_records(self) -> Iterator[Fact]:
@@ -233,8 +233,16 @@ class _Draw(Draw):
 # The groups of mishaps, and how many of each group a hard world has. Those in the second group do
 # far less harm to a fit that ignores them.
 _MISHAPS = (
-    (3, (_Draw.model_upgrade, _Draw.early_guidance, _Draw.seasonal_sand, _Draw.new_observer)),
-    (1, (_Draw.moved_buoy, _Draw.wrong_window)),
+    (
+        3,
+        (
+            _HarderDraw.model_upgrade,
+            _HarderDraw.early_guidance,
+            _HarderDraw.seasonal_sand,
+            _HarderDraw.new_observer,
+        ),
+    ),
+    (1, (_HarderDraw.moved_buoy, _HarderDraw.wrong_window)),
 )
 
 
@@ -258,7 +266,7 @@ def plan_world(seed: int, level: str) -> WorldPlan:
     rng = Chance(seed).of("world")
     catalog = catalog_table("spots").sort_by("spot").to_pylist()
     spots = [spot for spot in catalog if (spot["guidance_point_id"], spot["buoy_id"]) in _COASTS]
-    draw = _Draw(rng, spots, reporting_spots())
+    draw = _HarderDraw(rng, spots, reporting_spots())
     facts = list(draw.responses())
     if level != "easy":
         facts += draw.thin_records()

@@ -12,10 +12,25 @@ from surfcast.contract import (
     MIXED_TASK_RULES,
     SPLIT_YEARS,
     GuidanceKind,
-    isolation_is_required,
 )
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def one_of(*choices: str) -> click.Choice[str]:
+    return click.Choice(choices, case_sensitive=False)
+
+
+def together(*options: Decorator) -> Decorator:
+    """One decorator that adds several options, in the order given."""
+
+    def add_options(command: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add_options
+
 
 db_option = click.option(
     "--db",
@@ -62,7 +77,8 @@ mixed_option = click.option(
     type=click.IntRange(min=0),
     default=0,
     metavar="N",
-    help="Use the split's first N mixed tasks in place of its published ones.",
+    help="Use the split's first N mixed tasks, whose runs span the year, in place of its tasks of "
+    "one spot and quarter.",
 )
 level_option = click.option(
     "--level",
@@ -86,11 +102,13 @@ data_task_option = click.option(
     help="Use the data of this task, which differs from the archive's if the task is a world.",
 )
 
-_RUN_OPTIONS = (
+# The fields of RunOptions, less the waiver of isolation, which an episode cannot have.
+episode_run_options = together(
     click.option(
         "--jobs",
         type=click.IntRange(min=1),
-        help="Make this many runs at a time. [default: the cores]",
+        metavar="N",
+        help="Make this many runs at a time. [default: one for each core]",
     ),
     click.option("--cold", is_flag=True, help="Start a fresh interpreter for every run."),
     click.option(
@@ -110,32 +128,6 @@ _RUN_OPTIONS = (
 )
 
 
-def one_of(*choices: str) -> click.Choice[str]:
-    return click.Choice(choices, case_sensitive=False)
-
-
-def together(*options: Decorator) -> Decorator:
-    """One decorator that adds several options, in the order given."""
-
-    def add_options(command: Callable[..., None]) -> Callable[..., None]:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return add_options
-
-
-# The fields of RunOptions. An episode's isolation cannot be waived.
-episode_run_options = together(*_RUN_OPTIONS)
-run_options = together(
-    episode_run_options,
-    click.option(
-        "--require-isolation/--no-require-isolation",
-        default=isolation_is_required,
-        help="Refuse to run a program where the kernel cannot confine it. Switch this off only for "
-        "code that you trust. [default: refuse, unless $SURFCAST_REQUIRE_ISOLATION is 0]",
-    ),
-)
 # These say what a table of data or forecasts may not say about itself.
 table_options = together(
     click.option(

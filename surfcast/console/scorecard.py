@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 HINDSIGHT_NOTE = "Hindsight guidance knows the future, so it flatters skill."
 LEAK_NOTE = "Look for a leak or memorised observations."
 IN_SAMPLE_NOTE = (
-    "In-sample: this built-in was fitted on the development years, so skill is flattered."
+    "In-sample: this built-in program was fitted on the data of these dates, so skill is flattered."
 )
 TABLE_NOTE = "Not checked for leakage: no program ran, so there is no software score or reward."
 TOO_FEW_BLOCKS_NOTE = "An interval needs issue times in at least five blocks of ten days."
@@ -29,6 +29,18 @@ seed_option = click.option(
 )
 
 _TRACEBACK_LINES = 15
+_ISOLATIONS = {"kernel": "confined by the kernel", "audit": "not confined by the kernel"}
+# What failed runs did, by their cause in `Runs.outcomes`.
+_CAUSES = {
+    "exit": "exited with an error",
+    "crash": "crashed",
+    "timeout": "timed out",
+    "memory": "used too much memory",
+    "output": "printed too much",
+    "scratch": "wrote too much",
+    "unrun": "never started",
+    "invalid_output": "printed no valid forecast",
+}
 
 
 def _wrapped(text: str, indent: str) -> str:
@@ -46,22 +58,26 @@ def _print_checks(checks: Mapping[str, Check]) -> None:
             click.echo(_wrapped(check.detail, " " * 10))
 
 
-def _gates(checks: Mapping[str, Check]) -> str:
-    closed = [name for name, check in checks.items() if check.is_gate and not check.passed]
-    if not closed:
-        return "fewer runs fail"
-    verb = "passes" if len(closed) == 1 else "pass"
-    return f"{printable(' and '.join(closed))} {verb}"
+def _until_gate_opens(checks: Mapping[str, Check]) -> str:
+    failed = [name for name, check in checks.items() if check.is_gate and not check.passed]
+    if not failed:
+        return "until fewer runs fail"
+    names = printable(" and ".join(failed))
+    if len(failed) == 1:
+        return f"until the check {names} passes"
+    return f"until the checks {names} pass"
 
 
 def _skill_shown(grade: Grade, channel: Channel) -> float:
-    """Credit pays for getting nearer to the bar, so with credit a skill below 0 is shown."""
+    """Rules with credit also pay for nearing a baseline, so under them a skill below 0 is shown."""
     return channel.skill if grade.forecast_credit is None else channel.skill_unclipped
 
 
 def _print_channels(grade: Grade) -> None:
     runs = grade.runs
-    causes = ", ".join(f"{count} {cause}" for cause, count in runs.outcomes.items())
+    causes = ", ".join(
+        f"{count} {_CAUSES.get(cause, cause)}" for cause, count in runs.outcomes.items()
+    )
     failed = f"{runs.failed} failed ({causes})" if runs.failed else "none failed"
     columns = ("channel", "pairs", "program", *grade.baselines, "skill", "weight")
     rows = []
@@ -80,27 +96,30 @@ def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[Any]
 
 def print_conformance(result: Conformance) -> None:
     click.secho(printable(result.program), bold=True)
-    click.echo(f"{result.isolation} isolation")
+    click.echo(_ISOLATIONS.get(result.isolation, result.isolation))
     _print_checks(result.checks)
     click.secho(f"\nSoftware {result.software:.3f}", bold=True)
     if not result.gate_open:
-        click.echo(f"A grade would give no forecast skill until {_gates(result.checks)}.")
+        until = _until_gate_opens(result.checks)
+        click.echo(f"The gate is closed: a grade would give no forecast skill {until}.")
 
 
 def print_grade(grade: Grade) -> None:
     click.secho(f"{printable(grade.program)} on {grade.task or 'the chosen runs'}", bold=True)
     labels = f"{grade.data} data, {grade.guidance} guidance"
-    click.echo(f"{labels}, rules {grade.rules}, {grade.isolation} isolation")
+    isolation = _ISOLATIONS.get(grade.isolation, grade.isolation)
+    click.echo(f"{labels}, rules {grade.rules}, {isolation}")
     click.echo(f"grade {grade.grade_id}")
     _print_checks(grade.checks)
     _print_channels(grade)
-    gate = "" if grade.gate_open else f"  (gated until {_gates(grade.checks)})"
+    gate = "" if grade.gate_open else f"  (the gate is closed {_until_gate_opens(grade.checks)})"
     click.echo(f"\nSoftware        {grade.software:.3f}")
     click.echo(f"Forecast skill  {grade.forecast_skill:.3f}{gate}")
     if grade.room_won is not None:
         click.echo(f"Room won        {grade.room_won:.0%} of the skill from tuned to oracle")
     if grade.forecast_credit is not None:
-        click.echo(f"Forecast credit {grade.forecast_credit:.3f}")
+        meaning = "the reward pays for this in place of skill"
+        click.echo(f"Forecast credit {grade.forecast_credit:.3f}  ({meaning})")
     click.echo(click.style(f"Reward          {grade.reward:.3f}", bold=True) + f"  ({labels})")
     if grade.is_in_sample:
         click.secho(IN_SAMPLE_NOTE, fg="yellow")
@@ -180,7 +199,8 @@ def print_changes(before: Grade, after: Grade) -> None:
     width = max(map(len, changed))
     for name, figure in changed.items():
         was = old.get(name, "none")
-        step = f"  ({float(figure) - float(was):+.3f})" if "." in was else ""
+        is_decimal = "." in was
+        step = f"  ({float(figure) - float(was):+.3f})" if is_decimal else ""
         click.echo(f"  {printable(name):{width}}  {was:>6} -> {figure}{step}")
 
 
@@ -188,9 +208,10 @@ def print_first_failure(failure: FailedRun | None) -> None:
     """Tell a person at the terminal, on standard error, why the first failed run failed."""
     if failure is None:
         return
-    kind = "a check's run" if failure.is_probe else "the run"
-    where = f"{failure.spot} at {format_time(failure.issue_time)}"
-    click.echo(f"First failure: {kind} for {where}: {printable(failure.reason)}", err=True)
+    run = f"The first run to fail was for {failure.spot} at {format_time(failure.issue_time)}"
+    if failure.is_probe:
+        run += ", and was made for a check"
+    click.echo(printable(f"{run}: {failure.reason}"), err=True)
     print_program_stderr(failure.stderr)
 
 

@@ -29,13 +29,13 @@ _HEADINGS = {
     "episodes": "episodes",
     "left_out": "left out",
     "submitted_share": "submitted",
-    "gates_closed": "gated",
-    "group_spread": "spread",
+    "gates_closed": "gate closed",
+    "group_spread": "group sd",
 }
 
 
 def tasks_in_words(standing: Row) -> str:
-    """The name of a board's one task, or how many tasks it has."""
+    """The name of a leaderboard's one task, or how many tasks it has."""
     count = standing["tasks"] + standing["tasks_left_out"]
     return str(standing["task"] or f"{count:,} {standing['split']} tasks")
 
@@ -59,7 +59,7 @@ def conditions_in_words(row: Row) -> str:
 
 
 def board_caveats(board: Sequence[Row]) -> list[str]:
-    """What must be said beside one board's rows of model_leaderboard."""
+    """What must be said beside one leaderboard's rows of model_leaderboard."""
     caveats = []
     for row in board:
         if row["left_out"]:
@@ -87,7 +87,7 @@ def verdict(row: Row, a: str, b: str) -> str:
     """What a row of model_difference says, with its sides called `a` and `b`."""
     lead = f"{a} minus {b} is {row['difference']:+z.3f}"
     if row["is_distinguishable"] is None:
-        return f"{lead}. An interval needs a second task, or a second rollout on each side."
+        return f"{lead}. An interval needs a second task, or a second episode on each side."
     if row["is_distinguishable"]:
         conclusion = f"{a if row['difference'] > 0 else b} earns more"
     else:
@@ -139,13 +139,14 @@ def _print_board(board: Sequence[Row]) -> None:
 
 
 def print_standings(rows: Sequence[Row]) -> None:
-    """Print rows of model_leaderboard, with a table for each board."""
+    """Print rows of model_leaderboard, with a table for each set of conditions."""
     boards = [list(board) for _, board in groupby(rows, key=lambda row: row["board"])]
     for board in boards:
         _print_board(board)
     if len(boards) > 1:
         click.echo(
-            "\nThese boards differ in tasks, rules, data or limits, so compare only within one.\n"
+            "\nThese leaderboards differ in tasks, rules, data or limits, so compare models only "
+            "within one.\n"
             "`surfcast compare` pairs the tasks that two models share."
         )
     _print_warnings(rows)
@@ -162,7 +163,7 @@ def print_endings(row: Row) -> None:
 
 
 def print_differences(a: str, b: str, rows: Sequence[Row]) -> None:
-    """Print the rows of model_difference for the models or runs `a` and `b`."""
+    """Print the rows of model_difference for the models or evaluations `a` and `b`."""
     click.secho(printable(f"A: {a}") + "\n" + printable(f"B: {b}"), bold=True)
     for row in rows:
         sides = [

@@ -1,21 +1,32 @@
-"""Progress on standard error: bars on a terminal, and elsewhere a line now and then."""
+"""Progress on standard error: bars on a terminal, and elsewhere a line now and then.
+
+It travels through a log, so that a step which nobody asked for, such as building the demo archive,
+can report too. Only the command line shows that log.
+"""
 
 import logging
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
 
-from surfcast.progress import PROGRESS_LOG, log_progress
+from surfcast.contract import Progress
 from surfcast.text import printable
 
 if TYPE_CHECKING:
-    from rich.progress import Progress, TaskID
+    from rich.progress import Progress as Bars
+    from rich.progress import TaskID
 
 _LOG_EVERY_SECONDS = 5.0
+# Each record's arguments are a label, the steps done and the steps in all.
+_PROGRESS_LOG = logging.getLogger("surfcast.progress")
+
+
+def log_progress(label: str, done: int, total: int) -> None:
+    _PROGRESS_LOG.debug("%s %d/%d", label, done, total)
 
 
 class _Display(logging.Handler):
@@ -27,7 +38,7 @@ class _Display(logging.Handler):
         self._next_line_at: dict[str, float] = {}
 
     @cached_property
-    def _bars(self) -> "Progress":
+    def _bars(self) -> "Bars":
         from rich import progress
         from rich.console import Console
 
@@ -79,15 +90,15 @@ _display = _Display()
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """Show what is given to `log_progress`, and leave no bar behind."""
-    PROGRESS_LOG.setLevel(logging.DEBUG)
-    PROGRESS_LOG.propagate = False
-    PROGRESS_LOG.handlers = [_display]
+    _PROGRESS_LOG.setLevel(logging.DEBUG)
+    _PROGRESS_LOG.propagate = False
+    _PROGRESS_LOG.handlers = [_display]
     with closing(_display):
         yield
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+def progress(label: str) -> Iterator[Progress]:
     """A callback for (done, total)."""
     try:
         yield partial(log_progress, label)

@@ -1,24 +1,35 @@
-"""Help for someone who is writing a forecaster."""
+"""Help for someone who is writing a program: a starter, a run's inputs, and ungraded runs."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterable
 from datetime import datetime
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from surfcast.contract import ENTRY_POINT, GuidanceKind, parse_issue_time
+from surfcast.contract import ENTRY_POINT, GuidanceKind, Progress, parse_issue_time
 from surfcast.errors import InputError, explaining_shortages, host_fault
-from surfcast.forecasters.grade import Progress, options_for, require_program, several, started
+from surfcast.folders import draft_folder, require_free
+from surfcast.forecasters.built_ins import SOURCE_FOLDER
+from surfcast.forecasters.submissions import ReadyPrograms, require_program
 from surfcast.locate import PathLike, archive_to_use, require_spots, require_task_name
-from surfcast.names import parse_world_name
+from surfcast.names import one_or_many, parse_world_name
 from surfcast.sandbox import RunOptions
 
 if TYPE_CHECKING:
     from surfcast.grading.forecasts import Forecast, ForecastTable
 
-_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+def _file_to_write(given: PathLike, *suffixes: str) -> Path:
+    path = Path(given).expanduser()
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"Cannot write {path}. Give it one of the endings {', '.join(suffixes)}.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Make it first.")
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}, because it is a folder. Name a file.")
+    return path
 
 
 def _make_folder(folder: Path) -> None:
@@ -31,12 +42,12 @@ def _make_folder(folder: Path) -> None:
 
 def new(folder: PathLike) -> Path:
     """Write a starter program that passes the checks. Returns its forecast.py."""
-    path = Path(folder, ENTRY_POINT)
+    path = Path(folder, ENTRY_POINT).expanduser()
     if path.exists():
         raise InputError(f"{path} already exists. Name another folder.")
     _make_folder(path.parent)
     with explaining_shortages(folder):
-        path.write_bytes((resources.files("surfcast") / "programs" / "starter.py").read_bytes())
+        shutil.copyfile(SOURCE_FOLDER / "starter.py", path)
     return path
 
 
@@ -64,9 +75,8 @@ def write_inputs(
     """Write the input folder of one run into a new or empty folder. Returns its guidance's kind."""
     from surfcast.grading.forecasts import write_issue_folder
 
-    target = Path(folder)
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(f"{target} is not an empty folder. Name another, or remove it.")
+    target = Path(folder).expanduser()
+    require_free(target)
     path, instant, kind = _plan_run(db, spot, issue_time, guidance)
     _make_folder(target)
     write_issue_folder(path, target, instant, kind)
@@ -90,28 +100,19 @@ def forecast(
     from surfcast.grading.forecasts import run_once
 
     require_program(program)
-    if plot and (Path(plot).suffix.lower() not in _PLOT_SUFFIXES or not Path(plot).parent.is_dir()):
-        raise InputError(f"Cannot plot to {plot}. Name a .png, .svg or .pdf in an existing folder.")
+    plot_file = _file_to_write(plot, ".png", ".svg", ".pdf") if plot else None
     path, instant, kind = _plan_run(db, spot, issue_time, guidance)
-    with started([program], path, options_for([program], options)) as ([submission], executor):
-        result = run_once(path, executor, submission, spot, instant, kind)
-    if plot:
+    with ReadyPrograms([program], path, options) as programs:
+        [submission] = programs.for_archive
+        result = run_once(path, programs.executor, submission, spot, instant, kind)
+    if plot_file:
         from surfcast.forecasters.forecast_plot import plot_forecast
 
-        plot_forecast(result, Path(plot))
+        plot_forecast(result, plot_file)
     return result
 
 
-def _require_table_file(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".parquet") or not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}. Name a .csv or .parquet in an existing folder.")
-    if path.exists():
-        raise InputError(f"{path} already exists, and may hold forecasts. Name a new file.")
-
-
 def _write_table(table: ForecastTable, path: Path) -> None:
-    from surfcast.folders import draft_folder
-
     with explaining_shortages(path), draft_folder(path.parent) as folder:
         frame, draft = table.to_polars(), folder / "draft"
         if path.suffix.lower() == ".csv":
@@ -124,8 +125,8 @@ def _write_table(table: ForecastTable, path: Path) -> None:
 def forecast_table(
     program: PathLike,
     *,
-    spots: str | Sequence[str] = (),
-    issue_times: datetime | str | Sequence[datetime | str] = (),
+    spots: str | Iterable[str] = (),
+    issue_times: datetime | str | Iterable[datetime | str] = (),
     task: str | None = None,
     output: PathLike | None = None,
     db: PathLike | None = None,
@@ -143,25 +144,35 @@ def forecast_table(
     from surfcast.grading.tasks import Backtest, TaskBook, choose_guidance, plan_task
 
     require_program(program)
-    slugs = tuple(sorted(set(several(spots))))
-    times = tuple(sorted(set(map(parse_issue_time, several(issue_times)))))
-    if bool(slugs) != bool(times) or bool(slugs) == bool(task):
-        raise InputError("Give --spot with --issue-time or with --from and --to, or else --task.")
+    slugs = tuple(sorted(set(one_or_many(spots))))
+    times = tuple(sorted(set(map(parse_issue_time, one_or_many(issue_times)))))
+    is_task_alone = task and not slugs and not times
+    is_spots_and_times = slugs and times and not task
+    if not (is_task_alone or is_spots_and_times):
+        raise InputError(
+            "Say which runs to make in one of three ways: --spot with --issue-time, --spot with "
+            "--from and --to, or --task alone."
+        )
     require_spots(slugs, db)
     if task:
         require_task_name(task, db)
         if parse_world_name(task):
-            raise InputError(f"{task} has its own ocean, so no archive could score it. Grade it.")
-    if output:
-        _require_table_file(Path(output).expanduser())
+            raise InputError(
+                f"{task} is a world, whose observations are not in the archive, so a table of its "
+                "forecasts could not be scored. Use `surfcast grade` for it."
+            )
+    table_file = _file_to_write(output, ".csv", ".parquet") if output else None
+    if table_file and table_file.exists():
+        raise InputError(f"{table_file} already exists, and may hold forecasts. Name a new file.")
     path = archive_to_use(db)
     with archive.reading(path) as connection:
         if task:
             backtest = plan_task(connection, TaskBook(connection).named(task), guidance)
         else:
             backtest = Backtest(slugs, times, choose_guidance(connection, slugs, times, guidance))
-    with started([program], path, options_for([program], options)) as ([submission], executor):
-        table = run_many(path, executor, submission, backtest, progress)
-    if output and table.hours.num_rows:
-        _write_table(table, Path(output).expanduser())
+    with ReadyPrograms([program], path, options) as programs:
+        [submission] = programs.for_archive
+        table = run_many(path, programs.executor, submission, backtest, progress)
+    if table_file and table.hours.num_rows:
+        _write_table(table, table_file)
     return table

@@ -1,4 +1,8 @@
-"""What the reward's scale means on an archive: every built-in program, through the grader."""
+"""What the reward's scale means on an archive: every built-in program, through the grader.
+
+The programs make a ladder, from the least informed to the most, and each is a rung. All are graded
+on one pooled backtest, whose runs span the train year, and then on some ordinary tasks.
+"""
 
 import random
 from collections.abc import Sequence
@@ -20,12 +24,13 @@ from surfcast.contract import (
     MIXED_TASK_RULES,
     DataKind,
     GuidanceKind,
+    Progress,
     format_time,
 )
 from surfcast.errors import InputError
 from surfcast.forecasters.built_ins import BUILT_INS
 from surfcast.forecasters.cache import cached_program
-from surfcast.forecasters.grade import Progress, started
+from surfcast.forecasters.submissions import ReadyPrograms
 from surfcast.grading.draws import SpotData, shuffled, why_no_task
 from surfcast.grading.grader import Grader
 from surfcast.grading.results import Grade
@@ -52,7 +57,7 @@ class LeadErrors:
 
 
 @dataclass(frozen=True)
-class Spread:
+class SkillOverTasks:
     """A program's forecast skill over whole tasks. `sd` is None for a single task."""
 
     mean: float
@@ -73,12 +78,12 @@ class Rung:
     channels: dict[str, float]
     # What forecast skill would be if runs were scored one by one. The rules pool them instead.
     skill_averaged_per_run: float
-    over_tasks: Spread | None
+    over_tasks: SkillOverTasks | None
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """`crossover` is from the pooled backtest, and its program is the top rung."""
+    """Every built-in program's results. `spots` and `issue_times` are the pooled backtest's."""
 
     data: DataKind
     guidance: GuidanceKind
@@ -87,6 +92,7 @@ class Calibration:
     # Each task, and the kind of guidance that it used.
     tasks: dict[str, GuidanceKind]
     ladder: Sequence[Rung]
+    # The top rung's errors by lead, which show where guidance overtakes persistence.
     crossover: Sequence[LeadErrors]
     rules: str = DEFAULT_RULES
 
@@ -155,8 +161,9 @@ def plan_ladder(
             f"Calibration takes guidance and observations from {archive.years(connection).train}, "
             f"and this archive has too few. {book.what_would_give_tasks()}"
         )
-    middles = [shared[len(shared) * (2 * i + 1) // (2 * ISSUE_TIMES)] for i in range(ISSUE_TIMES)]
-    issue_times = tuple(EPOCH + timedelta(hours=hour) for hour in middles)
+    # The hours are cut into equal parts, and the middle of each is taken.
+    middles = [len(shared) * (2 * part + 1) // (2 * ISSUE_TIMES) for part in range(ISSUE_TIMES)]
+    issue_times = tuple(EPOCH + timedelta(hours=shared[index]) for index in middles)
 
     published = map(book.named, _task_names(quarters)[:task_count])
     tasks = book.in_split("train", mixed) if mixed else published
@@ -194,7 +201,7 @@ def _rung(connection: Connection, pooled: Grade, *on_tasks: Grade) -> Rung:
         pooled.forecast_skill,
         {name: channel.skill for name, channel in pooled.channels.items()},
         skill_averaged_per_run(connection, pooled.grade_id),
-        Spread(fmean(skills), sd, min(skills), max(skills)) if skills else None,
+        SkillOverTasks(fmean(skills), sd, min(skills), max(skills)) if skills else None,
     )
 
 
@@ -213,22 +220,23 @@ def calibrate(
     The grades are recorded like any others. `progress` gets (grades done, grades in all).
     """
     if tasks < 0:
-        raise InputError("The number of tasks cannot be negative.")
+        raise InputError(f"Cannot grade {tasks} tasks. Give 0 or more.")
     rules = rules or (MIXED_TASK_RULES if mixed else DEFAULT_RULES)
     path = archive_to_record_in(db)
     with archive.reading(path) as connection:
         read_rules(connection, rules)
         pooled, on_tasks = plan_ladder(connection, tasks, mixed)
-    # Folders, not names, so that a file in the working directory cannot stand in for a rung.
+    # Folders, not names, so that a file in the working directory cannot replace a built-in.
     folders = [cached_program(name, path) for name in BUILT_INS]
     trusting = replace(options or RunOptions(), require_isolation=False)
 
     grades: dict[str, list[Grade]] = {name: [] for name in BUILT_INS}
     with (
-        started(folders, path, trusting) as (submissions, executor),
-        closing(Grader(path, executor, rules)) as grader,
+        ReadyPrograms(folders, path, trusting) as programs,
+        closing(Grader(path, programs.executor, rules)) as grader,
     ):
-        named = [replace(copy, name=name) for copy, name in zip(submissions, grades, strict=True)]
+        copies = zip(programs.for_archive, BUILT_INS, strict=True)
+        named = [replace(copy, name=name) for copy, name in copies]
         backtests = [pooled, *on_tasks]
         results = (grade for backtest in backtests for grade in grader.grade(named, backtest))
         for done, grade in enumerate(results, start=1):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import logging
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import astuple, fields
+from dataclasses import fields
 from datetime import datetime
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ import click
 from surfcast.console.options import (
     data_task_option,
     db_option,
+    episode_run_options,
     format_option,
     guidance_option,
     json_option,
@@ -25,40 +27,37 @@ from surfcast.console.options import (
     level_option,
     mixed_option,
     rules_option,
-    run_options,
     split_option,
     together,
     world_key_option,
 )
 from surfcast.console.scorecard import (
-    HINDSIGHT_NOTE,
     print_changes,
     print_conformance,
     print_first_failure,
     print_grade,
     print_program_stderr,
-    print_table,
 )
-from surfcast.console.tables import print_rows, table_lines
+from surfcast.console.tables import print_rows
 from surfcast.console.terminal import progress
-from surfcast.contract import GuidanceKind, format_time, parse_issue_time
+from surfcast.contract import GuidanceKind, isolation_is_required, parse_issue_time
 from surfcast.errors import InputError, ProgramError
+from surfcast.forecasters.printing import print_calibration, print_forecast, print_forecast_table
 from surfcast.ranges import time_range
 from surfcast.text import printable
 
 if TYPE_CHECKING:
-    from surfcast.forecasters.calibrate import Calibration
-    from surfcast.grading.forecasts import Forecast, ForecastTable
     from surfcast.grading.results import Grade
 
-# The runs of a backtest of one's own choosing.
-_runs_options = together(
+_Command = Callable[..., None]
+
+_SPOT_AND_TIME_OPTIONS = together(
     click.option(
         "--spot",
         "spots",
         multiple=True,
         metavar="SLUG",
-        help="Run the program for this spot. It may be repeated.",
+        help="Run the program for this spot, such as ehukai. It may be repeated.",
     ),
     click.option(
         "--issue-time",
@@ -68,12 +67,14 @@ _runs_options = together(
         help="Run the program for this issue time, such as 2025-01-15T18:00:00Z or now. It may be "
         "repeated.",
     ),
-    click.option("--from", "start", metavar="TIME", help="Start a range of issue times here."),
+    click.option(
+        "--from", "start", metavar="TIME", help="Start a range of issue times at this time or date."
+    ),
     click.option(
         "--to",
         "end",
         metavar="TIME",
-        help="End the range of issue times here, and include this one.",
+        help="End the range of issue times at this time or date, which is included.",
     ),
     click.option(
         "--every",
@@ -83,15 +84,47 @@ _runs_options = together(
 )
 
 
-def _take_issue_times(given: dict[str, Any]) -> list[datetime]:
-    """Remove --issue-time, --from, --to and --every from `given`, and return the times meant."""
-    start, end, every = given.pop("start"), given.pop("end"), given.pop("every")
-    if (start or end or every) and not (start and end):
-        raise InputError("A range of issue times needs both --from and --to.")
-    issue_times = [parse_issue_time(text) for text in given.pop("issue_times")]
-    if start:
-        issue_times += time_range(start, end, every or "1d")
-    return issue_times
+_ISOLATION_OPTION = click.option(
+    "--require-isolation/--no-require-isolation",
+    default=isolation_is_required,
+    help="Refuse to run a program where the kernel cannot confine it. Switch this off only for "
+    "code that you trust. [default: refuse, unless $SURFCAST_REQUIRE_ISOLATION is 0]",
+)
+
+
+def _with_spots_and_times(command: _Command) -> _Command:
+    """Add the options that choose runs. The command is given `spots` and all the `issue_times`."""
+
+    @wraps(command)
+    def with_range_listed(
+        issue_times: tuple[str, ...],
+        start: str | None,
+        end: str | None,
+        every: str | None,
+        **others: Any,
+    ) -> None:
+        instants = [parse_issue_time(text) for text in issue_times]
+        if start and end:
+            instants += time_range(start, end, every or "1d")
+        elif start or end or every:
+            raise InputError("A range of issue times needs both --from and --to.")
+        command(issue_times=instants, **others)
+
+    return _SPOT_AND_TIME_OPTIONS(with_range_listed)
+
+
+def _with_run_options(command: _Command) -> _Command:
+    """Add the options of how programs are run. The command is given them as one, `options`."""
+
+    @wraps(command)
+    def with_options_gathered(**given: Any) -> None:
+        from surfcast.sandbox import RunOptions
+
+        names = [field.name for field in fields(RunOptions) if field.name in given]
+        options = RunOptions(**{name: given.pop(name) for name in names})
+        command(options=options, **given)
+
+    return episode_run_options(_ISOLATION_OPTION(with_options_gathered))
 
 
 @click.command("grade")
@@ -102,13 +135,13 @@ def _take_issue_times(given: dict[str, Any]) -> list[datetime]:
     "tasks",
     multiple=True,
     metavar="ID",
-    help="Grade the program on this task. It may be repeated.",
+    help="Grade the program on this task, such as test_ehukai_q1. It may be repeated.",
 )
 @split_option
 @mixed_option
 @level_option
 @world_key_option
-@_runs_options
+@_with_spots_and_times
 @guidance_option
 @rules_option
 @label_option
@@ -119,38 +152,19 @@ def _take_issue_times(given: dict[str, Any]) -> list[datetime]:
     is_flag=True,
     help="Grade the program again each time that it is saved, and show what changed.",
 )
-@run_options
-def grade_command(
-    programs: tuple[str, ...],
-    db: Path | None,
-    label: str | None,
-    lean: bool,
-    as_json: bool,
-    watch: bool,
-    **given: Any,
-) -> None:
+@_with_run_options
+def grade_command(programs: tuple[str, ...], as_json: bool, watch: bool, **settings: Any) -> None:
     """Grade each PROGRAM, a path or a built-in name, and record its reward.
 
-    With no choice of runs, a default train task is graded. Several grades print as JSON Lines
-    under --json.
+    If no option chooses the runs, one task of the train split is graded. With --json, each grade
+    is printed on a line of its own.
     """
-    from surfcast.forecasters.grade import Selection, grade_selection
-    from surfcast.sandbox import RunOptions
+    from surfcast.forecasters.grade import grade_many
 
-    given["issue_times"] = _take_issue_times(given)
-    selection = Selection(**{field.name: given.pop(field.name) for field in fields(Selection)})
     try:
         with progress("Running") as report:
-            grades = grade_selection(
-                programs,
-                selection,
-                db=db,
-                options=RunOptions(**given),
-                progress=report,
-                watch=watch,
-                lean=lean,
-                label=label,
-                with_previous=not as_json,
+            grades = grade_many(
+                programs, progress=report, watch=watch, with_previous=not as_json, **settings
             )
             with closing(grades):
                 _print_grades(grades, as_json, watch)
@@ -191,16 +205,13 @@ def new_command(folder: Path) -> None:
 @db_option
 @rules_option
 @json_option
-@run_options
-def check_command(
-    program: str, db: Path | None, rules: str | None, as_json: bool, **running: Any
-) -> None:
-    """Run the conformance checks on PROGRAM, a path or a built-in name."""
+@_with_run_options
+def check_command(program: str, as_json: bool, **settings: Any) -> None:
+    """Run the checks on PROGRAM, a path or a built-in name. Nothing is recorded."""
     from surfcast.forecasters.grade import check
-    from surfcast.sandbox import RunOptions
 
     with progress("Running") as report:
-        result = check(program, db=db, rules=rules, options=RunOptions(**running), progress=report)
+        result = check(program, progress=report, **settings)
     print_first_failure(result.first_failure)
     if as_json:
         click.echo(json.dumps(result.to_dict()))
@@ -208,92 +219,64 @@ def check_command(
         print_conformance(result)
 
 
-def _print_one(result: Forecast, as_json: bool) -> None:
-    print_program_stderr(result.stderr)
-    spot, issued = result.spot, format_time(result.issue_time)
-    hours = [{**hour, "time": format_time(hour["time"])} for hour in result.hours]
-    if as_json:
-        labels = {"data": result.data, "guidance": result.guidance}
-        click.echo(json.dumps({"spot": spot, "issue_time": issued, **labels, "hours": hours}))
-    else:
-        click.echo(f"{spot}, issued {issued} ({result.data} data, {result.guidance} guidance)\n")
-        rows = [list(hour.values()) for hour in hours]
-        click.echo("\n".join(table_lines(list(hours[0]), rows, decimals=2)))
-
-
-def _print_many(table: ForecastTable, output: Path | None, as_json: bool) -> None:
-    if not output:
-        rows = table.to_rows()
-        print_rows(rows.columns, rows.rows, "json" if as_json else "csv")
-    elif count := table.hours.num_rows:
-        said = printable(f"Wrote {count:,} hours. `surfcast score {output}` scores them.")
-        click.echo(json.dumps({"file": str(output), "hours": count}) if as_json else said)
-    if table.failures:
-        first, *rest = table.failures
-        others = f" So did {len(rest):,} more." if rest else ""
-        raise ProgramError(f"{first}{others} Failed runs are left out.", first.stderr)
-
-
 @click.command("forecast")
 @click.argument("program")
-@_runs_options
-@click.option("--task", metavar="ID", help="Make this task's runs.")
+@_with_spots_and_times
+@click.option("--task", metavar="ID", help="Run the program for each of this task's runs.")
 @click.option(
     "-o",
     "--output",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Write the table that `score` reads, as .csv or .parquet.",
+    help="Write the forecasts in this new .csv or .parquet file, for `surfcast score`.",
 )
 @click.option(
     "--plot",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Draw one run against what happened, as .png, .svg or .pdf.",
+    help="Draw one run against what happened, in this .png, .svg or .pdf file.",
 )
 @db_option
 @guidance_option
 @json_option
-@run_options
+@_with_run_options
 def forecast_command(
     program: str,
     spots: tuple[str, ...],
+    issue_times: list[datetime],
     task: str | None,
     output: Path | None,
     plot: Path | None,
     as_json: bool,
-    **given: Any,
+    **settings: Any,
 ) -> None:
     """Run PROGRAM and print its forecasts. Nothing is recorded.
 
-    Several runs print as CSV.
+    Choose the runs with --spot and --issue-time, with --spot, --from and --to, or with --task.
+    Several runs are printed as CSV.
     """
     from surfcast.forecasters.authoring import forecast, forecast_table
-    from surfcast.sandbox import RunOptions
 
-    times = _take_issue_times(given)
-    shared = {name: given.pop(name) for name in ("db", "guidance")}
-    shared["options"] = RunOptions(**given)
-    is_one = len(spots) == len(times) == 1 and not task
+    is_one = len(spots) == len(issue_times) == 1 and not task
     if plot and not is_one:
         raise InputError("--plot draws one run. Give one --spot and one --issue-time.")
     try:
         if is_one and (plot or not output):
-            one = forecast(program, spot=spots[0], issue_time=times[0], plot=plot, **shared)
+            one = forecast(program, spot=spots[0], issue_time=issue_times[0], plot=plot, **settings)
             if not output:
-                _print_one(one, as_json)
+                print_forecast(one, as_json)
                 return
         with progress("Issue times") as report:
             table = forecast_table(
                 program,
                 spots=spots,
-                issue_times=times,
+                issue_times=issue_times,
                 task=task,
                 output=output,
                 progress=report,
-                **shared,
+                **settings,
             )
-        _print_many(table, output, as_json)
+        print_forecast_table(table, output, as_json)
     except ProgramError as error:
         print_program_stderr(error.stderr)
         raise
@@ -339,8 +322,8 @@ def fit_command(
 ) -> None:
     """Fit a built-in PROGRAM, such as reference or tuned, and write it out.
 
-    The fit sees only what `surfcast export` writes. DIR becomes an ordinary submission, with its
-    coefficients beside it, to read, change and grade.
+    The fit sees only what `surfcast export` writes. DIR becomes an ordinary program, with its
+    fitted numbers beside it, to read, change and grade.
     """
     from surfcast.forecasters.fit import fit
 
@@ -375,7 +358,10 @@ def tasks_command(
     redraw: bool,
     seed: int | None,
 ) -> None:
-    """List the tasks that the archive can grade, and store their draws."""
+    """List the tasks that the archive can grade.
+
+    The runs that are drawn for each are stored, so that new data does not change them.
+    """
     from surfcast.forecasters.tasks import tasks
 
     rows = [
@@ -383,45 +369,6 @@ def tasks_command(
         for task in tasks(db, split=split, mixed=mixed, redraw=redraw, seed=seed)
     ]
     print_rows(("task", "split", "spot", "quarter", "spots", "issue_times"), rows, output_format)
-
-
-def _print_calibration(result: Calibration) -> None:
-    ladder, year = result.ladder, result.issue_times[0].year
-    labels = f"({result.data} data, {result.guidance} guidance)"
-    runs = f"{len(result.spots)} spots x {len(result.issue_times)} issue times in {year}"
-    click.echo(f"{runs}, under rules {result.rules}")
-    click.echo(", ".join(result.spots))
-    print_table(
-        f"The ladder {labels}",
-        ("program", "reward", "software", "skill", *ladder[0].channels),
-        [
-            (rung.program, rung.reward, rung.software, rung.forecast_skill, *rung.channels.values())
-            for rung in ladder
-        ],
-    )
-    if result.tasks:
-        kinds = " and ".join(sorted(set(result.tasks.values())))
-        print_table(
-            f"Forecast skill over {len(result.tasks)} tasks ({result.data} data, {kinds} guidance)",
-            ("program", "mean", "sd", "lowest", "highest"),
-            [(rung.program, *astuple(rung.over_tasks)) for rung in ladder if rung.over_tasks],
-        )
-    print_table(
-        f"What averaging per run would pay {labels}",
-        ("program", "pooled, as graded", "averaged per run"),
-        [(rung.program, rung.forecast_skill, rung.skill_averaged_per_run) for rung in ladder],
-    )
-    if result.crossover:
-        print_table(
-            f"Height error by lead, in metres {labels}",
-            ("lead (h)", "pairs", "persistence", "guidance", ladder[-1].program),
-            [
-                (f"{span.first_lead_h}-{span.last_lead_h}", *astuple(span)[2:])
-                for span in result.crossover
-            ],
-        )
-    if "hindsight" in (result.guidance, *result.tasks.values()):
-        click.echo(f"\n{HINDSIGHT_NOTE}")
 
 
 @click.command("calibrate")
@@ -437,31 +384,21 @@ def _print_calibration(result: Calibration) -> None:
 @rules_option
 @db_option
 @json_option
-@run_options
-def calibrate_command(
-    tasks: int, mixed: int, rules: str | None, db: Path | None, as_json: bool, **running: Any
-) -> None:
+@_with_run_options
+def calibrate_command(as_json: bool, **settings: Any) -> None:
     """Show what rewards mean on this archive, by grading every built-in program.
 
-    The ladder runs from constant to tuned, on 8 spots x 8 issue times of the train year. The
+    Each is graded on the same 8 spots at 8 issue times of the train year, and on a few tasks. The
     programs are fitted on first use, and their grades are recorded.
     """
     from surfcast.forecasters.calibrate import calibrate
-    from surfcast.sandbox import RunOptions
 
     with progress("Grading") as report:
-        result = calibrate(
-            db,
-            tasks=tasks,
-            mixed=mixed,
-            rules=rules,
-            options=RunOptions(**running),
-            progress=report,
-        )
+        result = calibrate(progress=report, **settings)
     if as_json:
         click.echo(json.dumps(result.to_dict()))
     else:
-        _print_calibration(result)
+        print_calibration(result)
 
 
 COMMANDS = [

@@ -1,17 +1,18 @@
 """One forecast, drawn against both baselines and what happened."""
 
-import cmath
 import math
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MultipleLocator
 
 from surfcast.contract import HORIZON_HOURS, format_time
 from surfcast.grading.forecasts import Forecast
+from surfcast.programs.formulas import mean_direction_deg, turn_deg
 
 _HISTORY_SHOWN_HOURS = 48
 _PANELS = {
@@ -30,9 +31,8 @@ def _or_nan(value: float | None) -> float:
 
 def _unwrapper(directions_deg: Sequence[float]) -> Callable[[float | None], float]:
     """Moves a direction by whole turns to lie near these, so the axis runs on through north."""
-    resultant = sum(cmath.rect(1, math.radians(degrees)) for degrees in directions_deg)
-    middle = math.degrees(cmath.phase(resultant))
-    return lambda degrees: middle + (_or_nan(degrees) - middle + 180) % 360 - 180
+    middle_deg = float(mean_direction_deg(np.array(directions_deg)))
+    return lambda degrees: middle_deg + float(turn_deg(_or_nan(degrees), middle_deg))
 
 
 def _draw_channel(axes: Axes, forecast: Forecast, channel: str) -> None:

@@ -22,7 +22,11 @@ def _store_new(path: Path, drawn: list[Task]) -> None:
                 "where task not in (select task from main.task_runs)"
             )
     except ArchiveBusyError:
-        logger.warning("%s is open elsewhere, so new draws were not stored.", path)
+        logger.warning(
+            "%s is open elsewhere, so the new tasks' runs were not stored. They are drawn again "
+            "when they are next used.",
+            path,
+        )
 
 
 def _replace(path: Path, splits: list[str], mixed: int, drawn: list[Task]) -> None:
@@ -31,11 +35,11 @@ def _replace(path: Path, splits: list[str], mixed: int, drawn: list[Task]) -> No
     Every published draw of the splits is deleted, since some may no longer be drawable. Mixed draws
     are deleted only where they are replaced.
     """
-    names = [task.name for task in drawn]
-    doomed = f"list_contains({names}, task)" if mixed else "not contains(task, '_mixed_')"
+    names = ", ".join(literal(task.name) for task in drawn)
+    is_replaced = f"list_contains([{names}], task)" if mixed else "not contains(task, '_mixed_')"
     with archive.writing(path) as connection:
         connection.execute(
-            f"delete from main.task_runs where {doomed} "
+            f"delete from main.task_runs where {is_replaced} "
             f"and split_part(task, '_', 1) in ({', '.join(map(literal, splits))})"
         )
         if drawn:
@@ -58,9 +62,12 @@ def tasks(
     if split:
         require_split(split)
     if seed is not None and not redraw:
-        raise InputError("Stored draws keep their seed. Add --redraw to replace them.")
+        raise InputError(
+            "--seed does not change the tasks that are already stored. Add --redraw to draw their "
+            "runs again from that seed."
+        )
     if not 0 <= (seed or 0) < 2**63:
-        raise InputError("The seed must be a whole number from 0 to 2^63 - 1.")
+        raise InputError(f"The seed {seed} cannot be used. Give a whole number from 0 to 2^63 - 1.")
     splits = [split] if split else list(SPLIT_YEARS)
     path = archive_to_use(db)
     with archive.reading(path) as connection:
@@ -69,9 +76,10 @@ def tasks(
         if not found:
             which = f"{split} task" if split else "tasks"
             logger.warning("This archive has no %s. %s", which, book.what_would_give_tasks())
-        stored = set(connection.execute("select distinct task from main.task_runs").fetchall())
+        rows = connection.execute("select distinct task from main.task_runs").fetchall()
+    stored = {name for (name,) in rows}
     if redraw:
         _replace(path, splits, mixed, found)
-    elif new := [task for task in found if (task.name,) not in stored]:
+    elif new := [task for task in found if task.name not in stored]:
         _store_new(path, new)
     return found

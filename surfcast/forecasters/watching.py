@@ -18,10 +18,11 @@ import watchfiles
 
 from surfcast.archive.connect import file_stamp
 from surfcast.errors import HostError, SurfCastError
-from surfcast.forecasters.grade import Progress, Selection
+from surfcast.forecasters.grade import GradeRequest
+from surfcast.forecasters.submissions import copy_of_own
 from surfcast.grading.grader import Grader
 from surfcast.grading.results import Grade
-from surfcast.sandbox import Executor, snapshot
+from surfcast.sandbox import RunOptions
 from surfcast.sandbox.submission import CLUTTER_NAMES, DOWNLOADS_NAME
 
 # An editor saves in several steps, so a save is over once the files have been still for this long.
@@ -80,7 +81,7 @@ class Saves:
     def _watch_folder(self) -> None:
         batches = watchfiles.watch(
             self._folder,
-            watch_filter=self._counts,
+            watch_filter=self._is_a_save,
             recursive=self._is_folder,
             step=_STILL_MS,
             stop_event=self._closed,
@@ -96,7 +97,7 @@ class Saves:
                 if any(Path(name) == self._folder for _, name in changes):
                     return
 
-    def _counts(self, change: watchfiles.Change, name: str) -> bool:
+    def _is_a_save(self, change: watchfiles.Change, name: str) -> bool:
         path = Path(name)
         if change == watchfiles.Change.modified and path.is_dir() and path != self._folder:
             return False
@@ -113,10 +114,14 @@ class Saves:
 
     def _is_ignored(self, path: Path) -> bool:
         name = path.name
-        is_editors = name.startswith((".", "#")) or name.endswith("~")
-        is_archives = path.parent == self._db.parent and f"{name}.".startswith(f"{self._db.name}.")
-        is_clutter = name in (*CLUTTER_NAMES, DOWNLOADS_NAME)
-        return is_editors or is_archives or is_clutter or os.path.lexists(path / "pyvenv.cfg")
+        is_hidden_or_backup = name.startswith((".", "#")) or name.endswith("~")
+        is_named_like_archive = name == self._db.name or name.startswith(f"{self._db.name}.")
+        return (
+            is_hidden_or_backup
+            or (is_named_like_archive and path.parent == self._db.parent)
+            or name in (*CLUTTER_NAMES, DOWNLOADS_NAME)
+            or os.path.lexists(path / "pyvenv.cfg")
+        )
 
 
 def _is_our_output(path: Path) -> bool:
@@ -128,52 +133,46 @@ def _is_our_output(path: Path) -> bool:
 
 
 class _SavedAgainError(Exception):
-    pass
+    """Stops a grade of a program that has since been saved again."""
 
 
-def grade_each_save(
-    program: Path,
-    name: str,
-    db: Path,
-    executor: Executor,
-    selection: Selection,
-    progress: Progress | None,
-    lean: bool = False,
-) -> Iterator[Grade]:
+def grade_each_save(request: GradeRequest, db: Path) -> Iterator[Grade]:
     """Yield grades for ever. A mistake in the request raises, and later faults are only logged."""
+    [program] = request.programs
 
     def report(done: int, total: int) -> None:
         if done < total and saves.happened():
             raise _SavedAgainError
-        if progress:
-            progress(done, total)
+        if request.progress:
+            request.progress(done, total)
 
     with (
-        closing(Saves(program, db)) as saves,
-        closing(Grader(db, executor, selection.rules, records_behind=True, lean=lean)) as grader,
+        # A later save may import any library, so all are warmed.
+        (request.options or RunOptions()).open() as executor,
+        closing(Saves(Path(program), db)) as saves,
+        closing(
+            Grader(db, executor, request.rules, records_behind=True, lean=request.lean)
+        ) as grader,
     ):
-        backtests, planned_at = list(selection.backtests(db, grader.reading)), file_stamp(db)
+        backtests, planned_at = list(request.backtests(db, grader.reading)), file_stamp(db)
         while True:
             try:
                 if planned_at != file_stamp(db):
-                    backtests = list(selection.backtests(db, grader.reading))
-                saved = snapshot(
-                    program, executor.limits, lambda: selection.first_withheld_year(db)
-                )
-                with suppress(_SavedAgainError), saved as submission:
+                    backtests = list(request.backtests(db, grader.reading))
+                saved = copy_of_own(program, db, executor.limits, request.tasks)
+                with suppress(_SavedAgainError), saved as copy:
+                    named = replace(copy, name=request.label or copy.name)
                     for backtest in backtests:
-                        yield from grader.grade([replace(submission, name=name)], backtest, report)
-                # A snapshot may look into the archive, which must not be open then.
+                        yield from grader.grade([named], backtest, report)
+                # The next copy may look into the archive, which must not be open then.
                 grader.finish_recording()
-                backtests, planned_at = (
-                    list(selection.backtests(db, grader.reading)),
-                    file_stamp(db),
-                )
-                # Its folders stay for as long as this variable holds it.
+                # Get ready for the next save while the user edits.
+                backtests, planned_at = list(request.backtests(db, grader.reading)), file_stamp(db)
+                # The prepared folders stay for as long as this variable holds them.
                 _prepared = grader.prepare(backtests[0])
             except SurfCastError as error:
                 logger.warning("%s", error)
                 grader.finish_recording()
             if not saves.happened():
-                logger.info("Watching %s for a save. Ctrl-C stops.", name)
+                logger.info("Watching %s for a save. Ctrl-C stops.", request.label or program)
             saves.wait()

@@ -8,4 +8,5 @@
     recording.py   putting the record in the archive
 
 `forecasts.py` stages and runs with no scoring, and `tables.py` scores with no runs.
+`reward_formula.py` explains a reward, and `usable_years.py` an archive that has no tasks.
 """

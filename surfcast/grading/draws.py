@@ -77,8 +77,9 @@ def read_quarter_of(connection: Connection, year: int, quarter: int | None) -> d
     horizon = timedelta(hours=HORIZON_HOURS)
     first_quarter, last_quarter = quarter or 1, quarter or 4
     first = datetime(year, 3 * first_quarter - 2, 1, tzinfo=UTC)
-    end = datetime(year + last_quarter // 4, 3 * last_quarter % 12 + 1, 1, tzinfo=UTC)
-    last = min(end, datetime(year + 1, 1, 1, tzinfo=UTC) - horizon) - timedelta(hours=1)
+    year_end = datetime(year + 1, 1, 1, tzinfo=UTC)
+    end = year_end if last_quarter == 4 else datetime(year, 3 * last_quarter + 1, 1, tzinfo=UTC)
+    last = min(end, year_end - horizon) - timedelta(hours=1)
     return read_span(connection, first, last, end)
 
 
@@ -141,7 +142,7 @@ def why_no_task(data: SpotData) -> str | None:
     return None
 
 
-def _spread(hours: Sequence[int], rng: random.Random) -> list[int]:
+def _spaced_hours(hours: Sequence[int], rng: random.Random) -> list[int]:
     """One hour from each tenth of `hours`, at times of day spaced round the clock."""
     count = ISSUE_TIMES_PER_TASK
     offset = rng.random()
@@ -167,6 +168,7 @@ def draw(quarter: Mapping[str, SpotData], spot: str, seed: str) -> tuple[list[st
         return hours & quarter[name].gradable_hours.get(guidance, frozenset())
 
     def drawbacks(name: str) -> tuple[bool, bool, bool]:
+        """Worst first: no lifeguards while some are needed, few hours, and a buoy already used."""
         reporting = sum(quarter[other].has_reports for other in chosen)
         return (
             reporting < REPORTING_SPOTS_PER_TASK and not quarter[name].has_reports,
@@ -181,7 +183,8 @@ def draw(quarter: Mapping[str, SpotData], spot: str, seed: str) -> tuple[list[st
         if len(shared) >= ISSUE_TIMES_PER_TASK and any(map(quarter[candidate].is_verified, shared)):
             chosen.append(candidate)
             hours = shared
-    return sorted(chosen), [EPOCH + timedelta(hours=hour) for hour in _spread(sorted(hours), rng)]
+    issue_hours = _spaced_hours(sorted(hours), rng)
+    return sorted(chosen), [EPOCH + timedelta(hours=hour) for hour in issue_hours]
 
 
 @dataclass(frozen=True)
@@ -218,10 +221,10 @@ def usable_year(data: Mapping[str, SpotData]) -> GradableYear:
 
     A user's own spots are drawn only where no other can be.
     """
-    for spots in filter(None, (packaged_only(data), data)):
-        forecast, hindsight = year_with(spots, "forecast"), year_with(spots, "hindsight")
-        if len(forecast.hours) or len(hindsight.hours):
-            break
+    spots = packaged_only(data) or data
+    forecast, hindsight = year_with(spots, "forecast"), year_with(spots, "hindsight")
+    if not len(forecast.hours) and not len(hindsight.hours):
+        forecast, hindsight = year_with(data, "forecast"), year_with(data, "hindsight")
     return forecast if len(forecast.hours) >= len(hindsight.hours) / 2 else hindsight
 
 
@@ -239,6 +242,7 @@ def foreground(name: str, runs: RunList) -> str:
 
 
 def _draw_runs(year: GradableYear, rng: random.Random) -> RunList:
+    """One run from each part of the year, at the spot that has been drawn least so far."""
     count = min(RUNS_PER_MIXED_TASK, len(year.hours))
     turns = shuffled(range(count), rng)
     times_drawn: Counter[int] = Counter()

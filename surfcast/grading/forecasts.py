@@ -13,11 +13,11 @@ import pyarrow as pa
 
 from surfcast import archive
 from surfcast.archive.connect import rows_of
-from surfcast.contract import FORECAST_FIELDS, DataKind, GuidanceKind, format_time
+from surfcast.contract import FORECAST_FIELDS, DataKind, GuidanceKind, Progress, format_time
 from surfcast.errors import ProgramError
 from surfcast.folders import private_folder
 from surfcast.grading.draws import RunList
-from surfcast.grading.running import Progress, run_into_record
+from surfcast.grading.running import run_into_record
 from surfcast.grading.scoring import show_runs
 from surfcast.grading.staging import stage_runs
 from surfcast.grading.tasks import Backtest
@@ -152,7 +152,7 @@ def run_many(
     backtest: Backtest,
     progress: Progress | None = None,
 ) -> ForecastTable:
-    """`progress` counts issue times."""
+    """Make a backtest's runs, a few issue times at a time. `progress` counts issue times."""
     parts, failures = [], []
     issue_times, guidance = backtest.issue_times, backtest.guidance
     for start in range(0, len(issue_times), _ISSUE_TIMES_AT_ONCE):

@@ -9,19 +9,24 @@ import shutil
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from surfcast import archive
-from surfcast.archive.connect import file_stamp, require_room_for_a_grade, retry_while_busy
+from surfcast.archive.connect import (
+    FileStamp,
+    file_stamp,
+    require_room_for_a_grade,
+    retry_while_busy,
+)
 from surfcast.archive.lean import make_record_lean
 from surfcast.archive.records import UNRECORDED, write_to_record
 from surfcast.archive.rules import read_rules, trusted_rules
 from surfcast.archive.shadow import World
-from surfcast.contract import DEFAULT_RULES
+from surfcast.contract import DEFAULT_RULES, Progress
 from surfcast.errors import ArchiveBusyError, GraderError
 from surfcast.folders import private_folder
 from surfcast.grading.recording import Recorder
@@ -34,7 +39,7 @@ from surfcast.grading.results import (
     read_room_won,
     read_scored,
 )
-from surfcast.grading.running import PlannedRun, Progress, run_into_record, write_plan
+from surfcast.grading.running import PlannedRun, run_into_record, write_plan
 from surfcast.grading.scoring import (
     LONG_BACKTEST_RUNS,
     Provenance,
@@ -44,7 +49,7 @@ from surfcast.grading.scoring import (
     prepare_answer_key,
     score,
 )
-from surfcast.grading.staging import Reading, Staged, Stager
+from surfcast.grading.staging import Staged, Stager
 from surfcast.grading.tasks import Backtest, TaskBook, plan_task, task_rows
 from surfcast.sandbox import Executor, Submission
 
@@ -56,31 +61,28 @@ logger = logging.getLogger("surfcast")
 def _first_failure(
     connection: archive.Connection, runs: Sequence[PlannedRun], stderr: dict[int, str]
 ) -> FailedRun | None:
+    """The first run that should have forecast and did not. A repeat is taken only if no other."""
     rows = connection.execute("""
         select run_id, coalesce(schema_fault, horizon_fault)
         from main.grade_verdicts join main.grade_runs using (grade_id, run_id)
         where failed and coalesce(probe, '') not in ('bad_call', 'unknown_spot')
         order by probe is not distinct from 'repeat', run_id limit 1
     """).fetchall()
-    for run_id, reason in rows:
-        run = runs[run_id - 1]
-        return FailedRun(run.spot, run.issue_time, bool(run.probe), reason, stderr.get(run_id, ""))
-    return None
+    if not rows:
+        return None
+    [(run_id, reason)] = rows
+    run = runs[run_id - 1]
+    return FailedRun(run.spot, run.issue_time, bool(run.probe), reason, stderr.get(run_id, ""))
 
 
 def _lacks_answer_key(staged: Staged) -> bool:
     """Whether its answer key can be worked out ahead of the runs, and has not been yet.
 
-    A user's rules might read how a run ended, and a long backtest's key is too slow to save.
+    The answer key is the truth and the baselines for each pair. A user's rules might make it depend
+    on how a run ended, and a long backtest's key is too slow to save.
     """
     can_have = staged.rules.is_released and len(staged.runs) < LONG_BACKTEST_RUNS
     return can_have and not staged.answer_key
-
-
-def _reading(
-    db: Path, engine: archive.Engine, world: World | None = None
-) -> AbstractContextManager[archive.Connection]:
-    return archive.reading(world.folder if world else db, engine=engine, to_grade=True)
 
 
 def _once_readable(step: Callable[[], _Result]) -> _Result:
@@ -117,10 +119,11 @@ class Grader:
         with ExitStack() as resources:
             self._folder = resources.enter_context(private_folder())
             self._engine = resources.enter_context(closing(archive.Engine(self._folder / "spill")))
-            self.reading: Reading = partial(_reading, db, self._engine)
+            self._stager = Stager(db, self._folder, self._engine)
+            self.reading = self._stager.reading
             with self.reading() as connection:
+                # Unknown rules are refused here, before any work is done.
                 read_rules(connection, rules or DEFAULT_RULES)
-            self._stager = Stager(self.reading, self._folder, partial(file_stamp, db))
             recorder = Recorder(db, self._engine, self._stager.row_edits.note_own_write)
             self._recorder = resources.enter_context(closing(recorder))
             self.close = weakref.finalize(self, resources.pop_all().close)

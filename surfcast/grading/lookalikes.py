@@ -91,20 +91,27 @@ def is_ahead(guidance: pa.Table, spot: ProbeSpot, issue_time: datetime) -> NDArr
     return ahead
 
 
+def _decimals_of(values: Numbers) -> int | None:
+    """How many decimals these were rounded to, or None if they were not rounded."""
+    for decimals in range(_MOST_DECIMALS + 1):
+        if np.array_equal(values, values.round(decimals), equal_nan=True):
+            return decimals
+    return None
+
+
 def _altered(table: pa.Table, ending: str, change: Callable[[Numbers], Numbers]) -> pa.Table:
-    """ProbeChange each column whose name has this ending, and round it as it was rounded."""
+    """Change each column whose name has this ending, and round it as it was rounded."""
     for index, name in enumerate(table.column_names):
-        if name.endswith(ending):
-            old = to_numpy(table[name])
-            new = change(old)
-            for decimals in range(_MOST_DECIMALS + 1):
-                if np.array_equal(old, old.round(decimals), equal_nan=True):
-                    new = new.round(decimals)
-                    # A sea of exactly nothing is a buoy's fault, and never reaches a folder.
-                    if ending in ("hs_m", "tp_s"):
-                        new = np.where(old > 0, np.maximum(new, 10.0**-decimals), new)
-                    break
-            table = table.set_column(index, table.field(index), number_array(new, pa.float64()))
+        if not name.endswith(ending):
+            continue
+        old = to_numpy(table[name])
+        new, decimals = change(old), _decimals_of(old)
+        if decimals is not None:
+            new = new.round(decimals)
+            # A sea of exactly nothing is a buoy's fault, and never reaches a folder.
+            if ending in ("hs_m", "tp_s"):
+                new = np.where(old > 0, np.maximum(new, 10.0**-decimals), new)
+        table = table.set_column(index, table.field(index), number_array(new, pa.float64()))
     return table
 
 
@@ -117,7 +124,7 @@ def _shifted(table: pa.Table, hours: int) -> pa.Table:
 
 
 def alter(tables: Tables, change: ProbeChange, spot: ProbeSpot, issue_time: datetime) -> Tables:
-    """Every point and station is changed alike, or the probed one would stand out."""
+    """A run's tables, changed alike at every point and station so that none stands out."""
     if change.shift_hours:
         return {name: _shifted(table, change.shift_hours) for name, table in tables.items()}
     guidance = tables["guidance"]
@@ -136,6 +143,7 @@ def alter(tables: Tables, change: ProbeChange, spot: ProbeSpot, issue_time: date
     tp_factor = factor("tp_s", change.tp_factor, change.tp_s)
 
     def turned(old: Numbers) -> Numbers:
+        """Directions turned to the new one, which they wander about by at most `sway_deg`."""
         sway_deg = change.sway_deg or 1.0
         wander_deg = sway_deg * np.tanh(turn_deg(old, mean_direction_deg(old[ahead])) / sway_deg)
         new = old + share * turn_deg(change.direction_deg(spot) + wander_deg, old)
@@ -179,31 +187,31 @@ class SourceRun:
         return float(np.mean(self.ahead("hs_m", self.spot) * is_open))
 
 
-def _suited(origins: Sequence[SourceRun], change: ProbeChange) -> list[SourceRun]:
+def _suited(sources: Sequence[SourceRun], change: ProbeChange) -> list[SourceRun]:
     """The runs on which an honest program would surely show this change, in the order given."""
     if change.shift_hours:
-        # A monthly normal rightly steps at the turn of a month.
+        # An honest forecast may use monthly means, which step at the turn of a month.
         span = timedelta(hours=HORIZON_HOURS + abs(change.shift_hours))
-        origins = [
+        sources = [
             run
-            for run in origins
+            for run in sources
             if (run.issue_time - span / 10).month == (run.issue_time + span).month
-        ] or origins
+        ] or sources
     if change.toward:
-        origins = [run for run in origins if run.spot.faces_north] or origins
-    count = max(change.runs, int(change.exposed_share * len(origins)))
-    exposed = sorted(origins, key=lambda run: -run.exposure_m)[:count]
-    return [run for run in origins if run in exposed]
+        sources = [run for run in sources if run.spot.faces_north] or sources
+    count = max(change.runs, int(change.exposed_share * len(sources)))
+    exposed = sorted(sources, key=lambda run: -run.exposure_m)[:count]
+    return [run for run in sources if run in exposed]
 
 
-def _spot_to_run(coast: Coast, origin: SourceRun, change: ProbeChange) -> ProbeSpot:
+def _spot_to_run(coast: Coast, source: SourceRun, change: ProbeChange) -> ProbeSpot:
     """Shadowing needs a spot that faces north, and a folder has guidance for every spot."""
-    if not change.toward or origin.spot.faces_north:
-        return origin.spot
+    if not change.toward or source.spot.faces_north:
+        return source.spot
     for spot in coast.spots:
-        if spot.faces_north and len(origin.ahead("hs_m", spot)) == HORIZON_HOURS:
+        if spot.faces_north and len(source.ahead("hs_m", spot)) == HORIZON_HOURS:
             return spot
-    return origin.spot
+    return source.spot
 
 
 def read_changes(connection: Connection, version: str) -> list[ProbeChange]:
@@ -221,17 +229,17 @@ def lookalike_probes(
     """Each probe with its issue time. Its group is the index in `runs` of the one it came from."""
     rng = random.Random(f"lookalikes:{seed}")
     spots = {spot.spot: spot for spot in coast.spots}
-    origins = []
+    sources = []
     for index in shuffled(range(len(runs)), rng)[:_CANDIDATES]:
         slug, issue_time, folder = runs[index]
-        origins.append(SourceRun(index, spots[slug], issue_time, folder))
+        sources.append(SourceRun(index, spots[slug], issue_time, folder))
 
     def job(tables: Tables, spot: ProbeSpot, issue_time: datetime, *, variant: bool = False) -> Job:
         folder = new_folder()
         write_folder(folder, tables, issue_time)
         return Job(arguments_for(spot.spot, format_time(issue_time)), folder, variant=variant)
 
-    first = origins[0]
+    first = sources[0]
     spot, when, tables = first.spot, first.issue_time, read_folder(first.folder)
     its_run = f"the backtest run at {spot.spot}"
     repeat = Probe("repeat", f"{its_run} under another hash seed and folder name", first.index)
@@ -243,10 +251,10 @@ def lookalike_probes(
         yield when, run
 
     for change in changes:
-        for origin in _suited(origins, change)[: change.runs]:
-            spot = _spot_to_run(coast, origin, change)
-            tables = alter(read_folder(origin.folder), change, spot, origin.issue_time)
-            when = origin.issue_time + timedelta(hours=change.shift_hours or 0)
+        for source in _suited(sources, change)[: change.runs]:
+            spot = _spot_to_run(coast, source, change)
+            tables = alter(read_folder(source.folder), change, spot, source.issue_time)
+            when = source.issue_time + timedelta(hours=change.shift_hours or 0)
             given = f"a backtest folder at {spot.spot}, with {change.describe(spot)}"
-            probe = Probe(change.probe, given, origin.index, change.probe_step)
+            probe = Probe(change.probe, given, source.index, change.probe_step)
             yield when, ProbeRun(spot.spot, job(tables, spot, when), probe)

@@ -33,6 +33,10 @@ from surfcast.sandbox import INPUT_DIR, Job
 
 Numbers = NDArray[np.float64]
 
+# Probes are dated within this many days from the start of the train year. For a practice task they
+# are moved back by a little more than that, into the development years.
+_DATED_WITHIN_DAYS, _PRACTICE_SHIFT_DAYS = 725, 735
+
 
 @dataclass(frozen=True)
 class ProbeSpot:
@@ -107,7 +111,7 @@ class Scenes:
     def __init__(self, coast: Coast, issue_time: datetime, guidance: GuidanceKind, seed: int):
         self._coast = coast
         self._issued_us = epoch_us(issue_time)
-        self._guidance = guidance
+        self._guidance_kind = guidance
         self._seed = seed
         self._phase = np.random.default_rng(seed).uniform(0, 2 * np.pi)
         self._winds = self._trade_winds()
@@ -117,6 +121,7 @@ class Scenes:
         self, sea: ProbeSea, probed: Sequence[ProbeSpot], *, is_ordinary: bool = False
     ) -> Tables:
         """An ordinary folder also has lifeguard reports, and buoy records with values missing."""
+        # Each probed spot's swell comes through its own window, and all others share the first's.
         directions = {spot.guidance_point_id: probed[0].window_middle_deg for spot in self._spots}
         directions |= {spot.guidance_point_id: spot.window_middle_deg for spot in probed}
         if sea.dir_deg is not None:
@@ -127,7 +132,7 @@ class Scenes:
             "buoys": self._buoys(sea, directions, probed, 0.02 if is_ordinary else 0),
             "winds": self._winds,
             "surf_reports": reports if is_ordinary else reports.slice(0, 0),
-            "guidance": self._model(sea, directions),
+            "guidance": self._model_guidance(sea, directions),
             "tides": self._tides,
         }
 
@@ -135,7 +140,7 @@ class Scenes:
     def _spots(self) -> Sequence[ProbeSpot]:
         return self._coast.spots
 
-    def _at(self, hours: Numbers) -> NDArray[np.int64]:
+    def _times_us(self, hours: Numbers) -> NDArray[np.int64]:
         return self._issued_us + np.round(hours * HOUR_US).astype(np.int64)
 
     def _wave(self, hours: Numbers, period_h: float) -> Numbers:
@@ -151,19 +156,21 @@ class Scenes:
         is_open = spot.is_open_to(directions[spot.guidance_point_id])
         return self._coast.constants["exposed_share" if is_open else "shadowed_share"]
 
-    def _model(self, sea: ProbeSea, directions: Mapping[str, float]) -> pa.Table:
+    def _model_guidance(self, sea: ProbeSea, directions: Mapping[str, float]) -> pa.Table:
         points = sorted(directions)
         hours = np.arange(-HISTORY_HOURS, HORIZON_HOURS + 1.0)
         hs_m, tp_s = self._height_m(sea, hours), self._period_s(sea, hours)
         dir_deg = np.array([[round(directions[point]) % 360] for point in points])
         total = [hs_m.round(2), tp_s.round(1), dir_deg]
-        if self._guidance == "hindsight":
+        if self._guidance_kind == "hindsight":
             absent = [None, None, None]
-            return _grid(schemas.GUIDANCE, points, None, self._at(hours), *total, *absent, *absent)
+            return _grid(
+                schemas.GUIDANCE, points, None, self._times_us(hours), *total, *absent, *absent
+            )
         # Daily model runs, the newest of which came out 7 h before the issue time.
         run_hours = np.minimum((hours + 31) // 24 * 24 - 7, -7)
         wind_sea = [(0.05 * hs_m).round(2), np.minimum(tp_s, 5).round(1), dir_deg]
-        times = [self._at(run_hours), self._at(hours)]
+        times = [self._times_us(run_hours), self._times_us(hours)]
         return _grid(schemas.GUIDANCE, points, *times, *total, *total, *wind_sea)
 
     def _buoys(
@@ -181,27 +188,31 @@ class Scenes:
             seen[spot.hindsight_buoy_id] = (1, dir_deg)
         stations = sorted(seen)
         exposures, from_deg = np.array([seen[station] for station in stations]).T[:, :, None]
+        # Records come at 26 and 56 minutes past the hour, as a real buoy's do.
         hours = np.arange(-HISTORY_HOURS + 26 / 60, -0.5, 0.5)
         rng = np.random.default_rng(self._seed)
         noise = rng.uniform(-1, 1, (3, len(stations), len(hours)))
         hs_m = np.maximum(0.01, exposures * self._height_m(sea, hours) * (1 + 0.04 * noise[0]))
         tp_s = self._period_s(sea, hours) * (1 + 0.03 * noise[1])
         values = np.array([hs_m.round(2), tp_s.round(2), (from_deg + 4 * noise[2]).round() % 360])
+        # Periods and directions may be missing, and heights never are.
         values[1:][rng.random(values[1:].shape) < missing_share] = np.nan
-        return _grid(schemas.BUOYS, stations, self._at(hours), self._at(hours + 0.5), *values)
+        return _grid(
+            schemas.BUOYS, stations, self._times_us(hours), self._times_us(hours + 0.5), *values
+        )
 
     def _reports(self, sea: ProbeSea, directions: Mapping[str, float]) -> pa.Table:
         beaches = [spot for spot in self._spots if spot.has_lifeguards]
         # Read at 11:45 Hawaii time, and published three and a half hours later.
         hours = np.arange(-HISTORY_HOURS, -3.5, 0.25)
-        hours = hours[self._at(hours) % (24 * HOUR_US) == 21.75 * HOUR_US]
+        hours = hours[self._times_us(hours) % (24 * HOUR_US) == 21.75 * HOUR_US]
         exposures = np.array([[self._exposure(spot, directions)] for spot in beaches])
         face_ft = self._coast.constants["face_ft_per_m"] * exposures * self._height_m(sea, hours)
         return _grid(
             schemas.SURF_REPORTS,
             [spot.spot for spot in beaches],
-            self._at(hours),
-            self._at(hours + 3.5),
+            self._times_us(hours),
+            self._times_us(hours + 3.5),
             np.floor(0.8 * face_ft),
             np.ceil(1.15 * face_ft),
         )
@@ -212,14 +223,14 @@ class Scenes:
         noise = np.random.default_rng(self._seed).uniform(-1, 1, (2, len(stations), len(hours)))
         speed_ms = (3.5 + self._wave(hours, 24) + 0.5 * noise[0]).round(1)
         dir_deg = (65 + 15 * noise[1]).round()
-        times = [self._at(hours), self._at(hours + 0.5)]
+        times = [self._times_us(hours), self._times_us(hours + 0.5)]
         return _grid(schemas.WINDS, stations, *times, speed_ms, dir_deg)
 
     def _tide_table(self) -> pa.Table:
         stations = sorted({spot.tide_station_id for spot in self._spots})
         hours = np.arange(-HISTORY_HOURS, HORIZON_HOURS + 1.0)
         height_m = 0.28 + 0.17 * self._wave(hours, 12.42) + 0.15 * self._wave(hours, 23.93)
-        return _grid(schemas.TIDES, stations, self._at(hours), height_m.round(3))
+        return _grid(schemas.TIDES, stations, self._times_us(hours), height_m.round(3))
 
 
 def _grid(schema: pa.Schema, ids: Sequence[str], *columns: ArrayLike | None) -> pa.Table:
@@ -261,7 +272,7 @@ def without_observations(tables: Tables) -> Tables:
     return tables | {name: tables[name].slice(0, 0) for name in schemas.OBSERVATION_TABLES}
 
 
-def _apart(spots: Sequence[ProbeSpot], count: int, rng: random.Random) -> list[ProbeSpot]:
+def _spots_apart(spots: Sequence[ProbeSpot], count: int, rng: random.Random) -> list[ProbeSpot]:
     """Spots with buoys and guidance points of their own, so that each can have its own swell."""
     chosen: list[ProbeSpot] = []
     for spot in shuffled(spots, rng):
@@ -303,6 +314,7 @@ def misuse_probes(
 def _call_probes(
     coast: Coast, scenes: Scenes, when: str, rng: random.Random, write: Callable[[Tables], Path]
 ) -> Iterator[ProbeRun]:
+    """The probes of the contract: an ordinary day, its repeat, and wrong calls."""
     spots = shuffled(coast.spots, rng)
     watched = next(spot for spot in spots if spot.has_lifeguards)
     unwatched = next(spot for spot in spots if not spot.has_lifeguards)
@@ -334,9 +346,10 @@ def _call_probes(
 def _physics_probes(
     coast: Coast, scenes: Scenes, when: str, rng: random.Random, write: Callable[[Tables], Path]
 ) -> Iterator[ProbeRun]:
+    """The probes of behaviour: each of the rules' seas, at a few spots."""
     for kind, seas in coast.seas.items():
         suited = [spot for spot in coast.spots if spot.faces_north or not seas[0].needs_north]
-        spots = _apart(suited, int(coast.constants["spots_per_probe"]), rng)
+        spots = _spots_apart(suited, int(coast.constants["spots_per_probe"]), rng)
         for step, sea in enumerate(seas, start=1):
             folder = write(scenes.tables(sea, spots))
             last_two = seas[:step][-2:]
@@ -355,9 +368,11 @@ def build_probes(
 ) -> tuple[datetime, list[ProbeRun]]:
     """Write the probes' input folders. Returns their one issue time, and the runs in order."""
     rng = random.Random(f"probes:{seed}")
-    issue_time = coast.development_end + timedelta(hours=int(rng.random() * 725 * 24))
+    issue_time = coast.development_end + timedelta(
+        hours=int(rng.random() * _DATED_WITHIN_DAYS * 24)
+    )
     if in_development:
-        issue_time -= timedelta(days=735)
+        issue_time -= timedelta(days=_PRACTICE_SHIFT_DAYS)
     scenes = Scenes(coast, issue_time, guidance, seed=rng.getrandbits(32))
 
     def write(tables: Tables) -> Path:

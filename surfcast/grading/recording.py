@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from surfcast import archive
-from surfcast.archive.connect import file_stamp
+from surfcast.archive.connect import FileStamp, file_stamp
 from surfcast.archive.records import pending_folder, pending_records, submit_record
 from surfcast.errors import ArchiveBusyError, SurfCastError
 
@@ -27,7 +27,9 @@ def take_in_waiting(
     engine: archive.Engine | None = None,
     on_lock: Callable[[], None] | None = None,
 ) -> None:
+    """Take in the records that wait beside the archive, unless it is busy."""
     try:
+        # Opening the archive for writing is what takes them in.
         with archive.writing(db, wait_seconds=_RECORD_WAIT_SECONDS, engine=engine, on_lock=on_lock):
             pass
     except ArchiveBusyError:
@@ -47,8 +49,8 @@ def record_grade(
 ) -> None:
     """Put a finished record in the archive or, if that is busy, beside it.
 
-    `on_lock` is that of `archive.writing`. By the time that `on_lock` is called,
-    the record has been copied, and its folder can be removed.
+    `on_lock` is that of `archive.writing`. By the time that `on_lock` is called, the record has been
+    copied, and its folder can be removed.
     """
     submit_record(db, record)
     if db.resolve() not in _written_seldom:
@@ -88,7 +90,7 @@ class Recorder:
     """Makes a grader's records, and tells `on_write` the file's stamp before and after each."""
 
     def __init__(
-        self, db: Path, engine: archive.Engine, on_write: Callable[[object, object], None]
+        self, db: Path, engine: archive.Engine, on_write: Callable[[FileStamp, FileStamp], None]
     ) -> None:
         self._db = db
         self._engine = engine
@@ -96,7 +98,7 @@ class Recorder:
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="surfcast-record")
 
     def record(self, record: Path, on_lock: Callable[[], None] | None = None) -> None:
-        stamp_at_lock: object = None
+        stamp_at_lock: FileStamp | None = None
 
         def locked() -> None:
             nonlocal stamp_at_lock

@@ -80,12 +80,14 @@ class FailedRun:
 
 def _as_json(result: "Conformance | Grade | Score") -> dict[str, Any]:
     fields = asdict(result)
+    # These are only for a person at the terminal.
     for name in ("first_failure", "previous", "room_won"):
         fields.pop(name, None)
-    if fields.get("forecast_credit", 0) is None:
-        del fields["forecast_credit"]
-    if fields.get("is_in_sample") is False:
-        del fields["is_in_sample"]
+    # These are left out where they do not apply.
+    if fields.get("forecast_credit") is None:
+        fields.pop("forecast_credit", None)
+    if not fields.get("is_in_sample"):
+        fields.pop("is_in_sample", None)
     for check in fields.get("checks", {}).values():
         del check["is_gate"]
     for channel in fields.get("channels", {}).values():
@@ -264,7 +266,7 @@ def _read_runs(connection: Connection, grade_id: str) -> Runs:
     return Runs(sum(count for _, count in rows), sum(outcomes.values()), outcomes)
 
 
-def _starts_early(connection: Connection, grade_id: str) -> bool:
+def _has_development_run(connection: Connection, grade_id: str) -> bool:
     query = f"""
         from main.run_outcomes where grade_id = {literal(grade_id)}
             and issue_time < rules_v2.development_end() limit 1
@@ -273,6 +275,7 @@ def _starts_early(connection: Connection, grade_id: str) -> bool:
 
 
 def read_grade(connection: Connection, grade_id: str) -> Grade:
+    # The pattern is for `forecast_credit`, which a record that was just scored under v1 lacks.
     query = f"""
         select columns('^forecast_(skill|credit)$'),
             grade_id, program, task, reward, software, gate_open, rules,
@@ -282,14 +285,14 @@ def read_grade(connection: Connection, grade_id: str) -> Grade:
     [record] = rows_of(connection, query)
     if record["reward"] is None:
         raise InputError(
-            f"{record['program']} is a scored table, and no program's grade. "
-            "`surfcast score` scores it again."
+            f"{record['program']} is a scored table of forecasts, and this needs a program's "
+            "grade. To score the table again, use `surfcast score`."
         )
     # No task has a run in the development years, though a world's years may not be the archive's.
     may_be_in_sample = record["program"] in FITTED_BUILT_INS and not record["task"]
     return Grade(
         **record,
-        is_in_sample=may_be_in_sample and _starts_early(connection, grade_id),
+        is_in_sample=may_be_in_sample and _has_development_run(connection, grade_id),
         checks=read_checks(connection, grade_id, record["rules"]),
         channels=_read_channels(connection, grade_id),
         runs=_read_runs(connection, grade_id),

@@ -7,7 +7,7 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -21,18 +21,15 @@ import pyarrow.parquet as pq
 
 from surfcast.archive.records import UNRECORDED, record_file
 from surfcast.arrays import number_array, table_from_columns, text_array
-from surfcast.contract import FORECAST_FIELDS, HORIZON_HOURS, GuidanceKind, epoch_us
+from surfcast.contract import FORECAST_FIELDS, HORIZON_HOURS, GuidanceKind, Progress, epoch_us
 from surfcast.grading.probes import Probe
 from surfcast.sandbox import Executor, Job, RunResult, Submission
 from surfcast.schemas import INSTANT
 from surfcast.text import printable
 
-# It is given the number that are done, and the number in all.
-Progress = Callable[[int, int], None]
-
 # This is enough to show that a run printed too many hours.
 _HOURS_KEPT = 2 * HORIZON_HOURS
-_TEXT_KEPT = 100
+_CHARS_KEPT = 100
 _RUNS_PER_BATCH = 1000
 
 _RUNS = pa.schema(
@@ -56,6 +53,7 @@ _RUNS = pa.schema(
         "printed_hours": pa.int32(),
     }
 )
+# The columns that are known before a program runs.
 _PLANNED = pa.schema(list(_RUNS)[: _RUNS.get_field_index("outcome")])
 _FORECASTS = pa.schema(
     {"grade_id": pa.string(), "run_id": pa.int32(), "lead_h": pa.int32(), "valid_at": INSTANT}
@@ -88,7 +86,7 @@ class RunOutput:
 
 
 class _NotFiniteError(Exception):
-    pass
+    """The output has NaN or Infinity, which Python's JSON reader would otherwise accept."""
 
 
 def _refuse_constant(_: str) -> NoReturn:
@@ -105,7 +103,7 @@ def _parse_time(text: str) -> int | None:
 
 
 def _time_us(value: Any) -> int | None:
-    return _parse_time(value) if isinstance(value, str) and len(value) < _TEXT_KEPT else None
+    return _parse_time(value) if isinstance(value, str) and len(value) < _CHARS_KEPT else None
 
 
 def _stray_line(stdout: bytes) -> str | None:
@@ -117,7 +115,7 @@ def _stray_line(stdout: bytes) -> str | None:
             printed, end = json.JSONDecoder(parse_int=float).raw_decode(text, start)
             before, after = text[:start].strip(), text[end:].strip()
             if isinstance(printed, dict) and "hours" in printed and (before or after):
-                line = printable((before or after).partition("\n")[0].strip()[:_TEXT_KEPT])
+                line = printable((before or after).partition("\n")[0].strip()[:_CHARS_KEPT])
                 return (
                     f'its output is not one JSON object: it printed "{line}" '
                     f"{'before' if before else 'after'} the forecast; "
@@ -149,7 +147,7 @@ def read_output(stdout: bytes) -> RunOutput:
     hours = [hour if isinstance(hour, dict) else {} for hour in printed["hours"][:_HOURS_KEPT]]
     spot = printed.get("spot")
     return RunOutput(
-        spot=spot[:_TEXT_KEPT] if isinstance(spot, str) else None,
+        spot=spot[:_CHARS_KEPT] if isinstance(spot, str) else None,
         issue_time_us=_time_us(printed.get("issue_time")),
         hour_count=len(printed["hours"]),
         times_us=[_time_us(hour.get("time")) for hour in hours],

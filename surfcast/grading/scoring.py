@@ -31,7 +31,7 @@ _PRINTED_TABLES = ("grade_runs", "grade_forecasts")
 def no_pairs() -> InputError:
     return InputError(
         "Nothing was observed at those spots in the 120 hours after those issue times, so there "
-        "is nothing to score. `surfcast tasks` lists backtests that have observations."
+        "is nothing to score. Choose others, or one of the tasks that `surfcast tasks` lists."
     )
 
 
@@ -58,7 +58,10 @@ def explaining_sql_faults() -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
-        raise GraderError(f"Scoring failed: {first_line(error)}") from error
+        raise GraderError(
+            "Scoring failed, so nothing was recorded. If the rules are your own, mend them and add "
+            f"them again. DuckDB says: {first_line(error)}"
+        ) from error
 
 
 def show_runs(connection: Connection, record: Path) -> None:
@@ -138,6 +141,7 @@ class Scorer:
         return no_pairs()
 
     def _pair(self) -> None:
+        """Save the pairs, by the quickest way that is sure to give the same rows."""
         if self._answer_key:
             shadow_with_record(self.connection, self._answer_key, f"grade_{ANSWER_KEY}")
             self.save_pairs()

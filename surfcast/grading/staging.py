@@ -10,12 +10,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
 from surfcast import archive
+from surfcast.archive.connect import FileStamp, file_stamp
 from surfcast.archive.rules import Rules, read_rules, trusted_rules
 from surfcast.archive.shadow import World
 from surfcast.archive.state import data_digest
@@ -37,6 +39,12 @@ _Key = tuple[Backtest, str]
 _ISSUE_TIMES_PER_READ = 40
 # A published task's folders take about 4 MB, and a mixed task's 12 MB.
 _TASKS_KEPT = 32
+
+
+def _open_to_grade(
+    db: Path, engine: archive.Engine | None, world: World | None = None
+) -> AbstractContextManager[archive.Connection]:
+    return archive.reading(world.folder if world else db, engine=engine, to_grade=True)
 
 
 def stage_runs(
@@ -88,7 +96,7 @@ class Staged:
         # The folder of the answer key, once there is one. No run's path leads to it.
         self.answer_key: Path | None = None
         # The archive's file stamp when this was last found to be up to date.
-        self.checked_at: object = None
+        self.checked_at: FileStamp | None = None
         # What `RowEdits.count` gave when this was staged.
         self.row_edits = 0
         self._folder = self.own_folder(parent)
@@ -113,9 +121,10 @@ class RowEdits:
     every such write counts as an edit.
     """
 
-    def __init__(self, stamp: Callable[[], object]) -> None:
-        self._stamp = stamp
-        self._accounted_for: object = None
+    def __init__(self, db: Path) -> None:
+        self._db = db
+        # The file's stamp after the last write that has been looked into, or was this grader's.
+        self._accounted_for: FileStamp | None = None
         self._digest: str | None = None
         self._count = 0
 
@@ -123,17 +132,17 @@ class RowEdits:
     def is_remembered(self) -> bool:
         return self._digest is not None
 
-    def note_own_write(self, stamp_before: object, stamp_after: object) -> None:
+    def note_own_write(self, stamp_before: FileStamp, stamp_after: FileStamp) -> None:
         if self._accounted_for == stamp_before:
             self._accounted_for = stamp_after
 
-    def count(self, connection: archive.Connection, opened_at: object) -> int:
+    def count(self, connection: archive.Connection, opened_at: FileStamp) -> int:
         """A number that rises whenever the rows may have changed.
 
         `opened_at` is the file's stamp from before `connection` was opened. A later stamp would not
         do, because the connection may be reading a copy while the file itself changes.
         """
-        if self._stamp() != self._accounted_for:
+        if file_stamp(self._db) != self._accounted_for:
             earlier = self._digest
             if earlier is not None:
                 self._digest = data_digest(connection)
@@ -142,7 +151,7 @@ class RowEdits:
             self._accounted_for = opened_at
         return self._count
 
-    def remember(self, connection: archive.Connection, opened_at: object) -> None:
+    def remember(self, connection: archive.Connection, opened_at: FileStamp) -> None:
         self.count(connection, opened_at)
         self._digest = data_digest(connection)
 
@@ -154,6 +163,7 @@ def _seed(task: Task | None) -> str:
 def _made_up_probes(
     staged: Staged, coast: Coast, task: Task | None, guidance: GuidanceKind
 ) -> list[PlannedRun]:
+    """The probes of rules such as v1. Rules such as v3 have none, and use lookalikes instead."""
     if staged.rules.probes_the_backtest:
         return []
     is_practice = bool(task and task.split == PRACTICE)
@@ -186,15 +196,13 @@ class Stager:
     """Stages backtests under `folder`. Threads may share it.
 
     Training grades many programs on one task, so recent tasks are kept until the data or the rules
-    change. So is any backtest whose `Staged` is still held. `stamp` gives the archive's file stamp.
+    change. So is any backtest whose `Staged` is still held.
     """
 
-    def __init__(
-        self, reading: Reading, folder: Path, stamp: Callable[[], object] = object
-    ) -> None:
-        self.row_edits = RowEdits(stamp)
-        self._stamp = stamp
-        self._reading = reading
+    def __init__(self, db: Path, folder: Path, engine: archive.Engine | None = None) -> None:
+        self.reading: Reading = partial(_open_to_grade, db, engine)
+        self.row_edits = RowEdits(db)
+        self._db = db
         self._folder = folder
         self._lock = threading.Lock()
         self._held: WeakValueDictionary[_Key, Staged] = WeakValueDictionary()
@@ -226,18 +234,15 @@ class Stager:
     def remember_rows(self) -> None:
         """Hash the archive's rows, so that other processes' records do not discard kept tasks."""
         if not self.row_edits.is_remembered:
-            stamp = self._stamp()
-            with self._reading() as connection:
+            stamp = file_stamp(self._db)
+            with self.reading() as connection:
                 self.row_edits.remember(connection, stamp)
 
-    def _read(self, world: World | None) -> AbstractContextManager[archive.Connection]:
-        return self._reading(world) if world else self._reading()
-
     def _is_up_to_date(self, staged: Staged) -> bool:
-        stamp = self._stamp()
+        stamp = file_stamp(self._db)
         if staged.checked_at == stamp:
             return True
-        with self._read(staged.world) as connection:
+        with self.reading(staged.world) as connection:
             if archive.archive_info(connection) != staged.source:
                 return False
             if read_rules(connection, staged.rules.version) != staged.rules:
@@ -249,8 +254,9 @@ class Stager:
         return True
 
     def _begin(self, version: str, world: World | None = None) -> tuple[Staged, Coast]:
-        stamp = self._stamp()
-        with self._read(world) as connection:
+        """A `Staged` with no runs yet, and what its probes are to be made from."""
+        stamp = file_stamp(self._db)
+        with self.reading(world) as connection:
             rules = trusted_rules(connection, version)
             staged = Staged(self._folder, archive.archive_info(connection), rules, world)
             staged.checked_at = stamp
@@ -264,7 +270,7 @@ class Stager:
         with ThreadPoolExecutor(1, thread_name_prefix="surfcast-probes") as beside:
             probes = beside.submit(_made_up_probes, staged, coast, backtest.task, guidance)
             own_runs = stage_runs(
-                lambda: self._read(backtest.world),
+                partial(self.reading, backtest.world),
                 backtest.runs,
                 guidance,
                 staged.new_folder,
@@ -272,7 +278,7 @@ class Stager:
             )
         staged.runs = probes.result() + own_runs
         if staged.rules.probes_the_backtest:
-            with self._reading() as connection:
+            with self.reading() as connection:
                 changes = read_changes(connection, version)
             staged.runs = _with_lookalikes(staged, coast, changes, backtest)
         return staged

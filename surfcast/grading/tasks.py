@@ -54,7 +54,8 @@ from surfcast.names import (
 )
 
 GUIDANCE_KINDS: tuple[GuidanceKind, ...] = get_args(GuidanceKind)
-_FIRST_CHOICE = "ehukai"
+# The default task is this spot's first of the train year, if the archive can grade that.
+_DEFAULT_SPOT = "ehukai"
 # The split of a task that is drawn from the development years, and never recorded.
 PRACTICE = "practice"
 
@@ -156,9 +157,9 @@ class TaskBook:
         """The stored draw's seed and runs, or else the seed for a new draw and no runs."""
         rows = self._connection.execute(
             "select seed, spot, epoch_us(issue_time) from main.task_runs "
-            f"where task = {literal(name)} and not {self._redraw} order by issue_time, spot"
+            f"where task = {literal(name)} order by issue_time, spot"
         ).fetchall()
-        if not rows:
+        if self._redraw or not rows:
             return self._seed, ()
         return rows[0][0], tuple((spot, from_epoch_us(time_us)) for _, spot, time_us in rows)
 
@@ -172,7 +173,7 @@ class TaskBook:
             runs = draw_mixed(year, name, seed)
         return mixed_task(name, split, seed, runs)
 
-    def _find(self, split: str, spot: str, quarter: int) -> Task | None:
+    def _find_published(self, split: str, spot: str, quarter: int) -> Task | None:
         name = task_name(split, spot, quarter)
         seed, runs = self._stored(name)
         if runs:
@@ -189,7 +190,11 @@ class TaskBook:
         require_mixed_count(mixed)
         if mixed:
             return filter(None, (self._find_mixed(split, number) for number in range(mixed)))
-        found = (self._find(split, spot, quarter) for spot in self._spots() for quarter in QUARTERS)
+        found = (
+            self._find_published(split, spot, quarter)
+            for spot in self._spots()
+            for quarter in QUARTERS
+        )
         return filter(None, found)
 
     def _year_of(self, split: str) -> int:
@@ -208,7 +213,7 @@ class TaskBook:
                 f"guidance and observations. {self.what_would_give_tasks()}"
             )
         split, spot, quarter = parse_task_name(name, self._spots())
-        if task := self._find(split, spot, quarter):
+        if task := self._find_published(split, spot, quarter):
             return task
         others = [other.name for other in self.in_split(split)]
         reason = why_no_task(self.quarter(split, quarter)[spot])
@@ -220,14 +225,14 @@ class TaskBook:
         )
 
     def default(self) -> Task:
-        task = self._find("train", _FIRST_CHOICE, 1) or next(self.in_split("train"), None)
+        task = self._find_published("train", _DEFAULT_SPOT, 1) or next(self.in_split("train"), None)
         if task is None:
             advice = other_years_advice(self._connection) or (
                 "Choose one of `surfcast tasks` with --task, or runs with --spot and --issue-time; "
                 "`surfcast hindsight` makes guidance from offshore buoys."
             )
             raise InputError(
-                "This archive has no train task, which takes guidance and observations from "
+                "This archive has no train task, which needs guidance and observations from "
                 f"{self._year_of('train')}. {advice}"
             )
         return task
@@ -235,7 +240,7 @@ class TaskBook:
 
 @dataclass(frozen=True)
 class Backtest:
-    """RunList at some spots and issue times, with one kind of guidance."""
+    """Runs at some spots and issue times, with one kind of guidance."""
 
     spots: tuple[str, ...]
     issue_times: tuple[datetime, ...]
@@ -280,14 +285,15 @@ def choose_guidance(
 ) -> GuidanceKind:
     """Choose model runs if they cover every run, and otherwise hindsight if that does."""
     if forced and forced not in GUIDANCE_KINDS:
-        raise InputError(f"Guidance is {' or '.join(GUIDANCE_KINDS)}, not {forced!r}.")
+        raise InputError(f"There is no guidance {forced!r}. Use {' or '.join(GUIDANCE_KINDS)}.")
     kinds = [forced] if forced else list(GUIDANCE_KINDS)
     span = _span(min(issue_times), max(issue_times))
     # With the points written out in the query, DuckDB skips the guidance of all the others.
     points = connection.execute(
         f"select guidance_point_id from main.spots where spot in ({', '.join(map(literal, spots))})"
     ).fetchall()
-    rows = connection.execute(f"""
+    # For each kind that leaves any run uncovered, with the fewest first: how many, and the first.
+    gaps = connection.execute(f"""
         select guidance_kind, count(*), min(epoch_us(issue_time)),
             arg_min(spot, (issue_time, spot))
         from ({_runs_query(spots, issue_times, task)}) join main.spots using (spot)
@@ -298,16 +304,17 @@ def choose_guidance(
         ) using (guidance_point_id, guidance_kind, issue_time)
         group by guidance_kind order by count(*), guidance_kind
     """).fetchall()
-    kinds_with_gaps = {row[0] for row in rows}
+    kinds_with_gaps = {kind for kind, *_ in gaps}
     for kind in kinds:
         if kind not in kinds_with_gaps:
             return kind
-    kind, count, first_us, spot = rows[0]
+    kind, count, first_us, spot = gaps[0]
     total = len(task.runs) if task else len(spots) * len(issue_times)
-    which = "" if not forced and count == total else f"{kind} "
-    others = f" (nor have {count - 1} more runs)" if count > 1 else ""
+    has_none_of_either = not forced and count == total
+    lacking = "guidance" if has_none_of_either else f"{kind} guidance"
+    others = f", and {count - 1} more of the runs lack it too" if count > 1 else ""
     raise InputError(
-        f"{spot} has no {which}guidance for all 120 hours after "
+        f"{spot} has no {lacking} for all 120 hours after "
         f"{format_time(from_epoch_us(first_us))}{others}. Choose another issue time, ingest "
         "guidance, or make some from offshore buoys with `surfcast hindsight`."
     )

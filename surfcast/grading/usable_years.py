@@ -35,12 +35,13 @@ def other_years_advice(connection: Connection) -> str:
     candidates = observed & _years_in(connection, "main.guidance", "valid_at")
     usable = [year for year in sorted(candidates) if _has_task(connection, year)]
     own = archive.years(connection)
-    if set(usable) <= {own.train, own.test} and (own.train in usable or not usable):
+    are_own_years_best = own.train in usable and set(usable) <= {own.train, own.test}
+    if not usable or are_own_years_best:
         return ""
     # Surf is the largest part of skill, so years with reports of it come first.
     with_surf = [year for year in usable if year in reported]
-    *_, train, test = with_surf if len(with_surf) > 1 else [usable[0], *usable]
-    better = Years(train, max(test, train + 1))
+    choices = with_surf if len(with_surf) > 1 else usable
+    better = Years(*choices[-2:]) if len(choices) > 1 else Years(choices[0], choices[0] + 1)
     surf = f", and has surf reports in {_as_ranges(with_surf)}" if with_surf else ""
     return (
         f"The archive's years are {own.train} and {own.test}, but its data would give tasks in "

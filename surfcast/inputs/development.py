@@ -23,7 +23,7 @@ README = "README.md"
 README_TITLE = "# SurfCast development archive\n"
 
 _PARTITIONS = ("swell_", "wind_sea_")
-# Where each table's good rows come from. Further conditions are added with `and`.
+# Where each table's good rows come from. Each ends in a `where`, to which `_query` adds.
 _GOOD_ROWS = {
     "spots": "rules_v1.input_spots where true",
     "buoys": "rules_v1.checked_buoys({start}, {end}) where flag is null",
@@ -118,7 +118,10 @@ def _checked_spans_us(name: str, rows: pa.Table, end: datetime) -> dict[str, tup
             continue
         times_us = np.from_dlpack(rows[column.name].drop_null().combine_chunks().view(pa.int64()))
         if withheld := np.count_nonzero(times_us >= epoch_us(end)):
-            raise LeakageError(f"{name} has {withheld} rows with a withheld {column.name}.")
+            raise LeakageError(
+                f"{name} has {withheld} rows with a withheld {column.name}, so it was not given "
+                "out as development data. This is a fault in SurfCast: please report it."
+            )
         if len(times_us):
             spans_us[column.name] = (int(times_us.min()), int(times_us.max()))
     return spans_us

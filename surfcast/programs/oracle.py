@@ -1,4 +1,4 @@
-"""The ceiling of one world: networks that learned it from years of other weather.
+"""The oracle of one world: networks that learned it from years of other weather.
 
 It is run like any program, and sees only a run's input folder. A coast is the spots that share a
 guidance point and a buoy. Each has networks for its sea, its faces and its ratings.
@@ -14,9 +14,8 @@ from .formulas import highest_face_ft
 from .inputs import HOUR_US, Array, Folder, Rows, Spot, where
 from .known import HISTORY_H, HORIZON_H, Guidance, Series, known_mean
 from .network import WEIGHTS, Network, layers, predict, standardised
-from .swell import Transfer, tide_m, transferred_ft
+from .swell import HOURS_PER_YEAR, Transfer, tide_m, transferred_ft
 
-_HOURS_PER_YEAR = 8766
 # Hours about the valid one, and how many harmonics of the swell's direction each is given.
 _AROUND_H = {-48: 1, -24: 1, -10: 2, -2: 4, 8: 2}
 # How many of the buoy's last records are averaged, and the lead over which that fades.
@@ -95,7 +94,7 @@ class Coast:
         """The first columns are the logarithms of each beach's transferred face."""
         times, leads_h = (issue_hours, valid_hours), valid_hours - issue_hours
         columns = [np.log(self._transferred_ft(spot, *times)) for spot in self.spots]
-        columns += [leads_h, *_harmonics(360 * valid_hours / _HOURS_PER_YEAR, 1)]
+        columns += [leads_h, *_harmonics(360 * valid_hours / HOURS_PER_YEAR, 1)]
         columns.append(tide_m(self.spots[0], valid_hours))
         for offset_h, harmonics in _AROUND_H.items():
             sea = self._sea(self.guidance, issue_hours, valid_hours + offset_h)
@@ -121,7 +120,7 @@ class Coast:
         """The forecast faces and period, and what foretells the wind, each of about unit size."""
         columns = [*np.log(np.maximum(faces_ft.T, 0.5) / 4), (tp_s - 11) / 3]
         columns += _harmonics(15 * (valid_hours % 24), 1)
-        columns += _harmonics(360 * valid_hours / _HOURS_PER_YEAR, 1)
+        columns += _harmonics(360 * valid_hours / HOURS_PER_YEAR, 1)
         for offset_h in (-12, 0, 12, 24):
             sea = self._sea(self.guidance, issue_hours, valid_hours + offset_h)
             size, period, *directions = _described(sea, "wind_sea_", 1)

@@ -77,7 +77,7 @@ def demo_command(seed: str | None, force: bool, db: Path | None, world_key: str 
 @world_key_option
 @format_option
 def world_command(task: str, db: Path | None, world_key: str | None, output_format: str) -> None:
-    """Show what the world of TASK, such as train_hard_17, hides from its agent."""
+    """Show what the world of TASK, such as train_wild_17, hides from an agent."""
     from surfcast.worlds.tasks import reveal_world
 
     hidden = reveal_world(task, db=db, world_key=world_key)

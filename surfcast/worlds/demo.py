@@ -3,16 +3,16 @@
 import logging
 import secrets
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from surfcast import archive
 from surfcast.archive.connect import require_writable
 from surfcast.archive.records import pending_folder
-from surfcast.contract import SPLIT_YEARS
+from surfcast.contract import SPLIT_YEARS, Progress
 from surfcast.errors import InputError
 from surfcast.folders import draft_beside, remove_leftovers
 from surfcast.locate import DEMO_ARCHIVE, PathLike, named_archive
@@ -22,8 +22,6 @@ PUBLIC_SEED = 0
 _SEED_BITS = 128
 
 logger = logging.getLogger("surfcast")
-
-Progress: TypeAlias = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -52,8 +50,7 @@ def build_demo(
     """Make a synthetic archive, or raise FileExistsError if `path` is taken.
 
     `start`, `end` and `spots` cut a small archive out of the same ocean: those spots' observations
-    from `start` until `end`, and guidance for every issue time between. `progress` is called with
-    (done, total).
+    from `start` until `end`, and guidance for every issue time between.
     """
     if path.exists():
         raise FileExistsError(path)
@@ -90,7 +87,10 @@ def _chosen_seed(seed: int | Literal["random"] | None) -> int:
     if seed is None or seed == "random":
         return secret_seed()
     if isinstance(seed, bool) or not isinstance(seed, int) or not 0 <= seed < 2**_SEED_BITS:
-        raise InputError(f"A seed is 'random' or a whole number from 0 to 2^{_SEED_BITS} - 1.")
+        raise InputError(
+            f"That seed cannot be used. Give a whole number from 0 to 2^{_SEED_BITS} - 1, or "
+            "'random'."
+        )
     return seed
 
 
@@ -106,7 +106,7 @@ def demo(
     The same seed gives the same rows, and "random" picks one that nobody can guess. With no seed,
     a demo archive that is already there is kept, and a new one gets a random seed. `force`
     replaces a synthetic or empty archive, with its grades. Real data and other files are never
-    replaced. `progress` is called with (done, total).
+    replaced.
     """
     number = _chosen_seed(seed)
     path = named_archive(db) or DEMO_ARCHIVE

@@ -24,7 +24,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if not parse_world_name(self.name):
-            raise InputError(f"{self.name!r} is not a world's task, such as train_hard_17.")
+            raise InputError(f"{self.name!r} is not a world. Name one, such as train_wild_17.")
 
     def _signed(self, message: str) -> bytes:
         """A keyed hash, from which nobody can learn the key or the hash of another message."""

@@ -5,7 +5,7 @@ NumPy, Arrow and DuckDB all release the interpreter's lock, so threads here real
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from surfcast import archive, schemas
 from surfcast.archive.records import record_file
 from surfcast.archive.tides import tide_span
-from surfcast.contract import DEVELOPMENT_END, SPLIT_YEARS
+from surfcast.contract import DEVELOPMENT_END, SPLIT_YEARS, Progress
 from surfcast.datagen.catalog_files import catalog_table
 from surfcast.datagen.ocean.chance import FIRST_INSTANT
 from surfcast.datagen.ocean.tables import Ocean
@@ -62,11 +62,9 @@ def _guidance_ahead(ocean: Ocean, thread: Executor) -> Iterator[pa.Table]:
     return (next_batch() for _ in range(ocean.guidance_batches))
 
 
-def write_demo(
-    ocean: Ocean, path: Path, block_bytes: int | None, report: Callable[[int, int], None]
-) -> None:
-    """Make a new archive of the ocean's rows. `report` is called with (done, total)."""
-    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
+def write_demo(ocean: Ocean, path: Path, block_bytes: int | None, report: Progress) -> None:
+    """Make a new archive of the ocean's rows."""
+    np.empty(_LARGE_BLOCK_BYTES, np.uint8)  # This is made only to be freed.
     steps = ocean.guidance_batches + 2
     report(0, steps)
     with ThreadPoolExecutor(1) as model_thread, ThreadPoolExecutor(1) as shore_thread:
@@ -96,12 +94,16 @@ def write_demo(
     report(steps, steps)
 
 
+def _spots_of(recipe: Recipe) -> pa.Table:
+    return catalog_table("spots").filter(pc.field("spot").isin(recipe.plan.spots))
+
+
 def write_world(recipe: Recipe, folder: Path) -> None:
     """Write a world's tables into an empty folder, as Parquet files."""
     plan = recipe.plan
     graded_year = SPLIT_YEARS[recipe.split]
     ocean = plan.ocean(recipe.ocean_seed, graded_year)
-    spots = catalog_table("spots").filter(pc.field("spot").isin(plan.spots))
+    spots = _spots_of(recipe)
 
     def write(table: str, rows: pa.Table) -> None:
         pq.write_table(rows, record_file(folder, table), _WORLD_ROW_GROUP_ROWS, compression="zstd")
@@ -125,7 +127,7 @@ def write_world(recipe: Recipe, folder: Path) -> None:
 def simulate_twin(recipe: Recipe) -> dict[str, pa.Table]:
     """The six tables of a world's twin, in the columns and order of an input folder."""
     ocean = recipe.plan.twin(recipe.ocean_seed, recipe.twin_seed)
-    spots = catalog_table("spots").filter(pc.field("spot").isin(recipe.plan.spots))
+    spots = _spots_of(recipe)
     tides = predict_tides(spots["tide_station_id"].to_pylist(), FIRST_INSTANT, DEVELOPMENT_END)
     tables = {
         "spots": spots,

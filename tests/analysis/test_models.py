@@ -97,7 +97,7 @@ def test_unlike_episodes_are_never_ranked_or_paired(db, change, words):
     add_episodes(db, "other", STEADY, **change)
     boards = {row["model"]: (row["board"], row["rank"]) for row in standings(db)}
     assert boards["other"][0] != boards["steady"][0] == boards["flaky"][0]
-    assert boards["other"][1] == 1 and "These boards differ" in run(db, "leaderboard")
+    assert boards["other"][1] == 1 and "These leaderboards differ" in run(db, "leaderboard")
     with pytest.raises(api.InputError, match=words):
         api.compare_models("steady", "other", db=db)
 

@@ -14,7 +14,7 @@ from surfcast.data.export import export
 from surfcast.data.fetch import estimate_fetch
 from surfcast.episode.prompting import prompts
 from surfcast.errors import InputError
-from surfcast.forecasters.grade import Selection
+from surfcast.forecasters.submissions import first_withheld_year
 from surfcast.forecasters.tasks import tasks
 from surfcast.grading.probes import build_probes, read_coast
 from surfcast.grading.tasks import TaskBook
@@ -89,7 +89,7 @@ def test_nothing_from_the_train_year_on_reaches_an_export_a_baseline_or_a_progra
         assert connection.execute(normals).fetchall() == [(12,)]
 
     (mine / "forecast.py").touch()
-    with snapshot(mine, first_withheld_year=lambda: Selection().first_withheld_year(db)) as copy:
+    with snapshot(mine, first_withheld_year=lambda: first_withheld_year(db)) as copy:
         assert copy.left_out == ("buoys.parquet", "guidance.parquet", "surf_reports.parquet")
 
 
@@ -101,8 +101,8 @@ def test_prompts_probes_and_fetch_follow_the_years_and_worlds_keep_their_own(db,
     assert "202" not in own
     assert "across 2025" in world
     assert "no data from 2024 or later" in world
-    assert Selection(tasks=["test_easy_1"]).first_withheld_year(db) == 2024
-    assert Selection(tasks=["test_easy_1", TASK]).first_withheld_year(db) == 2013
+    assert first_withheld_year(db, ["test_easy_1"]) == 2024
+    assert first_withheld_year(db, ["test_easy_1", TASK]) == 2013
     # One request a month, for 2007-2014.
     assert estimate_fetch(db, sources="lifeguards")[0].requests == 12 * 8
 

@@ -154,7 +154,7 @@ def test_knows_every_tide_station_in_the_catalog():
 
 def test_refuses_an_unknown_station_and_a_time_with_no_zone():
     day = utc("2025-01-01")
-    with pytest.raises(InputError, match=r"No tide station '51201'.*1612340"):
+    with pytest.raises(InputError, match=r"no tide station '51201'.*1612340"):
         predict_tides(["51201"], day, day)
     with pytest.raises(InputError, match="zone"):
         predict_tides([HONOLULU], day.replace(tzinfo=None), day)

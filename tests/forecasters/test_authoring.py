@@ -40,7 +40,7 @@ def test_forecast_prints_what_the_program_gives_by_hand_on_its_inputs(starter, d
     ]
     assert "synthetic data, forecast guidance" in plot.read_text()
 
-    with pytest.raises(api.InputError, match="not an empty folder"):
+    with pytest.raises(api.InputError, match="already holds other files"):
         api.write_inputs(starter, spot="ehukai", issue_time=RUN[3], db=demo_db)
 
 

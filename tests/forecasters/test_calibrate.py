@@ -13,7 +13,7 @@ from surfcast.forecasters.calibrate import (
     plan_ladder,
     skill_averaged_per_run,
 )
-from surfcast.forecasters.commands import _print_calibration
+from surfcast.forecasters.printing import print_calibration
 from tests.programs.support import small_archive
 
 
@@ -72,7 +72,7 @@ def test_an_archive_with_no_2024_is_refused_before_any_fit(empty_db):
 @pytest.mark.slow
 def test_every_rung_is_graded_and_every_table_is_labelled(built_once, tmp_path, capsys):
     calibration = calibrate(shutil.copy(small_archive(built_once), tmp_path / "a.duckdb"), tasks=1)
-    _print_calibration(calibration)
+    print_calibration(calibration)
     assert capsys.readouterr().out.count("(synthetic data, forecast guidance)") == 4
 
     result = json.loads(json.dumps(calibration.to_dict()))

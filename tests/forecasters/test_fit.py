@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from surfcast import archive
 from surfcast.cli import cli
+from surfcast.contract import FITTED_BUILT_INS
 from surfcast.errors import InputError, LeakageError
-from surfcast.forecasters.built_ins import FITTED
 from surfcast.forecasters.cache import cached_program
 from surfcast.forecasters.fit import fit
 from surfcast.forecasters.fitting import network
@@ -50,7 +50,7 @@ def changed_from(built_once, day):
     return built_once(f"fitting-changed-{day}.duckdb", build)
 
 
-@pytest.mark.parametrize("name", FITTED)
+@pytest.mark.parametrize("name", FITTED_BUILT_INS)
 @pytest.mark.slow
 def test_only_data_from_before_2024_changes_a_coefficient(built_once, tmp_path, name):
     later = changed_from(built_once, "2024-01-01")

@@ -34,14 +34,14 @@ from tests.submissions import honest, program
 )
 def test_what_counts_as_a_save(tmp_path, name, is_a_save):
     with closing(Saves(program(tmp_path, ""), tmp_path / "own.duckdb")) as saves:
-        assert saves._counts(Change.added, str(tmp_path / name)) == is_a_save
+        assert saves._is_a_save(Change.added, str(tmp_path / name)) == is_a_save
 
 
 def test_a_virtual_environment_is_not_watched(tmp_path):
     (tmp_path / "env").mkdir()
     (tmp_path / "env" / "pyvenv.cfg").touch()
     with closing(Saves(program(tmp_path, ""), tmp_path / "own.duckdb")) as saves:
-        assert not saves._counts(Change.added, str(tmp_path / "env" / "lib" / "site.py"))
+        assert not saves._is_a_save(Change.added, str(tmp_path / "env" / "lib" / "site.py"))
 
 
 def require_noticed(saves, change):
@@ -58,7 +58,7 @@ def test_a_single_file_may_be_replaced_or_go_missing(tmp_path):
     file, draft = program(tmp_path, "1") / "forecast.py", tmp_path / "next.py"
     with closing(Saves(file, tmp_path / "own.duckdb")) as saves:
         draft.write_text("2")
-        assert not saves._counts(Change.added, str(draft))
+        assert not saves._is_a_save(Change.added, str(draft))
         require_noticed(saves, lambda: draft.replace(file))
         require_noticed(saves, file.unlink)
 

@@ -1,7 +1,6 @@
 """The probes of rules v3, and programs that try to get round them."""
 
 import shutil
-from functools import partial
 
 import numpy as np
 import pytest
@@ -29,7 +28,7 @@ def db(built_once, tmp_path_factory):
 def test_a_probe_is_its_backtest_run_with_one_change(db, tmp_path):
     with archive.reading(db) as connection:
         backtest = plan_task(connection, TaskBook(connection).named(TASK), None)
-    staged = Stager(partial(archive.reading, db), tmp_path).backtest(backtest, "v3")
+    staged = Stager(db, tmp_path).backtest(backtest, "v3")
     probes = {run.probe.kind: run for run in staged.runs if run.probe}
     assert len({len(str(run.job.input_dir)) for run in staged.runs}) == 1
     assert any(run.probe for run in staged.runs[30:])

@@ -1,13 +1,10 @@
 from dataclasses import replace
-from functools import partial
 
 import pyarrow.parquet as pq
 import pytest
 from cachetools import LRUCache
 
 import surfcast
-from surfcast import archive
-from surfcast.archive.connect import file_stamp
 from surfcast.grading import staging
 from surfcast.grading.tasks import Backtest, Task
 from surfcast.inputs import assert_no_leakage
@@ -23,9 +20,7 @@ BACKTEST = Backtest(SPOTS, TIMES, "hindsight", TASK)
 @pytest.fixture
 def stager(empty_db, tmp_path):
     add_month(empty_db, "01")
-    return staging.Stager(
-        partial(archive.reading, empty_db), tmp_path, partial(file_stamp, empty_db)
-    )
+    return staging.Stager(empty_db, tmp_path)
 
 
 def buoy_rows(run):

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from surfcast.contract import ALLOWED_LIBRARIES
+from surfcast.contract import ALLOWED_LIBRARIES, Limits
 from surfcast.errors import InputError
 from surfcast.forecasters.built_ins import BUILT_INS, write_sources
-from surfcast.forecasters.grade import program_path, require_program
+from surfcast.forecasters.submissions import copy_of_own, is_built_in, require_program
+from tests.submissions import program
 
 
 def test_a_misspelt_name_gets_the_nearest():
@@ -19,9 +20,11 @@ def test_a_misspelt_name_gets_the_nearest():
 
 def test_a_path_wins_over_a_built_in_and_says_so(empty_db, tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
-    assert (program_path("constant", empty_db) / "forecast.py").is_file()
-    Path("constant").mkdir()
-    assert program_path("constant", empty_db) == Path("constant")
+    assert is_built_in("constant")
+    program(Path("constant"), "mine")
+    assert not is_built_in("constant")
+    with copy_of_own("constant", empty_db, Limits()) as copy:
+        assert (copy.folder / "forecast.py").read_text() == "mine"
     assert "not the built-in" in caplog.text
 
 

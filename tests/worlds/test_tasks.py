@@ -14,7 +14,7 @@ import surfcast as api
 from benchmarks.worked_solution.finding import find_changes
 from surfcast.archive.shadow import worlds_folder
 from surfcast.cli import cli
-from surfcast.datagen.ocean.chance import EPOCH
+from surfcast.datagen.ocean.chance import HOUR_ZERO
 from surfcast.episode import SurfEnvironment, prompts
 from surfcast.rollout import ChatModel, evaluate
 from surfcast.worlds import cache, simulation
@@ -227,7 +227,7 @@ def test_the_worked_solution_finds_the_changes_from_the_export_alone(empty_db, t
     found, sites = find_changes(tmp_path / "export"), Recipe(task, key).plan.settings.sites
     early = {name: site.early_hours for name, site in sites.items() if site.early_hours}
     assert early and found["early"] == pytest.approx(early, abs=5)
-    assert found["upgrade"]["hour"] - EPOCH.timestamp() / 3600 == pytest.approx(
+    assert found["upgrade"]["hour"] - HOUR_ZERO.timestamp() / 3600 == pytest.approx(
         sites["swell"].changed_hour, abs=7 * 24
     )
     observers = {name for name, site in sites.items() if site.later_gain != 1}

@@ -76,7 +76,7 @@ def test_a_draw_takes_one_run_from_each_size_of_each_spot():
     ],
 )
 def test_the_oracle_is_only_graded_on_worlds_under_its_own_name(empty_db, attempt):
-    with pytest.raises(api.InputError, match="a world's ceiling"):
+    with pytest.raises(api.InputError, match="knows what a world hides"):
         attempt(empty_db)
     assert not worlds_folder(empty_db).exists()
 
@@ -113,7 +113,7 @@ def test_the_oracle_beats_the_baselines_from_other_weather_and_never_ranks(
         twins.append(twin_tables(recipe))
         return twins[-1]
 
-    monkeypatch.setattr("surfcast.forecasters.built_ins.twin_tables", kept_twin)
+    monkeypatch.setattr("surfcast.forecasters.fit.twin_tables", kept_twin)
     # A brief fit is enough to be far ahead of the baselines.
     monkeypatch.setattr(oracle, "_PLENTY", dict.fromkeys(oracle._PLENTY, 0.25))
     monkeypatch.setattr(oracle, "_REPEATS", 1)

@@ -12,7 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from surfcast.programs.call import COEFFICIENTS_FILE
-from surfcast.programs.inputs import ALWAYS_US, SEA_FIELDS, Array, Folder, Rows, Spot, where
+from surfcast.programs.formulas import nearest
+from surfcast.programs.inputs import (
+    ALWAYS_US,
+    HOUR_US,
+    SEA_FIELDS,
+    Array,
+    Folder,
+    Rows,
+    Spot,
+    where,
+)
 from surfcast.programs.known import HORIZON_H, Guidance, nearest_hour
 
 # With fewer cases than these, the 14 days that a run sees for itself are as good a guide.
@@ -70,6 +80,12 @@ def draw_cases(rows: Rows, field: str, guidance: Guidance, most: int, repeats: i
     return Cases(
         issue_hours[kept], hours[chosen][kept], rows[field][chosen][kept], where(sea, kept)
     )
+
+
+def observed_at_hours(rows: Rows, field: str, hours: Array) -> Array:
+    """The value that was observed within half an hour of each of these hours, or NaN."""
+    index = nearest(rows["observed_at"], hours * HOUR_US, HOUR_US // 2)
+    return np.where(index >= 0, rows[field][index], np.nan)
 
 
 def write_coefficients(submission: Path, coefficients: object) -> None:

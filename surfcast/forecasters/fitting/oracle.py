@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
 
-from surfcast.forecasters.fitting.cases import draw_cases, write_coefficients
+from surfcast.forecasters.fitting.cases import draw_cases, observed_at_hours, write_coefficients
 from surfcast.forecasters.fitting.network import descend, train
 from surfcast.forecasters.fitting.transfer import fit_transfer
-from surfcast.programs.formulas import nearest, rated_reports
+from surfcast.programs.formulas import rated_reports
 from surfcast.programs.inputs import HOUR_US, SEA_FIELDS, Array, Folder, Rows, Spot, where
 from surfcast.programs.known import HORIZON_H, Guidance, nearest_hour
 from surfcast.programs.network import Network, predict, standardised
@@ -44,11 +44,6 @@ def _lag_h(spot: Spot) -> int:
     return max(range(-36, 37, 2), key=agreement)
 
 
-def _at_hours(rows: Rows, field: str, hours: Array) -> Array:
-    index = nearest(rows["observed_at"], hours * HOUR_US, HOUR_US // 2)
-    return np.where(index >= 0, rows[field][index], np.nan)
-
-
 def _surveyed(reports: Rows) -> Rows:
     return where(reports, is_survey(reports))
 
@@ -61,6 +56,7 @@ def _transfer(spot: Spot, lag_h: int) -> Transfer:
 
 
 def _member(member: str, inputs: Array, targets: Array) -> Network:
+    """Train the network of the `faces` or of the `ratings`, and name its arrays after that."""
     centre, spread = np.nanmean(targets, axis=0), np.nanstd(targets, axis=0) + 0.1
     scores = ((targets - centre) / spread).astype(np.float32)
     weights = descend(inputs, [scores], _WEIGHT_DECAY, _PLENTY[member])
@@ -73,7 +69,7 @@ def _rounding(forecast_ft: Array, survey: Rows, hours: Array) -> Array:
 
     The distance to a range is least, on average, at the median of all the ranges' ends.
     """
-    ends_ft = np.stack([_at_hours(survey, end, hours) for end in ("low_ft", "high_ft")])
+    ends_ft = np.stack([observed_at_hours(survey, end, hours) for end in ("low_ft", "high_ft")])
     bins = np.array_split(np.argsort(forecast_ft), _ROUNDING_BINS)
     middles_ft = np.array([np.median(forecast_ft[cases]) for cases in bins])
     best_ft = [np.nanquantile(ends_ft[:, cases], np.linspace(0.4, 0.6, 9)).mean() for cases in bins]
@@ -87,6 +83,7 @@ def _fit_coast(twin: Folder, beaches: list[str]) -> tuple[Network, dict[str, Any
     coast = Coast(twin, lag_h, transfers)
 
     def posed(hours: Array) -> tuple[Array, Array]:
+        """An issue hour at a random lead before each of these hours, and the hours themselves."""
         return hours - rng.integers(1, HORIZON_H + 1, len(hours)), hours
 
     buoy = coast.spots[0].buoy
@@ -98,13 +95,15 @@ def _fit_coast(twin: Folder, beaches: list[str]) -> tuple[Network, dict[str, Any
     hours = np.repeat(nearest_hour(surveys[0]["observed_at"]), _REPEATS)
     times = posed(hours)
     features = coast.features(*times)
-    observed_ft = np.column_stack([_at_hours(survey, "face_ft", hours) for survey in surveys])
+    observed_ft = np.column_stack(
+        [observed_at_hours(survey, "face_ft", hours) for survey in surveys]
+    )
     log_gains = np.log(observed_ft) - features.values[:, : len(beaches)]
     network |= _member("faces", standardised(network, features), log_gains)
     forecast_ft = faces_ft(network, features)
 
     rated = [_surveyed(rated_reports(spot)) for spot in coast.spots]
-    ratings = np.column_stack([_at_hours(reports, "rating", hours) for reports in rated])
+    ratings = np.column_stack([observed_at_hours(reports, "rating", hours) for reports in rated])
     inputs = coast.rating_inputs(*times, forecast_ft, predict(network, features)["tp_s"])
     network |= _member("ratings", inputs, ratings)
     roundings = [

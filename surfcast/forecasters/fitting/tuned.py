@@ -1,4 +1,8 @@
-"""Fitting `tuned`: a transfer per site, networks per buoy, and weights for the clues."""
+"""Fitting `tuned`: a transfer per site, networks per buoy, and weights for the clues.
+
+A clue is a reason to expect more or less than usual, such as the error of the last report. A lesson
+is what one spot teaches about the clues: a column for each, the targets, and each case's weight.
+"""
 
 from collections import defaultdict
 from pathlib import Path
@@ -13,14 +17,15 @@ from surfcast.forecasters.fitting.cases import (
     Cases,
     draw_cases,
     guided_spots,
+    observed_at_hours,
     write_coefficients,
 )
 from surfcast.forecasters.fitting.network import train
 from surfcast.forecasters.fitting.reference import best_decay
 from surfcast.forecasters.fitting.transfer import fit_transfer
 from surfcast.programs.features import Features, buoy_features
-from surfcast.programs.formulas import nearest, rated_reports
-from surfcast.programs.inputs import HOUR_US, SEA_FIELDS, Array, Folder, Rows, Spot
+from surfcast.programs.formulas import rated_reports
+from surfcast.programs.inputs import SEA_FIELDS, Array, Folder, Rows, Spot
 from surfcast.programs.known import HORIZON_H, Guidance, Series, nearest_hour
 from surfcast.programs.network import Network, network_file, predict
 from surfcast.programs.reference import site_of
@@ -43,11 +48,6 @@ _RIDGE = 30
 _LEAST_WEIGHT_OF_CHANGE = -0.2
 
 
-def _measured(spot: Spot, hours: Array) -> Rows:
-    index = nearest(spot.buoy["observed_at"], hours * HOUR_US, HOUR_US // 2)
-    return {field: np.where(index >= 0, spot.buoy[field][index], np.nan) for field in SEA_FIELDS}
-
-
 def _issue_hours(spot: Spot, guidance: Guidance, rng: np.random.Generator) -> Array:
     """Issue times, spread over the hours that have guidance and a measurement some days later."""
     hours = np.unique(nearest_hour(spot.buoy["observed_at"]))[:, None] - HORIZON_H // 2
@@ -66,7 +66,8 @@ def _fit_buoy(
     issue_hours = _issue_hours(spot, guidance, rng)
     starts_h = np.arange(1, HORIZON_H + 1, _LEAD_STEP_H)
     leads_h = starts_h + rng.integers(0, _LEAD_STEP_H, (len(issue_hours), len(starts_h)))
-    measured = _measured(spot, (issue_hours[:, None] + leads_h).ravel())
+    valid_hours = (issue_hours[:, None] + leads_h).ravel()
+    measured = {field: observed_at_hours(spot.buoy, field, valid_hours) for field in SEA_FIELDS}
     fewest = min(np.count_nonzero(~np.isnan(values)) for values in measured.values())
     if fewest < FEWEST_CASES["hs_m"]:
         return None
