@@ -1,4 +1,4 @@
-"""Running a benchmark's own programs inside its process, in a third of the sandbox's time.
+"""Running our own programs inside this process, in a third of the sandbox's time.
 
 Nothing confines or limits them, so this is never for anyone else's code. The runs, probes and rules
 are a grade's, and so is the reward of any program that keeps no state between runs.
@@ -25,6 +25,8 @@ def _run(folder: Path, job: Job) -> RunResult:
             runpy.run_path(str(folder / "forecast.py"), run_name="__main__")
     except SystemExit as stop:
         return RunResult(RunEnding.exit, f"exited with {stop.code}")
+    except Exception as error:
+        return RunResult(RunEnding.exit, f"raised {error!r}")
     finally:
         sys.argv = own_arguments
         sys.path.remove(str(folder))

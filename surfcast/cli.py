@@ -83,18 +83,22 @@ def _fail(message: str, exit_code: int) -> NoReturn:
     sys.exit(exit_code)
 
 
-def main() -> None:
+def _set_up_process() -> None:
     # Imports make many objects and little garbage, so frequent collections are wasted, as is the
     # one at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     # Left alone, numpy's idle threads spin for a tenth of a second on cores that runs need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # So that `kill` cleans up after runs just as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def main() -> None:
+    _set_up_process()
     logger = logging.getLogger("surfcast")
     logger.setLevel(logging.INFO)
     logger.handlers = [_Notices()]
-    # So that `kill` cleans up after runs just as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(cli.main(prog_name="surfcast", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -107,9 +111,12 @@ def main() -> None:
     except click.Abort:
         _fail("Interrupted.", 130)
     except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except Exception as error:
-        if not (fault := host_fault(error)) and not isinstance(error, OSError):
-            raise
-        _fail(str(fault or error), 1)
+        if fault := host_fault(error):
+            _fail(str(fault), 1)
+        if isinstance(error, OSError):
+            _fail(str(error), 1)
+        raise

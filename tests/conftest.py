@@ -49,6 +49,15 @@ def built_once(folder_of_all_workers):
     return get
 
 
+@pytest.fixture
+def in_process(monkeypatch):
+    """Make every run inside this process, for a test that is not about the sandbox."""
+    from benchmarks.in_process import InProcess
+    from surfcast.sandbox import RunOptions
+
+    monkeypatch.setattr(RunOptions, "open", InProcess.open)
+
+
 def _build_empty(path):
     with archive.creating(path):
         pass

@@ -48,6 +48,10 @@ def _wrapped(text: str, indent: str) -> str:
     return textwrap.fill(printable(text), width, initial_indent=indent, subsequent_indent=indent)
 
 
+def _runs(count: int) -> str:
+    return "1 run" if count == 1 else f"{count} runs"
+
+
 def _print_checks(checks: Mapping[str, Check]) -> None:
     passed = [name for name, check in checks.items() if check.passed]
     click.secho(f"\nChecks: {len(passed)} of {len(checks)} passed", bold=True)
@@ -85,7 +89,7 @@ def _print_channels(grade: Grade) -> None:
         errors = [channel.mae, *channel.baseline_maes.values()]
         skill, weight = _skill_shown(grade, channel), channel.effective_weight
         rows.append([f"{name} ({channel.unit})", channel.pairs, *errors, skill, weight])
-    print_table(f"Mean absolute error over {runs.total} runs, {failed}", columns, rows)
+    print_table(f"Mean absolute error over {_runs(runs.total)}, {failed}", columns, rows)
 
 
 def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -145,7 +149,7 @@ def print_score(score: Score) -> None:
             [f"{name} ({channel.unit})", *counts, *errors, channel.skill, channel.effective_weight]
         )
     columns = ("channel", "pairs", "answered", "table", *score.baselines, "skill", "weight")
-    print_table(f"Mean absolute error over {score.runs.total} runs", columns, rows)
+    print_table(f"Mean absolute error over {_runs(score.runs.total)}", columns, rows)
     click.echo(
         click.style(f"\nForecast skill  {score.forecast_skill:.3f}", bold=True) + f"  ({labels})"
     )

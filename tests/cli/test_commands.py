@@ -26,11 +26,15 @@ RUN = ("--spot", "ehukai", "--issue-time", "2025-01-15T18:00:00Z")
         (("grade", "constant", "--db", "missing.duckdb"), "no archive at missing.duckdb"),
         (("sql", "select 1", "--db", ROOT / "README.md"), "not a SurfCast archive"),
         (("init", "--db", "no/such/folder.duckdb"), "there is no folder"),
+        (("grade", "constant", *RUN[:2], "--from", "2025-01-15"), "both --from and --to"),
+        (("forecast", "constant", *RUN, "--plot", "no/a.png"), "there is no folder no"),
         (("grade", "--frobnicate"), "No such option"),
     ],
 )
-def test_bad_input_gets_one_line_and_exit_2_and_writes_nothing(tmp_path, arguments, message):
-    done = surfcast(*arguments, cwd=tmp_path)
+def test_bad_input_gets_one_line_and_exit_2_and_writes_nothing(
+    command, tmp_path, arguments, message
+):
+    done = command(*arguments)
     assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (2, "", [])
     [line] = done.stderr.splitlines()
     assert message in line
@@ -49,9 +53,13 @@ def test_bad_input_gets_one_line_and_exit_2_and_writes_nothing(tmp_path, argumen
         (("sql", "delete from spots"), "Add --write"),
     ],
 )
-def test_what_an_archive_cannot_do_is_refused_likewise(empty_db, arguments, message):
+@pytest.mark.usefixtures("in_process")
+def test_what_an_archive_cannot_do_is_refused_likewise(
+    command, empty_db, monkeypatch, arguments, message
+):
+    monkeypatch.setenv("SURFCAST_DB", str(empty_db))
     before = empty_db.read_bytes()
-    done = surfcast(*arguments, env={"SURFCAST_DB": str(empty_db)})
+    done = command(*arguments)
     assert (done.returncode, done.stdout) == (2, "")
     [line] = done.stderr.splitlines()
     assert message in line
@@ -69,13 +77,22 @@ def test_the_scorecard_labels_synthetic_data(demo_db, tmp_path):
 
 
 @pytest.mark.slow
-def test_several_programs_and_tasks_print_as_json_lines(demo_db):
+@pytest.mark.usefixtures("in_process")
+def test_several_programs_and_tasks_print_as_json_lines(command, demo_db):
     tasks = ("--task", "train_makaha_q2", "--task", "test_hanalei_q4")
-    done = surfcast("grade", "constant", "passthrough", *tasks, "--db", demo_db, "--json")
+    done = command("grade", "constant", "passthrough", *tasks, "--db", demo_db, "--json")
     grades = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(grade["task"], grade["program"], grade["runs"]["total"]) for grade in grades] == [
         (task, name, 40) for task in tasks[1::2] for name in ("constant", "passthrough")
     ]
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_closed_gate_and_failed_runs_are_explained_in_words(command, demo_db, tmp_path):
+    done = command("grade", honest(tmp_path / "p", finish="hours.pop()"), "--db", demo_db, *RUN)
+    assert "over 1 run, 1 failed (1 printed no valid forecast)" in done.stdout
+    assert "(the gate is closed until the check horizon passes)" in done.stdout
+    assert "and was made for a check: 119 hours" in done.stderr
 
 
 def test_a_failed_run_shows_its_standard_error_as_plain_text(empty_db, tmp_path):
@@ -108,9 +125,9 @@ def test_sql_formats(empty_db, output_format, expected):
 
 
 @pytest.mark.slow
-def test_init_makes_the_default_archive_which_other_commands_then_use(tmp_path):
-    assert surfcast("init", cwd=tmp_path).returncode == 0
-    spots = json.loads(surfcast("spots", "--format", "json", cwd=tmp_path).stdout)
+def test_init_makes_the_default_archive_which_other_commands_then_use(command, tmp_path):
+    assert command("init").returncode == 0
+    spots = json.loads(command("spots", "--format", "json").stdout)
     assert len(spots) == 66
     assert [path.name for path in tmp_path.iterdir()] == ["surfcast.duckdb"]
 

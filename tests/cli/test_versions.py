@@ -3,23 +3,25 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import pandas as pd
 import pytest
 
 import surfcast as api
 from surfcast.contract import parse_issue_time
 from surfcast.errors import InputError
-from tests.hand_case import CONSTANT, at
+from tests.hand_case import CONSTANT, ISSUE_TIME, at
 from tests.submissions import honest
-from tests.support import surfcast, utc
+from tests.support import utc
 
 
 @pytest.mark.slow
-def test_three_edits_are_three_versions(hand_db, tmp_path):
+@pytest.mark.usefixtures("in_process")
+def test_three_edits_are_three_versions(command, hand_db, tmp_path):
     name = "a-rather-long-folder-name-for-a-program-that-is-being-edited-again-and-again"
 
     def run(*arguments):
-        done = surfcast(*arguments, "--db", hand_db, cwd=tmp_path)
-        return done.stdout + done.stderr * bool(done.returncode)
+        done = command(*arguments, "--db", hand_db)
+        return done.stderr if done.returncode else done.stdout
 
     def grade(given, *options, **changes):
         honest(tmp_path / name, **CONSTANT | changes)
@@ -50,6 +52,15 @@ def test_a_label_that_could_not_be_looked_up_is_refused(label):
         api.grade("constant", label=label)
 
 
+@pytest.mark.usefixtures("in_process")
+def test_spots_and_issue_times_may_be_any_collection(hand_db):
+    times = pd.date_range(at(0), periods=1)
+    table = api.forecast_table("constant", db=hand_db, spots={"ehukai"}, issue_times=times)
+    assert table.hours["issue_time"].to_pylist() == [ISSUE_TIME] * 120
+    with pytest.raises(InputError, match="is not an issue time"):
+        api.grade("constant", db=hand_db, spots="ehukai", issue_times=ISSUE_TIME.date())
+
+
 def test_ranges_of_issue_times():
     assert api.time_range("2025-01-01", "2025-01-02", "18h") == [
         utc("2025-01-01T00"),
@@ -74,7 +85,7 @@ def test_ranges_of_issue_times():
 
 
 @pytest.mark.slow
-def test_forecast_now_and_verify_later(empty_db, tmp_path):
+def test_forecast_now_and_verify_later(command, empty_db, tmp_path):
     now = parse_issue_time("now")
     hours = [now + timedelta(hours=lead) for lead in range(-30, 125)]
 
@@ -83,7 +94,7 @@ def test_forecast_now_and_verify_later(empty_db, tmp_path):
         api.ingest(tmp_path / "rows.csv", db=empty_db)
 
     def run(*arguments):
-        return surfcast(*arguments, "--db", empty_db, cwd=tmp_path)
+        return command(*arguments, "--db", empty_db)
 
     ingest("point,valid_at,hs_m,tp_s,dir_deg", (f"oahu-north,{hour},2,14,320" for hour in hours))
     honest(tmp_path / "mine", finish=f"assert args.issue_time.hour != {hours[6].hour}")
@@ -106,9 +117,10 @@ def test_forecast_now_and_verify_later(empty_db, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_built_in_says_when_it_is_in_sample(demo_db):
+@pytest.mark.usefixtures("in_process")
+def test_a_built_in_says_when_it_is_in_sample(command, demo_db):
     runs = ("--spot=ehukai", "--from=2023-12-31", "--to=2024-01-01", "--db", demo_db)
-    assert "In-sample" in surfcast("grade", "climatology", *runs).stdout
+    assert "In-sample" in command("grade", "climatology", *runs).stdout
     later = api.grade("climatology", db=demo_db, spots="ehukai", issue_times="2024-01-01T00:00Z")
     assert (
         not later.is_in_sample and not api.recorded_grade(later.grade_id, db=demo_db).is_in_sample

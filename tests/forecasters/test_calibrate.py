@@ -1,9 +1,9 @@
 import json
-import shutil
 
 import pytest
 
 from surfcast import archive
+from surfcast.contract import FITTED_BUILT_INS
 from surfcast.errors import InputError
 from surfcast.forecasters.built_ins import BUILT_INS
 from surfcast.forecasters.calibrate import (
@@ -14,7 +14,7 @@ from surfcast.forecasters.calibrate import (
     skill_averaged_per_run,
 )
 from surfcast.forecasters.printing import print_calibration
-from tests.programs.support import small_archive
+from tests.programs.support import own_small_archive
 
 
 @pytest.mark.slow
@@ -70,8 +70,9 @@ def test_an_archive_with_no_2024_is_refused_before_any_fit(empty_db):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
 def test_every_rung_is_graded_and_every_table_is_labelled(built_once, tmp_path, capsys):
-    calibration = calibrate(shutil.copy(small_archive(built_once), tmp_path / "a.duckdb"), tasks=1)
+    calibration = calibrate(own_small_archive(built_once, tmp_path, *FITTED_BUILT_INS), tasks=1)
     print_calibration(calibration)
     assert capsys.readouterr().out.count("(synthetic data, forecast guidance)") == 4
 

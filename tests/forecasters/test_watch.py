@@ -101,6 +101,7 @@ def test_only_one_program_on_disk_can_be_watched(programs):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
 def test_a_save_during_a_grade_starts_it_again(hand_db, tmp_path):
     folder, saved = honest(tmp_path / "mine", face="1.0"), []
 

@@ -49,9 +49,13 @@ def test_warm_and_cold_agree_and_both_catch_unseeded_randomness(grade, tmp_path)
     modules, heights, draws = (", ".join(parts) for parts in zip(*LIBRARIES.values(), strict=True))
     # Each library has an hour of its own. Its draw goes where the archive has no truth, so that
     # the rewards can still be equal.
+    # A cold run takes a second to import them all, so that is left to the runs that can show a
+    # difference: the backtest's, and the probes of an ordinary day, which have reports.
     program = honest(
         tmp_path / "p",
-        lookup=f"import {modules}; heights, draws = [{heights}], [{draws}]",
+        lookup="heights = draws = []\n"
+        "if len(read('surf_reports')) or str(args.issue_time).startswith('2024-01-1'):\n"
+        f"    import {modules}; heights, draws = [{heights}], [{draws}]",
         finish="for hour, height, draw in zip(hours, heights, draws):\n"
         "    hour['hs_m'] = float(height); hour['hawaiian_ft'] += draw / 10",
     )
@@ -90,7 +94,7 @@ def test_a_run_that_misbehaves_fails_alone_with_a_named_outcome(grade, empty_db,
         for day, (misdeed, _) in zip(days, MISDEEDS, strict=False)
     )
     runs = RUNS | {"issue_times": [f"{day}Z" for day in days]}
-    limits = Limits(run_seconds=8, memory_bytes=600 * 2**20)
+    limits = Limits(run_seconds=4, memory_bytes=600 * 2**20)
     result = grade(honest(tmp_path / "p", finish=finish), runs, limits=limits)
     outcomes = [outcome for _, outcome in MISDEEDS]
     assert (result.software, result.runs.total) == (1, len(days))

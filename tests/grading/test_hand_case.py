@@ -46,6 +46,7 @@ def test_the_reward_and_its_parts(db, tmp_path):
     ]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_119_accurate_hours_keep_only_the_software_share(db, tmp_path):
     short = honest(tmp_path / "short", each_hour=CONSTANT["each_hour"], finish="hours.pop()")
     grade = api.grade(short, db=db, spots="ehukai", issue_times=ISSUE_TIME)
@@ -64,6 +65,7 @@ def test_a_run_that_fails_only_in_the_backtest_is_charged_and_named(db, tmp_path
     assert "not today" not in json.dumps(grade.to_dict())
 
 
+@pytest.mark.usefixtures("in_process")
 def test_data_that_changes_during_a_grade_is_an_error_and_no_reward(db, tmp_path):
     def change_data(done, total):
         if done == total:
@@ -75,6 +77,7 @@ def test_data_that_changes_during_a_grade_is_an_error_and_no_reward(db, tmp_path
     assert api.query("from grades", db=db).rows == []
 
 
+@pytest.mark.usefixtures("in_process")
 def test_no_pairs_is_an_error_and_no_reward(db, tmp_path):
     api.query("delete from buoys; delete from surf_reports", db=db, write=True)
     with pytest.raises(api.InputError, match="nothing to score"):

@@ -72,7 +72,9 @@ def test_an_unconfined_grade_neither_ranks_beside_a_confined_one_nor_replaces_it
     assert unconfined("leaderboard").stdout.count("not confined") == 1
 
 
-def test_a_worlds_folder_is_refused_as_the_archive_before_any_run(empty_db, program):
+def test_a_worlds_folder_is_refused_as_the_archive_before_any_run(empty_db, program, monkeypatch):
+    monkeypatch.setattr("surfcast.worlds.simulation.write_world", lambda recipe, folder: None)
+
     def progress(*_):
         pytest.fail("a run was made")
 

@@ -1,7 +1,5 @@
 """The probes of rules v3, and programs that try to get round them."""
 
-import shutil
-
 import numpy as np
 import pytest
 
@@ -13,7 +11,7 @@ from surfcast.grading.staging import Stager
 from surfcast.grading.tasks import TaskBook, plan_task
 from surfcast.inputs.folders import read_folder
 from surfcast.programs.inputs import to_numpy
-from tests.programs.support import small_archive
+from tests.programs.support import own_small_archive
 from tests.submissions import honest
 from tests.undeserving import write_undeserving
 
@@ -22,7 +20,7 @@ TASK = "train_mixed_0"
 
 @pytest.fixture(scope="module")
 def db(built_once, tmp_path_factory):
-    return shutil.copy(small_archive(built_once), tmp_path_factory.mktemp("v3") / "own.duckdb")
+    return own_small_archive(built_once, tmp_path_factory.mktemp("v3"), "reference")
 
 
 def test_a_probe_is_its_backtest_run_with_one_change(db, tmp_path):
@@ -59,6 +57,7 @@ def test_a_probe_is_its_backtest_run_with_one_change(db, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
 def test_what_undeserving_programs_earn(db, tmp_path):
     programs = write_undeserving(tmp_path, cached_program("reference", db))
     names = ("off-hours", "crasher", "plain-constant", "spotting-constant")
@@ -85,6 +84,7 @@ def test_what_undeserving_programs_earn(db, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
 def test_the_checks_alone_run_on_the_default_task(db, tmp_path):
     result = api.check(honest(tmp_path / "p", each_hour="hour['rating'] = 4"), db=db, rules="v3")
     assert [name for name, check in result.checks.items() if not check.passed] == [

@@ -16,10 +16,26 @@ import surfcast as api
 from surfcast import archive
 from surfcast.archive.records import GRADE_TABLES, pending_folder, pending_records
 from tests.grading.test_tasks import add_month
-from tests.submissions import honest
+from tests.submissions import honest, program
 from tests.support import surfcast
 
-GRADE = ("grade", "constant", "--spot", "pyramid-rock", "--issue-time", "2024-01-10T00:00Z")
+RUN = ("--spot", "pyramid-rock", "--issue-time", "2024-01-10T00:00Z")
+# It imports no library, so its runs cost almost nothing.
+STEADY = """
+import json, sys
+from datetime import datetime, timedelta
+issued = datetime.fromisoformat(sys.argv[sys.argv.index("--issue-time") + 1])
+values = {"face_ft": 2, "hawaiian_ft": 1, "hs_m": 1, "tp_s": 9, "dir_deg": 60, "rating": 2}
+hours = [{"time": str(issued + timedelta(hours=lead)), **values} for lead in range(1, 121)]
+spot = sys.argv[sys.argv.index("--spot") + 1]
+print(json.dumps({"spot": spot, "issue_time": str(issued), "hours": hours}))
+"""
+
+
+@pytest.fixture
+def grading(tmp_path):
+    """The arguments of a quick grade."""
+    return ("grade", program(tmp_path / "steady", STEADY), *RUN)
 
 
 @pytest.fixture
@@ -51,17 +67,17 @@ def grades_in_each_table(db):
 
 
 @pytest.mark.slow
-def test_eight_grades_started_together_are_all_recorded(db):
-    graders = [start("-m", "surfcast", *GRADE, "--db", db, "--json") for _ in range(8)]
+def test_eight_grades_started_together_are_all_recorded(db, grading):
+    graders = [start("-m", "surfcast", *grading, "--db", db, "--json") for _ in range(8)]
     printed = [json.loads(grader.communicate()[0])["grade_id"] for grader in graders]
     assert api.query("select grade_id from grades order by 1", db=db).rows == sorted(zip(printed))
     assert not pending_folder(db).exists()
 
 
 @pytest.mark.slow
-def test_a_grade_waits_beside_an_analysts_archive_and_is_recorded_once(db, tmp_path):
+def test_a_grade_waits_beside_an_analysts_archive_and_is_recorded_once(db, grading, tmp_path):
     with held_open(db, read_only=True):
-        done = surfcast(*GRADE, "--db", db, "--json")
+        done = surfcast(*grading, "--db", db, "--json")
     assert done.returncode == 0
     assert "the next writer records it" in done.stderr
     assert grades_in_each_table(db) == {0}
@@ -94,13 +110,15 @@ def test_a_writer_that_stays_is_named(db):
         pass
 
 
-# Kills its own process at the nth statement that it sends to DuckDB, commits included.
-DIE_AT_STATEMENT = """
-import itertools, os, sys, duckdb
-from surfcast.cli import main
+# For each line of its input, this forks a child that runs a command, and prints the exit code. The
+# child is killed after some seconds, or at the nth statement that it sends to DuckDB, commits
+# included. What a command does before it touches the archive is done once, before any fork.
+KILLER = """
+import itertools, json, os, sys, time, duckdb, utide
+import surfcast.data.api, surfcast.grading.grader
 from surfcast.archive import state
-
-countdown = itertools.count(int(sys.argv.pop(1)), -1)
+from surfcast.archive.install import prepare_to_install
+from surfcast.cli import commands_by_heading, main
 
 class Doomed:
     def __init__(self, connection): self.connection = connection
@@ -110,35 +128,62 @@ class Doomed:
         if next(countdown) == 0: os.kill(os.getpid(), 9)
         return getattr(self.connection, name)
 
-connect = duckdb.connect
-duckdb.connect = lambda **options: Doomed(connect(**options))
+commands_by_heading()
 if os.environ.get("LATER_MIGRATION"):
-    files = {**state.packaged_files("migrations"), "9000.sql": os.environ["LATER_MIGRATION"]}
-    state.packaged_files = lambda folder: files
-main()
+    prepare_to_install()
+    packaged = state.packaged_files
+    later = {**packaged("migrations"), "9000.sql": os.environ["LATER_MIGRATION"]}
+    state.packaged_files = lambda folder: later if folder == "migrations" else packaged(folder)
+
+for line in sys.stdin:
+    arguments, statement, seconds = json.loads(line)
+    if not (child := os.fork()):
+        os.dup2(2, 1)
+        if statement is not None:
+            countdown, connect = itertools.count(statement, -1), duckdb.connect
+            duckdb.connect = lambda **options: Doomed(connect(**options))
+        sys.argv[1:] = arguments
+        main()
+    if seconds is not None:
+        time.sleep(seconds)
+        os.kill(child, 9)
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 """
 
 
-def each_death(db, tmp_path, *arguments, step=lambda: 1, **options):
+@contextmanager
+def killer():
+    """Gives a function that runs a command until it is killed, and says whether it finished."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", KILLER], text=True, **pipes) as process:
+
+        def finishes(*arguments, at_statement=None, after_seconds=None):
+            order = [list(map(str, arguments)), at_statement, after_seconds]
+            print(json.dumps(order), file=process.stdin, flush=True)
+            exit_code = int(process.stdout.readline())
+            assert exit_code in (0, -9)
+            return exit_code == 0
+
+        yield finishes
+
+
+def each_death(db, tmp_path, *arguments, step=lambda: 1):
     """A copy of the archive after dying at each statement in turn, and one that survived."""
-    statement = 0
-    while True:
-        copy = shutil.copy(db, tmp_path / f"{statement}.duckdb")
-        if pending_folder(db).exists():
-            shutil.copytree(pending_folder(db), pending_folder(copy))
-        doomed = start("-c", DIE_AT_STATEMENT, statement, *arguments, "--db", copy, **options)
-        _, stderr = doomed.communicate()
-        assert doomed.returncode in (0, -9), stderr
-        yield copy
-        if doomed.returncode == 0:
-            return
-        statement += step()
+    statement, has_survived = 0, False
+    with killer() as finishes:
+        while not has_survived:
+            copy = shutil.copy(db, tmp_path / f"{statement}.duckdb")
+            if pending_folder(db).exists():
+                shutil.copytree(pending_folder(db), pending_folder(copy))
+            has_survived = finishes(*arguments, "--db", copy, at_statement=statement)
+            yield copy
+            statement += step()
 
 
 @pytest.mark.slow
-def test_dying_at_any_step_of_recording_loses_no_grade_and_records_no_half(db, tmp_path):
+def test_dying_at_any_step_of_recording_loses_no_grade_and_records_no_half(db, grading, tmp_path):
     with held_open(db, read_only=True):
-        surfcast(*GRADE, "--db", db)
+        surfcast(*grading, "--db", db)
     seen = set()
     for copy in each_death(db, tmp_path, "init"):
         [count] = grades_in_each_table(copy)
@@ -164,29 +209,30 @@ def test_dying_at_any_step_of_a_migration_leaves_it_whole_or_absent(db, tmp_path
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["grade", "ingest"])
-def test_kill_9_at_random_moments(db, tmp_path, command, monkeypatch):
+def test_kill_9_at_random_moments(db, grading, tmp_path, command, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     table = tmp_path / "buoys.csv"
     rows = (f"51201,2023-{1 + n // 28:02}-{1 + n % 28:02}T00:00Z,{1 + n / 100}" for n in range(300))
     table.write_text("station_id,observed_at,hs_m\n" + "\n".join(rows))
-    arguments = ("-m", "surfcast", *(GRADE if command == "grade" else ("ingest", table)))
-
-    began = time.monotonic()
-    whole = start(*arguments, "--db", shutil.copy(db, tmp_path / "whole.duckdb"))
-    assert (whole.communicate(), whole.returncode)[1] == 0
-    seconds = time.monotonic() - began
+    arguments = grading if command == "grade" else ("ingest", table)
 
     moments = random.Random(0)
-    for attempt in range(12):
-        copy = shutil.copy(db, tmp_path / f"{attempt}.duckdb")
-        with start(*arguments, "--db", copy) as victim:
+    with killer() as finishes:
+        # Once this has been answered, its imports are done and will not be timed.
+        assert finishes("--version")
+        began = time.monotonic()
+        assert finishes(*arguments, "--db", shutil.copy(db, tmp_path / "whole.duckdb"))
+        seconds = time.monotonic() - began
+
+        for attempt in range(12):
+            copy = shutil.copy(db, tmp_path / f"{attempt}.duckdb")
             # The writing comes last, so most kills aim there.
-            time.sleep(seconds * moments.triangular(0.2, 1.05, 0.95))
-            victim.kill()
-        assert grades_in_each_table(copy) in ({0}, {1})
-        ingested = api.query("select count(*) from buoys where station_id = '51201'", db=copy)
-        assert ingested.rows in ([(0,)], [(300,)])
-        assert grades_in_each_table(api.init(copy)) in ({0}, {1})
+            moment = seconds * moments.triangular(0.2, 1.05, 0.95)
+            finishes(*arguments, "--db", copy, after_seconds=moment)
+            assert grades_in_each_table(copy) in ({0}, {1})
+            ingested = api.query("select count(*) from buoys where station_id = '51201'", db=copy)
+            assert ingested.rows in ([(0,)], [(300,)])
+            assert grades_in_each_table(api.init(copy)) in ({0}, {1})
 
 
 @pytest.mark.slow
@@ -195,7 +241,7 @@ def test_an_interrupted_grade_leaves_no_folder_process_or_record(db, tmp_path, i
     scratch = tmp_path / "tmp"
     scratch.mkdir()
     stalls = honest(tmp_path / "p", lookup="while not len(read('buoys')): pass")
-    arguments = ("-m", "surfcast", "grade", stalls, *GRADE[2:], "--db", db)
+    arguments = ("-m", "surfcast", "grade", stalls, *RUN, "--db", db)
     with start(*arguments, env=os.environ | {"TMPDIR": str(scratch)}) as grader:
         assert grader.stderr.readline().startswith("Running")
         grader.send_signal(interrupt)

@@ -14,7 +14,7 @@ from surfcast.grading import grader as grading
 from surfcast.grading import scoring, staging
 from surfcast.grading.grader import Grader
 from surfcast.grading.tasks import TaskBook, plan_runs, plan_task
-from surfcast.sandbox import RunOptions, snapshot
+from surfcast.sandbox import snapshot
 from tests.episode.support import TASK, small_archive
 from tests.hand_case import CONSTANT, ISSUE_TIME
 from tests.submissions import honest, program
@@ -42,17 +42,22 @@ def stored(db, grade):
     return rows
 
 
-def both_ways(db, executor, folder, backtest, rules, monkeypatch):
-    with closing(Grader(db, executor, rules, records_behind=True)) as grader:
-        held = grader.prepare(backtest)
-        assert held.answer_key
-        with monkeypatch.context() as patched:
-            # With no observations in sight, only the prepared key can give any pairs.
-            patched.setattr(grading, "score", blind(scoring.score))
-            prepared = graded(grader, folder, backtest)
-    monkeypatch.setattr(grading, "_lacks_answer_key", lambda _: False)
-    with RunOptions().open() as fresh, closing(Grader(db, fresh, rules)) as grader:
-        return prepared, graded(grader, folder, backtest)
+@pytest.fixture
+def both_ways(executor, unprepared_executor, monkeypatch, tmp_path):
+    def grade_twice(db, backtest, rules):
+        folder = honest(tmp_path / "program")
+        with closing(Grader(db, executor, rules, records_behind=True)) as grader:
+            held = grader.prepare(backtest)
+            assert held.answer_key
+            with monkeypatch.context() as patched:
+                # With no observations in sight, only the prepared key can give any pairs.
+                patched.setattr(grading, "score", blind(scoring.score))
+                prepared = graded(grader, folder, backtest)
+        monkeypatch.setattr(grading, "_lacks_answer_key", lambda _: False)
+        with closing(Grader(db, unprepared_executor, rules)) as grader:
+            return prepared, graded(grader, folder, backtest)
+
+    return grade_twice
 
 
 def blind(score):
@@ -66,23 +71,19 @@ def blind(score):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("rules", ["v1", "v3"])
-def test_preparing_changes_no_row(hand_db, executor, tmp_path, rules, monkeypatch):
-    folder, backtest = honest(tmp_path / "program"), hand_backtest(hand_db)
-    prepared, plain = both_ways(hand_db, executor, folder, backtest, rules, monkeypatch)
+def test_preparing_changes_no_row(both_ways, hand_db, rules):
+    prepared, plain = both_ways(hand_db, hand_backtest(hand_db), rules)
     assert replace(prepared, grade_id=plain.grade_id) == plain and len(plain.channels) == 5
     assert stored(hand_db, prepared) == stored(hand_db, plain)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("task", "rules"), [(TASK, "v1"), ("train_mixed_0", "v3")])
-def test_preparing_changes_no_grade_of_a_task(
-    built_once, executor, tmp_path, task, rules, monkeypatch
-):
+def test_preparing_changes_no_grade_of_a_task(both_ways, built_once, task, rules):
     db = small_archive(built_once)
     with archive.reading(db) as connection:
         backtest = plan_task(connection, TaskBook(connection).named(task), None)
-    folder = surfcast.new(tmp_path / "starter").parent
-    prepared, plain = both_ways(db, executor, folder, backtest, rules, monkeypatch)
+    prepared, plain = both_ways(db, backtest, rules)
     assert replace(prepared, grade_id=plain.grade_id) == plain and plain.gate_open
     assert stored(db, prepared) == stored(db, plain)
 

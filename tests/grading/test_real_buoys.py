@@ -27,6 +27,7 @@ BACKTESTS = {
 
 @pytest.mark.parametrize("spot", BACKTESTS)
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
 def test_six_tenths_of_the_guidance_height(real_db, tmp_path, spot):
     issue_times, expected = BACKTESTS[spot]
     grade = surfcast.grade(honest(tmp_path / "p"), db=real_db, spots=spot, issue_times=issue_times)

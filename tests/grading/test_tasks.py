@@ -94,6 +94,7 @@ def test_a_stored_draw_outlasts_new_data_until_a_redraw_is_asked_for(empty_db):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
 def test_grading_a_task_stores_its_draw_and_a_grade_repeats(empty_db):
     add_month(empty_db, "01")
     first = surfcast.grade("constant", db=empty_db)
@@ -111,6 +112,7 @@ def test_grading_a_task_stores_its_draw_and_a_grade_repeats(empty_db):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
 def test_model_runs_are_used_where_they_cover_every_run(empty_db):
     add_month(empty_db, "01")
     surfcast.query(

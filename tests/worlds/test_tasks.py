@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import surfcast as api
+from benchmarks.in_process import InProcess
 from benchmarks.worked_solution.finding import find_changes
 from surfcast.archive.shadow import worlds_folder
 from surfcast.cli import cli
@@ -81,6 +82,7 @@ def test_no_two_names_or_keys_share_a_seed():
         ({"task": TASK, "guidance": "hindsight"}, "only forecast guidance"),
     ],
 )
+@pytest.mark.usefixtures("in_process")
 def test_mistakes_are_explained_before_a_world_is_built(empty_db, options, words):
     with pytest.raises(api.InputError, match=words):
         api.grade("constant", db=empty_db, **options)
@@ -126,6 +128,7 @@ def test_the_cache_is_bounded_but_spares_a_world_in_use(empty_db, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
 def test_a_world_is_graded_recorded_and_rescored_from_its_name_and_key(empty_db, tmp_path):
     db, options = empty_db, ["--task", TASK, "--world-key", "shared"]
     built_in = json.loads(run(db, "grade", "reference", "--json", *options))
@@ -152,6 +155,7 @@ def test_a_world_is_graded_recorded_and_rescored_from_its_name_and_key(empty_db,
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
 def test_worlds_and_the_archives_own_tasks_do_not_touch(demo_db, tmp_path):
     program, tasks = honest(tmp_path / "program"), ["test_easy_1", "train_ehukai_q1"]
     world, home = api.grade_many(program, db=demo_db, tasks=tasks, rules="v1", world_key="k")
@@ -189,7 +193,8 @@ def test_an_agent_gets_the_worlds_export_and_nothing_of_its_seed(empty_db, tmp_p
     assert [secret for secret in secrets if secret in seen + repr(outcome)] == []
     assert [secret for secret in secrets if secret.encode() in given] == []
     assert "40 runs in 2023" in seen
-    assert outcome.reward == api.grade(program, db=empty_db, task=TASK, world_key=key).reward
+    graded = api.grade(program, db=empty_db, task=TASK, world_key=key, options=InProcess())
+    assert outcome.reward == graded.reward
 
 
 @needs_sandbox
@@ -231,6 +236,6 @@ def test_the_worked_solution_finds_the_changes_from_the_export_alone(empty_db, t
         sites["swell"].changed_hour, abs=7 * 24
     )
     observers = {name for name, site in sites.items() if site.later_gain != 1}
-    # It is not to be relied on for the south shore: see docs/worlds.md.
+    # It is not to be relied on for the south shore.
     south = {"kekaha", "poipu", "salt-pond"}
     assert len(observers - south) == 4 and found["observer"].keys() - south == observers - south

@@ -104,6 +104,7 @@ def test_no_survey_is_given_to_a_program_and_the_export_shows_the_mishaps(empty_
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
 def test_the_oracle_beats_the_baselines_from_other_weather_and_never_ranks(
     empty_db, tmp_path, monkeypatch
 ):
