@@ -17,8 +17,6 @@ from typing import TypeVar
 
 from surfcast import archive
 from surfcast.archive.connect import (
-    FileStamp,
-    file_stamp,
     require_room_for_a_grade,
     retry_while_busy,
 )
@@ -160,8 +158,7 @@ class Grader:
         """Grade without recording."""
         staged = _once_readable(partial(self._stager.backtest, backtest, version))
         with self._new_record() as record:
-            grade = self._run_and_score(record, submission, backtest, staged, None)
-        return grade
+            return self._run_and_score(record, submission, backtest, staged, None)
 
     def check(self, submission: Submission, progress: Progress | None = None) -> Conformance:
         """Run the checks alone, on the default task if they need a backtest. It records nothing."""

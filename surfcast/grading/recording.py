@@ -49,8 +49,8 @@ def record_grade(
 ) -> None:
     """Put a finished record in the archive or, if that is busy, beside it.
 
-    `on_lock` is that of `archive.writing`. By the time that `on_lock` is called, the record has been
-    copied, and its folder can be removed.
+    `on_lock` is that of `archive.writing`. By the time that `on_lock` is called, the record has
+    been copied, and its folder can be removed.
     """
     submit_record(db, record)
     if db.resolve() not in _written_seldom:

@@ -117,7 +117,7 @@ KILLER = """
 import itertools, json, os, sys, time, duckdb, utide
 import surfcast.data.api, surfcast.grading.grader
 from surfcast.archive import state
-from surfcast.archive.install import prepare_to_install
+from surfcast.archive.installer.compiled import compiled_sql
 from surfcast.cli import commands_by_heading, main
 
 class Doomed:
@@ -130,7 +130,7 @@ class Doomed:
 
 commands_by_heading()
 if os.environ.get("LATER_MIGRATION"):
-    prepare_to_install()
+    compiled_sql()
     packaged = state.packaged_files
     later = {**packaged("migrations"), "9000.sql": os.environ["LATER_MIGRATION"]}
     state.packaged_files = lambda folder: later if folder == "migrations" else packaged(folder)
@@ -200,8 +200,8 @@ def test_dying_at_any_step_of_a_migration_leaves_it_whole_or_absent(db, tmp_path
         "(select count(*) from surfcast_migrations where name = '9000.sql')"
     )
     seen = set()
-    # After the migration comes the install: a thousand statements, in one transaction.
-    for copy in each_death(db, tmp_path, "init", step=lambda: 300 if (2, 1) in seen else 1):
+    # After the migration comes the install, which is one transaction, so a few deaths sample it.
+    for copy in each_death(db, tmp_path, "init", step=lambda: 5 if (2, 1) in seen else 1):
         with archive.connect.attached(copy, "read_only") as connection:
             seen.add(connection.execute(parts).fetchone())
     assert seen == {(0, 0), (2, 1)}
