@@ -89,6 +89,10 @@ class Bubblewrap:
     name = "bubblewrap"
 
     def __init__(self, mounts: Mounts) -> None:
+        # It needs seccompy, which is installed only on Linux.
+        from surfcast.episode import call_filters
+
+        self._filter = call_filters.for_bubblewrap()
         self._program = shutil.which("bwrap") or "bwrap"
         self._system = [
             *_covered({**mounts.system, **mounts.python}, mounts.private),
@@ -117,6 +121,7 @@ class Bubblewrap:
         with ExitStack() as stack:
             script_fd = nameless_file(stack, command.script).fileno()
             first_fd = nameless_file(stack, _FIRST_PROCESS).fileno()
+            filter_fd = nameless_file(stack, self._filter).fileno()
             words = self._arguments(home, command, script_fd, first_fd)
             words_fd = nameless_file(stack, os.fsencode("\0".join(words) + "\0")).fileno()
             with ExitStack() as writing_ends:
@@ -124,7 +129,7 @@ class Bubblewrap:
                 report, report_fd = pipe(stack, writing_ends)
                 output, output_fd = pipe(stack, writing_ends)
                 options = [*_options(self._program), "--args", str(words_fd)]
-                options += ["--json-status-fd", str(status_fd)]
+                options += ["--json-status-fd", str(status_fd), "--seccomp", str(filter_fd)]
                 first = ["python", "-I", "-S", _FIRST_SCRIPT]
                 first += [str(report_fd), str(command.largest_file_bytes)]
                 process = subprocess.Popen(
@@ -132,7 +137,7 @@ class Bubblewrap:
                     stdin=nameless_file(stack, command.stdin),
                     stdout=output_fd,
                     stderr=output_fd,
-                    pass_fds=(script_fd, first_fd, words_fd, status_fd, report_fd),
+                    pass_fds=(script_fd, first_fd, filter_fd, words_fd, status_fd, report_fd),
                     env={},
                     start_new_session=True,
                 )

@@ -4,12 +4,10 @@ An episode has a user of its own. For the length of a command it borrows a root 
 /workspace and /tmp are moved into that. See sandbox/jail.py.
 """
 
-import errno
 import marshal
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,8 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from seccompy import Action, Filter
-
+from surfcast.episode import call_filters
 from surfcast.episode.mounts import BASE, VENV, Mounts
 from surfcast.episode.walls import (
     SCRIPT,
@@ -31,10 +28,10 @@ from surfcast.episode.walls import (
     pipe,
 )
 from surfcast.folders import remove_folder
-from surfcast.sandbox.blueprint import Blueprint, make_folder, place_folder, share_file
-from surfcast.sandbox.child.filters import ATTRIBUTE_CALLS, HARMLESS_CALLS, bits, native
+from surfcast.sandbox.blueprint import Blueprint, make_folder, place_folder
 from surfcast.sandbox.jail import Roots, User, stream_pipe
-from surfcast.sandbox.template import interpreter_variables, shared_library_folders
+from surfcast.sandbox.policy import shared_library_folders
+from surfcast.sandbox.template import interpreter_variables
 
 _KEEPER = Path(__file__).with_name("jail_keeper.py")
 
@@ -47,45 +44,6 @@ _PROGRAMS = """
     diff cmp patch base64 md5sum sha256sum tar gzip gunzip zcat jq
 """
 _SYSTEM_FILES = ("/etc/ld.so.cache", "/usr/share/zoneinfo", "/usr/lib/locale/C.utf8")
-
-# Beyond a run's. The user's own permissions keep each of these inside its jail.
-_SHELL_CALLS = """
-    open openat openat2 creat close close_range dup2 dup3 fcntl ioctl flock getdents statfs fstatfs
-    preadv2 pwritev2 splice tee fallocate fadvise64 sync_file_range truncate mknod mknodat
-    link linkat symlink symlinkat chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat
-    utime utimes utimensat futimesat mmap madvise mincore futex set_tid_address arch_prctl
-    fork vfork execve execveat wait4 waitid kill tkill tgkill rt_sigqueueinfo pidfd_open
-    getpgid getpgrp getsid getresuid getresgid setuid setgid setresuid setresgid capget
-    prlimit64 setrlimit getpriority setpriority sched_yield sched_setaffinity sched_getparam
-    sched_getscheduler sched_get_priority_min sched_get_priority_max
-    timer_create timer_settime timer_gettime timer_delete timerfd_create timerfd_settime signalfd4
-    epoll_create eventfd sendmsg recvmsg setsockopt shutdown
-"""
-_NEW_NAMESPACES = 0x7E020080
-_PR_SET_NAME, _PR_GET_NAME = 15, 16
-_EVERY_PROCESS = 0xFFFFFFFF
-
-
-def _shell_filter() -> bytes:
-    """Any call that it does not name fails as if the kernel did not have it."""
-    rules = Filter(default=Action.ERRNO | errno.ENOSYS)
-    # The network and abstract sockets are the container's. A connected pair reaches neither.
-    rules.errno("socket", errno.EACCES)
-    rules.allow("socketpair", args=[bits(0, socket.AF_UNIX), bits(1, socket.SOCK_STREAM, 0xF)])
-    rules.allow("clone", args=[bits(0, 0, _NEW_NAMESPACES)])
-    for option in (_PR_SET_NAME, _PR_GET_NAME):
-        rules.allow("prctl", args=[bits(0, option)])
-    # No process leaves the command's group, so that one signal ends them all. A program such as
-    # `timeout` then believes that it has a group of its own, so a signal to that does nothing.
-    rules.errno("setsid", 0)
-    rules.errno("setpgid", 0)
-    rules.errno("kill", 0, args=[bits(0, 0)])
-    rules.errno("kill", errno.EPERM, args=[bits(0, _EVERY_PROCESS)])
-    for number in native(f"{ATTRIBUTE_CALLS} setxattr lsetxattr fsetxattr"):
-        rules.errno(number, errno.ENOTSUP)
-    for number in native(HARMLESS_CALLS + _SHELL_CALLS):
-        rules.allow(number)
-    return rules.program
 
 
 def _plan(mounts: Mounts) -> Blueprint:
@@ -134,7 +92,7 @@ class Jails:
     def __init__(self, mounts: Mounts, folder: Path) -> None:
         """`folder` is a new one, on the same disk as the episodes' own."""
         self._roots = Roots(folder, partial(_plan, mounts))
-        self._filter = _shell_filter()
+        self._filter = call_filters.for_a_jail()
 
     def around(self, home: Home) -> Starter:
         user = User()
@@ -145,7 +103,7 @@ class Jails:
     @contextmanager
     def _furnished(self, home: Home, user: User, script: bytes) -> Iterator[Path]:
         """A root folder that has the episode's folders, its data and the script in it."""
-        with self._roots.borrowed() as root, ExitStack() as tidying:
+        with self._roots.lent_to(user) as root, ExitStack() as tidying:
             for own, name in ((home.workspace, WORKSPACE.name), (home.tmp, "tmp")):
                 own.rename(root / name)
                 tidying.callback((root / name).rename, own)
@@ -153,7 +111,7 @@ class Jails:
                 make_folder(parent)
                 tidying.callback(remove_folder, parent)
             for at, source in home.data.items():
-                place_folder(source, root / at.relative_to("/"), share_file)
+                place_folder(source, root / at.relative_to("/"), self._roots.place_file)
             script_file = Path(f"{root}{SCRIPT}")
             tidying.callback(script_file.unlink, missing_ok=True)
             script_file.write_bytes(script)

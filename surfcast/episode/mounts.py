@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from surfcast.errors import InputError
-from surfcast.sandbox.template import installed_files, module_path
+from surfcast.sandbox.policy import installed_files, module_path
 
 # Beyond the contract's libraries: those that an agent has in its shell and in its program alike,
 # and all those that its shell has.

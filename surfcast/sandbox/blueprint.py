@@ -1,13 +1,15 @@
-"""The files that a jail shows. A container cannot mount, so each one is linked into place."""
+"""The files that a jail shows. A container cannot mount, so each is linked or copied there."""
 
 import os
 import re
-import shutil
 import stat
+import time
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 
+from surfcast.sandbox.access_times import pin
 from surfcast.sandbox.elf import needed_by
 
 _TOP_FOLDERS = ("/bin", "/lib", "/lib64", "/sbin")
@@ -21,33 +23,42 @@ _NOT_NEEDED = re.compile(
 )
 
 
-def _mode_for_all(source: Path | str) -> int:
-    """The mode that lets everyone do what the file's owner may, apart from writing."""
-    mode = os.stat(source).st_mode  # noqa: PTH116 (there are thousands)
-    return ((mode & (stat.S_IRUSR | stat.S_IXUSR)) >> 6) * 0o111
+# `copy_file` or `share_file`, given a source and a target. Both pin the target's access time.
+PlaceFile = Callable[[Path | str, Path | str], None]
+
+
+def _owners_rights(mode: int) -> int:
+    """Whether a file's owner may read and execute it, as one digit of a mode."""
+    return (mode & (stat.S_IRUSR | stat.S_IXUSR)) >> 6
 
 
 def copy_file(source: Path | str, target: Path | str) -> None:
-    """Make a copy that everyone may read and only root may change."""
-    shutil.copyfile(source, target)
-    os.chmod(target, _mode_for_all(source))  # noqa: PTH101
-    _copy_time(source, target)
-
-
-def _copy_time(source: Path | str, target: Path | str) -> None:
-    """Python checks a compiled module against the time of its source."""
-    changed_ns = os.stat(source).st_mtime_ns  # noqa: PTH116
-    os.utime(target, ns=(changed_ns, changed_ns))
+    """Make a copy that only root may change, and that everyone may use as its owner may."""
+    # shutil makes twice as many system calls, which is what a file costs under gVisor.
+    with ExitStack() as opened:
+        original = os.open(source, os.O_RDONLY)
+        opened.callback(os.close, original)
+        copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
+        opened.callback(os.close, copy)
+        status = os.fstat(original)
+        bytes_left = status.st_size
+        while bytes_left and (sent := os.sendfile(copy, original, None, bytes_left)):
+            bytes_left -= sent
+        os.fchmod(copy, _owners_rights(status.st_mode) * 0o111)
+    pin(target, status.st_mtime_ns)
 
 
 def share_file(source: Path | str, target: Path | str) -> None:
     """As `copy_file`, but with a hard link wherever the file's own mode will do."""
-    mode = os.stat(source).st_mode  # noqa: PTH116
-    others_do_as_owner = mode & stat.S_IRWXO == (mode & (stat.S_IRUSR | stat.S_IXUSR)) >> 6
-    if others_do_as_owner and not mode & (stat.S_ISUID | stat.S_ISGID):
-        # This fails across file systems.
-        with suppress(OSError):
+    status = os.stat(source)  # noqa: PTH116 (there are thousands)
+    others_do_as_owner = status.st_mode & stat.S_IRWXO == _owners_rights(status.st_mode)
+    if others_do_as_owner and not status.st_mode & (stat.S_ISUID | stat.S_ISGID):
+        try:
             os.link(source, target)
+        except OSError:
+            pass  # They are on different file systems.
+        else:
+            pin(target, status.st_mtime_ns)
             return
     copy_file(source, target)
 
@@ -58,15 +69,15 @@ def make_folder(folder: Path, mode: int = 0o755) -> None:
     folder.chmod(mode)
 
 
-def place_folder(source: Path, target: Path, place_file: Callable[[Path, Path], None]) -> None:
-    """Use `copy_file` or `share_file` on a folder that holds only files and folders."""
+def place_folder(source: Path, target: Path, place_file: PlaceFile) -> None:
+    """Copy or share a folder that holds only files and folders."""
     make_folder(target)
     for entry in source.iterdir():
         if entry.is_dir():
             place_folder(entry, target / entry.name, place_file)
         else:
             place_file(entry, target / entry.name)
-    _copy_time(source, target)
+    pin(target, source.stat().st_mtime_ns)
 
 
 class Blueprint:
@@ -131,18 +142,38 @@ class Blueprint:
                     self.show(at / name, source / name)
                     waiting += needed_by(source / name)
 
-    def build(self, root: Path) -> None:
-        """Fill a new folder. Later ones link to the first one's files, so it must stay."""
+    @cached_property
+    def _folders(self) -> list[str]:
+        """Every folder of a jail, each after its parent."""
         parents = {path.rpartition("/")[0] for path in (*self._files, *self._links)}
         folders = {Path(name or "/") for name in parents | self._listed_folders}
-        for folder in sorted(folders.union(*(folder.parents for folder in folders))):
-            mode = 0o755 if str(folder) in self._listed_folders else 0o711
-            make_folder(Path(f"{root}{folder}"), mode)
+        return sorted(map(str, folders.union(*(folder.parents for folder in folders))))
+
+    def build(self, root: Path, place_file: PlaceFile) -> None:
+        """Fill a new folder. Later ones take their files from the first, so it must stay."""
+        for at in self._folders:
+            make_folder(Path(f"{root}{at}"), 0o755 if at in self._listed_folders else 0o711)
         for at, target in self._links.items():
             Path(f"{root}{at}").symlink_to(target)
         for at, source in self._files.items():
-            if self.first_root:
-                os.link(f"{self.first_root}{at}", f"{root}{at}")
-            else:
-                share_file(source, f"{root}{at}")
+            place_file(f"{self.first_root}{at}" if self.first_root else source, f"{root}{at}")
+        self._pin_folders_and_links(root)
         self.first_root = self.first_root or root
+
+    def pin_again(self, root: Path) -> None:
+        """Wipe out what reading has done to the times in a root folder that has its own copies.
+
+        Every entry is pinned, read or not, because pinning moves an entry's time of change.
+        """
+        for at, modified_ns in self._modified_ns.items():
+            pin(f"{root}{at}", modified_ns)
+        self._pin_folders_and_links(root)
+
+    @cached_property
+    def _modified_ns(self) -> dict[str, int]:
+        return {at: Path(f"{self.first_root}{at}").stat().st_mtime_ns for at in self._files}
+
+    def _pin_folders_and_links(self, root: Path) -> None:
+        now_ns = time.time_ns()
+        for at in (*self._folders, *self._links):
+            pin(f"{root}{at}", now_ns)

@@ -87,8 +87,13 @@ class Executor(ABC):
 
     @property
     def is_jailed(self) -> bool:
-        """Whether its runs are on this machine and in jails, for want of Landlock."""
+        """Whether its runs are on this machine and in jails."""
         return False
+
+    @property
+    def missing_to_keep_runs_apart(self) -> str:
+        """Why a run can leave a mark that another could read, or nothing if it cannot."""
+        return ""
 
     @abstractmethod
     def runner(self, submission: Submission) -> Runner:
@@ -189,9 +194,16 @@ class RunOptions:
     def open_for_episodes(self) -> Executor:
         """Start an executor for agents' programs, which are confined whatever the options say."""
         try:
-            return replace(self, require_isolation=True).open()
+            executor = replace(self, require_isolation=True).open()
         except NoIsolationError as error:
             raise InputError(
                 f"An agent's program could read the truth here, because {error.missing}. "
                 "`surfcast doctor` says what to change."
             ) from error
+        if missing := executor.missing_to_keep_runs_apart:
+            executor.close()
+            raise InputError(
+                "An agent's program could pass the truth from one run to another here, "
+                f"because {missing}. `surfcast doctor` says what to change."
+            )
+        return executor

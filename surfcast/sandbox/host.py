@@ -14,14 +14,14 @@ import resource
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from surfcast.contract import Limits
 from surfcast.errors import HostError, host_fault
 from surfcast.sandbox.child.messages import MAX_OPEN_FILES, MAX_SCRATCH_ENTRIES, MAX_THREADS
-from surfcast.sandbox.executor import AbandonedError, RunEnding, RunResult
+from surfcast.sandbox.executor import RunEnding, RunResult
 
 _MB = 1024**2
 # Libraries reserve several times the addresses that they touch.
@@ -174,47 +174,3 @@ def _try_to_reserve(memory_bytes: int, thread_count: int) -> None:
                 # Thread.start would wait for each one's turn on a busy machine.
                 _thread.start_new_thread(wait, ())
                 held.callback(ended.get)
-
-
-# Giving a run the machine to itself
-
-_POLL_SECONDS = 0.05
-
-
-class RunTurns:
-    """Lets runs go side by side, or one alone. While one waits to be alone, no other starts."""
-
-    def __init__(self) -> None:
-        self._door = threading.Lock()
-        self._run_ended = threading.Condition()
-        self._running = 0
-
-    @contextmanager
-    def together(self, abandoned: Callable[[], bool]) -> Iterator[None]:
-        with self._at_the_door(abandoned), self._run_ended:
-            self._running += 1
-        try:
-            yield
-        finally:
-            with self._run_ended:
-                self._running -= 1
-                self._run_ended.notify()
-
-    @contextmanager
-    def alone(self, abandoned: Callable[[], bool]) -> Iterator[None]:
-        with self._at_the_door(abandoned):
-            with self._run_ended:
-                while not self._run_ended.wait_for(lambda: not self._running, _POLL_SECONDS):
-                    if abandoned():
-                        raise AbandonedError
-            yield
-
-    @contextmanager
-    def _at_the_door(self, abandoned: Callable[[], bool]) -> Iterator[None]:
-        while not self._door.acquire(timeout=_POLL_SECONDS):
-            if abandoned():
-                raise AbandonedError
-        try:
-            yield
-        finally:
-            self._door.release()

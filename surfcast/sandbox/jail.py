@@ -1,4 +1,4 @@
-"""Jails, for a host that lacks Landlock or user namespaces but on which SurfCast is root.
+"""Jails, for a host that lacks Landlock or user namespaces, but on which SurfCast is root.
 
 A jailed process has a root folder that holds only what it may see, a user id that nothing else has,
 and a filter on its system calls. That takes only capabilities which Docker grants by default, and
@@ -21,7 +21,8 @@ from functools import cached_property
 from pathlib import Path
 
 from surfcast.folders import remove_folder
-from surfcast.sandbox.blueprint import Blueprint, make_folder
+from surfcast.sandbox import access_times
+from surfcast.sandbox.blueprint import Blueprint, PlaceFile, copy_file, make_folder, share_file
 
 # By their numbers in capabilities(7).
 _CAPABILITIES = {
@@ -65,6 +66,7 @@ def missing(folder: Path) -> str:
 
 
 def _make_device(folder: Path, name: str) -> Path:
+    (folder / name).unlink(missing_ok=True)
     os.mknod(folder / name, stat.S_IFCHR, os.makedev(1, _DEVICES[name]))
     (folder / name).chmod(0o666)
     return folder / name
@@ -142,13 +144,27 @@ def stream_pipe(file: Path, user_id: int) -> tuple[int, int]:
         raise
 
 
+def _can_share_files(folder: Path) -> bool:
+    """Whether two jails in this folder can have the same file, with no way to leave marks on it."""
+    # Without this guard, anyone may make a link to a file, which raises its count of links.
+    guard = Path("/proc/sys/fs/protected_hardlinks")
+    if guard.exists() and guard.read_text().strip() == "0":
+        return False
+    return access_times.stay_pinned_in(folder)
+
+
 class Roots:
-    """Root folders of one kind. One takes a moment to build, so they are used again and again."""
+    """Root folders of one kind. One takes a moment to build, so they are used again and again.
+
+    Where it is safe, they share their files. Elsewhere, as under gVisor, each has its own copies,
+    whose times are set afresh for each new user.
+    """
 
     def __init__(self, folder: Path, plan: Callable[[], Blueprint]) -> None:
         self._folder = folder
         self._plan = plan
         self._idle: list[Path] = []
+        self._last_users: dict[Path, User] = {}
         self._building = threading.Lock()
 
     @cached_property
@@ -159,14 +175,26 @@ class Roots:
             blueprint.link(Path(f"/dev/fd/{number}"), Path("/dev", name))
         return blueprint
 
+    @cached_property
+    def _shares_files(self) -> bool:
+        return _can_share_files(self._folder.parent)
+
+    @property
+    def place_file(self) -> PlaceFile:
+        """How to give a jail a file that other jails have too."""
+        return share_file if self._shares_files else copy_file
+
     @contextmanager
-    def borrowed(self) -> Iterator[Path]:
-        """A root folder for one user at a time, who must remove whatever they add."""
+    def lent_to(self, user: User) -> Iterator[Path]:
+        """A root folder with no mark of another user's. The caller removes whatever it adds."""
+        root = self._take_idle() or self._build()
         try:
-            root = self._idle.pop()
-        except IndexError:
-            root = self._build()
-        try:
+            if not self._shares_files and self._last_users.get(root, user) is not user:
+                self._blueprint.pin_again(root)
+            self._last_users[root] = user
+            # Anyone who may write to a device may also set its times.
+            for name in _DEVICES:
+                _make_device(root / "dev", name)
             yield root
         except BaseException:
             # It may hold something of this use, or even a process, so it is not used again.
@@ -175,12 +203,19 @@ class Roots:
             raise
         self._idle.append(root)
 
+    def _take_idle(self) -> Path | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
     def _build(self) -> Path:
         with self._building:
+            # One may have come back while another thread was building.
+            if idle := self._take_idle():
+                return idle
             if not self._folder.exists():
                 make_folder(self._folder, 0o700)
             root = self._folder / secrets.token_hex(6)
-            self._blueprint.build(root)
-        for name in _DEVICES:
-            _make_device(root / "dev", name)
-        return root
+            self._blueprint.build(root, self.place_file)
+            return root

@@ -1,4 +1,4 @@
-"""Putting a run in a jail, where the kernel has no Landlock."""
+"""Putting a run in a jail, where the host lacks Landlock or user namespaces."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from surfcast.folders import remove_folder
 from surfcast.sandbox.blueprint import Blueprint, copy_file, make_folder, place_folder
 from surfcast.sandbox.child.messages import Jail, Policy
 from surfcast.sandbox.jail import Roots, User
-from surfcast.sandbox.template import package_folders, shared_library_folders
+from surfcast.sandbox.policy import package_folders, shared_library_folders
 
 # All that one run adds to a root folder is in here.
 _OWN = Path("/run")
@@ -52,7 +52,7 @@ class RunJails:
         program_inside = _OWN / program.name
         inputs_inside = _OWN / "inputs" / input_dir.name
         scratch_inside = _OWN / secrets.token_hex(12)
-        with self._roots.borrowed() as root:
+        with self._roots.lent_to(user) as root:
 
             def outside(path: Path) -> Path:
                 return root / path.relative_to("/")
@@ -60,7 +60,7 @@ class RunJails:
             try:
                 for folder in (_OWN, inputs_inside.parent):
                     make_folder(outside(folder), 0o711)
-                # With links, gVisor would show other runs when this one had read each file.
+                # These are copies, so that no other run can see which of them this one has read.
                 place_folder(program, outside(program_inside), copy_file)
                 place_folder(input_dir, outside(inputs_inside), copy_file)
                 make_folder(outside(scratch_inside), 0o700)

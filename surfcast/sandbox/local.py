@@ -16,7 +16,7 @@ from pathlib import Path
 from surfcast.contract import ALLOWED_LIBRARIES
 from surfcast.errors import GraderError, HostError, InputError, NoIsolationError, host_fault
 from surfcast.folders import private_folder, remove_folder
-from surfcast.sandbox import host, jail
+from surfcast.sandbox import access_times, host, jail
 from surfcast.sandbox.child.messages import NEEDS_COLD_RUN, Order
 from surfcast.sandbox.executor import (
     INPUT_DIR,
@@ -29,9 +29,11 @@ from surfcast.sandbox.executor import (
     RunResult,
 )
 from surfcast.sandbox.jailed_runs import RunJails
+from surfcast.sandbox.policy import write_policy
 from surfcast.sandbox.submission import Submission
 from surfcast.sandbox.supervise import supervise
-from surfcast.sandbox.template import WARMABLE, Template, mentioned_libraries, write_policy
+from surfcast.sandbox.template import WARMABLE, Template, mentioned_libraries
+from surfcast.sandbox.turns import RunTurns
 
 # Both are fixed, so that a grade repeats.
 _HASH_SEED = 1
@@ -39,7 +41,6 @@ _VARIANT_HASH_SEED = 2
 # A child that is forked ahead holds about 15 MB. This many cover a published task.
 _MOST_SPARES = 72
 _SPARES_MEMORY_SHARE = 1 / 8
-_YEAR_NS = 365 * 24 * 3600 * 10**9
 
 
 def usable_cores() -> int:
@@ -67,7 +68,7 @@ class LocalExecutor(Executor):
         if not hasattr(os, "fork"):
             raise InputError("Programs run only on Linux and macOS: on Windows, use WSL 2.")
         self._options = options
-        self._turns = host.RunTurns()
+        self._turns = RunTurns()
         self._disk_was_short_at = 0.0
         self._preload = preload
         self._templates_with_learners: list[Template] = []
@@ -93,13 +94,27 @@ class LocalExecutor(Executor):
         lacks = self._usual.lacks()
         if lacks["seccomp"]:
             return lacks["seccomp"]
-        if lacks["landlock"] and (for_a_jail := jail.missing(self._workspace)):
-            return f"{lacks['landlock']}, and {for_a_jail}"
+        if lacks["landlock"] and self._missing_for_a_jail:
+            return f"{lacks['landlock']}, and {self._missing_for_a_jail}"
         return ""
 
-    @property
+    @cached_property
+    def _missing_for_a_jail(self) -> str:
+        return jail.missing(self._workspace)
+
+    @cached_property
     def is_jailed(self) -> bool:
-        return not self._missing and bool(self._usual.lacks()["landlock"])
+        lacks = self._usual.lacks()
+        if lacks["seccomp"] or not (lacks["landlock"] or lacks["view"]):
+            return False
+        return not self._missing_for_a_jail
+
+    @property
+    def missing_to_keep_runs_apart(self) -> str:
+        if self._missing or self.is_jailed:
+            return self._missing
+        for_a_view = self._usual.lacks()["view"]
+        return f"{for_a_view}, and {self._missing_for_a_jail}" if for_a_view else ""
 
     @property
     def isolation(self) -> Isolation:
@@ -114,7 +129,7 @@ class LocalExecutor(Executor):
             self._usual.fork_ahead(min(runs, _MOST_SPARES), budget_bytes)
 
     def runner(self, submission: Submission) -> Runner:
-        _freeze_access_times(submission.folder)
+        access_times.pin_folder(submission.folder)
         # A helper named like a module that the template has imported would be passed over.
         taken = {*sys.stdlib_module_names, *os.listdir(self._workspace / "libraries")}  # noqa: PTH208
         modules = [*submission.folder.glob("*.py"), *submission.folder.glob("*/__init__.py")]
@@ -199,7 +214,7 @@ class LocalExecutor(Executor):
             if job.variant:
                 folder = shutil.copytree(folder, self._new_folder(cleanup) / "program")
             input_dir = job.input_dir.resolve()
-            _freeze_access_times(input_dir)
+            access_times.pin_folder(input_dir)
             if self.is_jailed:
                 jailed = self._jails.jailed(folder, input_dir)
                 own_jail, folder, input_dir, scratch = cleanup.enter_context(jailed)
@@ -228,19 +243,6 @@ class LocalExecutor(Executor):
         folder.mkdir(mode=0o700)
         cleanup.callback(remove_folder, folder)
         return folder
-
-
-def _freeze_access_times(folder: Path) -> None:
-    """Keep reading from leaving a mark that another run could see.
-
-    Under `relatime`, Linux's default, a read does not move an access time that is in the future.
-    """
-    now_ns = time.time_ns()
-    if folder.stat().st_atime_ns > now_ns + _YEAR_NS // 2:
-        return
-    # The folder itself comes last, so that the test above speaks for all of it.
-    for path in [*folder.rglob("*"), folder]:
-        os.utime(path, ns=(now_ns + _YEAR_NS, path.stat().st_mtime_ns))
 
 
 @cache

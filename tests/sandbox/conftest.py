@@ -4,7 +4,7 @@ from unittest import mock
 import pytest
 
 from surfcast.contract import Limits
-from surfcast.sandbox import INPUT_DIR, Job, RunOptions, snapshot, template
+from surfcast.sandbox import INPUT_DIR, Job, RunOptions, policy, snapshot
 
 MB = 1024**2
 SMALL = Limits(memory_bytes=200 * MB, output_bytes=MB, scratch_bytes=4 * MB)
@@ -35,9 +35,9 @@ def open_bare(write_program):
 @pytest.fixture(scope="session")
 def without_the_kernel():
     """A context in which an executor finds the binding of seccomp missing."""
-    find = template.module_path
+    find = policy.module_path
     return lambda: mock.patch.object(
-        template, "module_path", lambda name: None if name == "seccompy" else find(name)
+        policy, "module_path", lambda name: None if name == "seccompy" else find(name)
     )
 
 

@@ -15,6 +15,7 @@ from landlockpy import AccessFS, Ruleset, Scope
 
 from .filters import SyscallFilter
 from .messages import HIGHEST_FD, OWN_PROC_FILES, REPORT_FD, Jail, Lacks, Order, Policy
+from .view import check
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE = 1, 4
 _CAPABILITY_VERSION_3 = 0x20080522
@@ -38,7 +39,7 @@ _READ_WRITE = (
 
 def lacks() -> Lacks:
     # A container's own filter may answer with EPERM, where an old kernel says ENOSYS.
-    found = Lacks(landlock="", seccomp="seccomp filters are not available")
+    found = Lacks(landlock="", seccomp="seccomp filters are not available", view="")
     try:
         if not landlockpy.supported():
             found["landlock"] = "the kernel does not offer Landlock"
@@ -80,8 +81,8 @@ class KernelGuard:
             self._landlock.restrict(order)
         else:
             raise RuntimeError("there is neither Landlock nor a jail")
-        _check(self._capset(struct.pack("Ii", _CAPABILITY_VERSION_3, 0), _NO_CAPABILITIES))
-        _check(self._prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0))
+        check(self._capset(struct.pack("Ii", _CAPABILITY_VERSION_3, 0), _NO_CAPABILITIES))
+        check(self._prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0))
         self._filter.load()
 
     def _enter(self, jail: Jail) -> None:
@@ -89,6 +90,7 @@ class KernelGuard:
         for name in OWN_PROC_FILES:
             with suppress(FileNotFoundError):
                 copy = Path(jail["root"], "proc/self", name)
+                copy.unlink(missing_ok=True)
                 copy.write_bytes(Path("/proc/self", name).read_bytes())
                 copy.chmod(0o444)
         # A descriptor of a folder outside would be a way out.
@@ -99,7 +101,7 @@ class KernelGuard:
         os.setgid(jail["user_id"])
         os.setuid(jail["user_id"])
         # The change of user has hidden its open files from the grader, which measures them.
-        _check(self._prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0))
+        check(self._prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0))
 
 
 class _Landlock:
@@ -125,7 +127,7 @@ class _Landlock:
         self._ruleset = _ruleset()
         descriptor = self._ruleset.fileno()
         for rule in (*self._shared_rules, *own_rules):
-            _check(self._syscall(_LANDLOCK_ADD_RULE, descriptor, _PATH_BENEATH, rule, 0))
+            check(self._syscall(_LANDLOCK_ADD_RULE, descriptor, _PATH_BENEATH, rule, 0))
 
     def restrict(self, order: Order) -> None:
         with self._ruleset as ruleset:
@@ -153,8 +155,3 @@ def _ruleset() -> Ruleset:
 def _rule(path: str | Path, access: AccessFS) -> bytes:
     """A landlock_path_beneath_attr. Through allow_path, 200 of them would slow every run."""
     return _RULE.pack(access, os.open(path, os.O_PATH))
-
-
-def _check(status: int) -> None:
-    if status:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

@@ -48,6 +48,8 @@ class Lacks(TypedDict):
 
     landlock: str
     seccomp: str
+    # See view.py. It is tried only where the other two can be used.
+    view: str
 
 
 class Jail(TypedDict):

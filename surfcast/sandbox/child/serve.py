@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from . import submodules, warm
+from . import submodules, view, warm
 from .confine import Confinement
 from .messages import ENDED, HIGHEST_FD, READY, REPORT_FD, REQUEST, STARTED, Order, Policy
 from .program import lock_between_threads_only, run_program
@@ -38,6 +38,8 @@ def main() -> NoReturn:
     lock_between_threads_only()
     if role == "cold":
         _run(confinement, json.loads(rest[0]))
+    if not any(confinement.lacks.values()):
+        confinement.lacks["view"] = view.missing(str(Path(policy_file).parent))
     control = socket.socket(fileno=0)
     control.sendall(READY + json.dumps(confinement.lacks).encode())
     in_a_cold_run = set(sys.modules)
@@ -165,6 +167,7 @@ class _Child:
     def __init__(self, confinement: Confinement, submodules_to_hide: list[str]) -> None:
         self._confinement = confinement
         self._hidden = submodules.HiddenSubmodules(submodules_to_hide)
+        self._has_view = not any(confinement.lacks.values())
         self._is_prepared = False
 
     def prepare(self) -> None:
@@ -179,6 +182,8 @@ class _Child:
         # If this fails it is tried again with the order, when there is someone to hear the error.
         with suppress(OSError):
             self._confinement.prepare()
+        if self._has_view:
+            view.enter()
 
     def run(self, descriptors: list[int]) -> NoReturn:
         report, stdout, stderr = descriptors
@@ -191,6 +196,9 @@ class _Child:
         while block := os.read(REPORT_FD, 65536):
             text += block
         order: Order = json.loads(text)
+        # The view stays when a cold run starts its interpreter.
+        if self._has_view:
+            view.allow_writing(order["scratch"])
         if order["cold"]:
             os.closerange(REPORT_FD + 1, HIGHEST_FD)
             command = sys.orig_argv[: sys.orig_argv.index("template")]
