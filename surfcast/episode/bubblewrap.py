@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
@@ -20,9 +21,14 @@ from surfcast.episode.walls import (
     nameless_file,
     pipe,
 )
+from surfcast.sandbox.policy import CHILD_FOLDER
+from surfcast.sandbox.template import interpreter_variables
 
 _FIRST_SCRIPT = "/run/first_process.py"
 _FIRST_PROCESS = Path(__file__).with_name("first_process.py").read_bytes()
+# Bubblewrap lends a command this machine's own devices, such as /dev/null, and cannot make them
+# read-only. A command could set their times for the next episode, and under root, their modes.
+_WITH_READ_ONLY_DEVICES = (sys.executable, "-S", "-P", str(CHILD_FOLDER / "view.py"))
 _OPTIONS = (
     "--unshare-all --unshare-user --uid 1000 --gid 1000 --cap-drop ALL --hostname sandbox "
     "--die-with-parent --new-session --as-pid-1 --proc /proc --dev /dev"
@@ -34,10 +40,13 @@ def missing() -> str:
     program = shutil.which("bwrap")
     if not program:
         return "bubblewrap is not installed"
-    trial = [program, "--ro-bind", "/", "/", *_options(program), "/bin/sh", "-c", ""]
-    done = subprocess.run(trial, capture_output=True, text=True, errors="replace")
+    trial = [*_WITH_READ_ONLY_DEVICES, program, "--ro-bind", "/", "/", *_options(program)]
+    done = subprocess.run(
+        [*trial, "/bin/sh", "-c", ""], capture_output=True, text=True, errors="replace"
+    )
     if done.returncode:
-        return f"bubblewrap cannot make its user namespaces ({done.stderr.strip()})"
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        return f"bubblewrap cannot make its user namespaces ({last_line})"
     return ""
 
 
@@ -128,17 +137,18 @@ class Bubblewrap:
                 status, status_fd = pipe(stack, writing_ends)
                 report, report_fd = pipe(stack, writing_ends)
                 output, output_fd = pipe(stack, writing_ends)
-                options = [*_options(self._program), "--args", str(words_fd)]
-                options += ["--json-status-fd", str(status_fd), "--seccomp", str(filter_fd)]
+                walls = [*_WITH_READ_ONLY_DEVICES, self._program, *_options(self._program)]
+                walls += ["--args", str(words_fd)]
+                walls += ["--json-status-fd", str(status_fd), "--seccomp", str(filter_fd)]
                 first = ["python", "-I", "-S", _FIRST_SCRIPT]
                 first += [str(report_fd), str(command.largest_file_bytes)]
                 process = subprocess.Popen(
-                    [self._program, *options, *first, *command.program, SCRIPT],
+                    [*walls, *first, *command.program, SCRIPT],
                     stdin=nameless_file(stack, command.stdin),
                     stdout=output_fd,
                     stderr=output_fd,
                     pass_fds=(script_fd, first_fd, filter_fd, words_fd, status_fd, report_fd),
-                    env={},
+                    env=interpreter_variables(),
                     start_new_session=True,
                 )
             with process:

@@ -13,7 +13,8 @@ from surfcast.errors import SurfCastError
 from surfcast.text import printable
 
 _MODES = {
-    "landlock": "Landlock and a seccomp filter confine them.",
+    "landlock": "Landlock, a seccomp filter and a read-only view of the machine confine them.",
+    "landlock-only": "Landlock and a seccomp filter confine them.",
     "bubblewrap": "Each has namespaces of its own.",
     "jail": "Each has its own user, root folder and seccomp filter.",
 }
@@ -47,12 +48,12 @@ def doctor_command(as_json: bool) -> None:
     else:
         findings = {"Graded runs": diagnosis.runs, "Agents' commands": diagnosis.commands}
         for subject, finding in findings.items():
-            words = [_MODES[finding.mode]] if finding.mode else [finding.fault, finding.fix]
+            words = [_MODES.get(finding.mode or ""), finding.fault, finding.fix]
             text = f"{subject}: {finding.mode or 'none'}. {' '.join(filter(None, words))}"
             click.echo(textwrap.fill(printable(text), 100, subsequent_indent="  "))
     if not diagnosis.runs.mode:
         raise SurfCastError("Only built-in programs, and those that you trust, can be graded here.")
-    if not diagnosis.commands.mode:
+    if not diagnosis.can_host_episodes:
         raise SurfCastError("Programs can be graded here, but episodes cannot run.")
 
 

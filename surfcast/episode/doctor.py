@@ -17,6 +17,10 @@ _AS_ROOT = (
     "with TMPDIR on the container's own disk. No privileged flag is needed."
 )
 _FOR_RUNS = f"Use Linux 5.13 or later with Landlock and seccomp, or else {_AS_ROOT}"
+_FOR_A_VIEW = (
+    "Allow unprivileged user namespaces (on Ubuntu, with "
+    f"`sysctl kernel.apparmor_restrict_unprivileged_userns=0`), or else {_AS_ROOT}"
+)
 _FOR_COMMANDS = f"Install bubblewrap and allow unprivileged user namespaces, or else {_AS_ROOT}"
 
 # Arrow's own code opens the file, so only the kernel can stop it.
@@ -31,7 +35,7 @@ except OSError:
 
 @dataclass(frozen=True)
 class Finding:
-    """`mode` is how the thing is confined. If it is None, `fault` says why and `fix` what to do."""
+    """`mode` is how the thing is confined. If that is too weak, or None, see `fault` and `fix`."""
 
     mode: str | None
     fault: str | None = None
@@ -45,7 +49,7 @@ class Diagnosis:
 
     @property
     def can_host_episodes(self) -> bool:
-        return bool(self.runs.mode and self.commands.mode)
+        return not (self.runs.fault or self.commands.fault)
 
 
 def _lacking(missing: str, fix: str) -> Finding:
@@ -66,6 +70,9 @@ def _try_a_run(executor: Executor, folder: Path) -> Finding:
         return Finding(None, fault, "Install SurfCast on another Python, such as the system's.")
     if result.stdout != b"hidden\n":
         return _lacking("a trial program could read a file outside its folders", _FOR_RUNS)
+    if missing := executor.missing_to_keep_runs_apart:
+        fault = f"One can leave a message for another in files' access times, because {missing}."
+        return Finding("landlock-only", fault, _FOR_A_VIEW)
     return Finding("jail" if executor.is_jailed else "landlock")
 
 

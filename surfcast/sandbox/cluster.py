@@ -1,22 +1,16 @@
 """The executor for a Ray cluster. Workers get folders by value, and nothing but those folders."""
 
-import logging
-import os
 import queue
 import secrets
-import socket
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-from unittest import mock
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple
 
-from surfcast.errors import GraderError, InputError, SurfCastError
+from surfcast.errors import GraderError, SurfCastError
 from surfcast.folders import private_folder, remove_folder
 from surfcast.sandbox.executor import (
     AbandonedError,
@@ -28,16 +22,11 @@ from surfcast.sandbox.executor import (
     RunResult,
 )
 from surfcast.sandbox.local import LocalExecutor, usable_cores, warn_of_audit_isolation
+from surfcast.sandbox.ray_connection import connected
 from surfcast.sandbox.submission import Submission
 
 _START_SECONDS = 300
 _RETRIES = 3
-_TOKEN_FILE = ".ray/auth_token"
-_PRIVATE_INSTANCE = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    # Despite the name, this is what keeps Ray on loopback on every system.
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-}
 
 # A folder's content by relative path. None stands for a subfolder.
 Packed = dict[str, bytes | None]
@@ -60,6 +49,17 @@ def _unpack(packed: Packed, folder: Path) -> Path:
     return folder
 
 
+class _Confinement(NamedTuple):
+    """What a worker's own executor says of its machine."""
+
+    isolation: Isolation
+    missing_to_keep_runs_apart: str
+
+    @property
+    def weakness(self) -> tuple[bool, bool]:
+        return self.isolation == "audit", bool(self.missing_to_keep_runs_apart)
+
+
 class RayWorker:
     """A Ray actor: one core, and a local executor that stays warm."""
 
@@ -77,18 +77,21 @@ class RayWorker:
     def _executor(self) -> LocalExecutor:
         return self._resources.enter_context(LocalExecutor(self._options, self._preload))
 
-    def isolation(self) -> Isolation:
-        return self._executor.isolation
+    def confinement(self) -> _Confinement:
+        return _Confinement(self._executor.isolation, self._executor.missing_to_keep_runs_apart)
 
     def run(
-        self, run_id: str, submission: list[Any], job: Job, inputs: Packed, isolation: Isolation
+        self, run_id: str, submission: list[Any], job: Job, inputs: Packed, promised: _Confinement
     ) -> RunResult:
         """The submission is a reference, in a list so that it is fetched only when it is new."""
         import ray
 
         # Ray may have restarted this worker on another machine.
-        if isolation == "kernel" and self.isolation() != "kernel":
-            raise GraderError("A Ray worker moved to a machine without kernel isolation.")
+        if self.confinement().weakness > promised.weakness:
+            raise GraderError(
+                "Ray moved a worker to a machine that confines runs less well than the others. "
+                "Run `surfcast doctor` on each machine of the cluster."
+            )
         [reference] = submission
         if self._runner is None or self._unpacked != reference:
             self._runner = None
@@ -112,7 +115,7 @@ class RayExecutor(Executor):
 
     def __init__(self, options: RunOptions, preload: Sequence[str]) -> None:
         with ExitStack() as resources:
-            ray = resources.enter_context(_connected(options.jobs or usable_cores()))
+            ray = resources.enter_context(connected(options.jobs or usable_cores()))
             self._ray = ray
             free_cores = max(1, int(ray.available_resources().get("CPU", 0)))
             jobs = min(options.jobs or free_cores, free_cores)
@@ -125,29 +128,27 @@ class RayExecutor(Executor):
             self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
             for worker in self._workers:
                 self._idle.put(worker)
-            self._isolations = [worker.isolation.remote() for worker in self._workers]
             # A worker that lacks the isolation or a library says so now, before any run.
-            self._get(self._isolations)
+            found = self._get([worker.confinement.remote() for worker in self._workers])
+            self._weakest: _Confinement = max(found, key=lambda each: each.weakness)
             super().__init__(options.limits, jobs, resources.pop_all())
-
-    @cached_property
-    def _weakest_isolation(self) -> Isolation:
-        if "audit" in self._get(self._isolations):
-            warn_of_audit_isolation("the kernel of a Ray worker cannot")
-            return "audit"
-        return "kernel"
 
     @property
     def isolation(self) -> Isolation:
-        return self._weakest_isolation
+        if self._weakest.isolation == "audit":
+            warn_of_audit_isolation(self.missing_to_keep_runs_apart)
+        return self._weakest.isolation
+
+    @property
+    def missing_to_keep_runs_apart(self) -> str:
+        missing = self._weakest.missing_to_keep_runs_apart
+        return f"on a Ray worker {missing}" if missing else ""
 
     def runner(self, submission: Submission) -> Runner:
-        return partial(self._run, self._ray.put(_pack(submission.folder)), self.isolation)
+        return partial(self._run, self._ray.put(_pack(submission.folder)))
 
-    def _run(
-        self, submission: Any, isolation: Isolation, job: Job, abandoned: Callable[[], bool]
-    ) -> RunResult:
-        run_id = os.urandom(8).hex()
+    def _run(self, submission: Any, job: Job, abandoned: Callable[[], bool]) -> RunResult:
+        run_id = secrets.token_hex(8)
         try:
             inputs = _pack(job.input_dir.resolve(strict=True))
         except OSError as error:
@@ -155,7 +156,7 @@ class RayExecutor(Executor):
         job = replace(job, input_dir=Path(job.input_dir.resolve().name))
         worker = self._idle.get()
         try:
-            pending = worker.run.remote(run_id, [submission], job, inputs, isolation)
+            pending = worker.run.remote(run_id, [submission], job, inputs, self._weakest)
             while not self._ray.wait([pending], timeout=0.1)[0]:
                 if abandoned():
                     worker.abandon.remote(run_id)
@@ -174,79 +175,10 @@ class RayExecutor(Executor):
             if isinstance(cause, SurfCastError):
                 raise cause from None
             last_line = str(error).strip().rpartition("\n")[2]
-            raise GraderError(f"A Ray worker failed: {last_line}") from error
+            raise GraderError(f"A Ray worker failed, so there is no grade: {last_line}") from error
 
     def _dismiss_workers(self) -> None:
         with suppress(self._ray.exceptions.RayError):
             self._ray.get([worker.close.remote() for worker in self._workers], timeout=10)
         for worker in self._workers:
             self._ray.kill(worker)
-
-
-_connecting = threading.Lock()
-
-
-@contextmanager
-def _connected(cores: int) -> Iterator[Any]:
-    """Ray, connected as the caller left it, or to RAY_ADDRESS, or to a private local instance."""
-    try:
-        import ray
-    except ImportError as error:
-        raise InputError('The ray executor needs Ray: pip install ".[ray]".') from error
-    with ExitStack() as resources:
-        with _connecting:
-            if not ray.is_initialized():
-                if address := os.environ.get("RAY_ADDRESS"):
-                    _join(ray, address)
-                else:
-                    # Ray's socket paths have little room for a long TMPDIR.
-                    _start(ray, cores, resources.enter_context(private_folder(Path("/tmp"))))
-                resources.callback(ray.shutdown)
-        yield ray
-
-
-def _join(ray: Any, address: str) -> None:
-    try:
-        # Ray would retry a wrong address for many minutes.
-        target = urlsplit(address if "://" in address else f"//{address}")
-        if target.port:
-            socket.create_connection((target.hostname, target.port), timeout=10).close()
-        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Ray cluster answers at {address}: correct RAY_ADDRESS, or unset it."
-        ) from error
-
-
-def _keep_token_in_memory() -> None:
-    """Given no token for its instance, Ray would make one and leave it in the home folder."""
-    if "RAY_AUTH_TOKEN_PATH" not in os.environ and not Path.home().joinpath(_TOKEN_FILE).exists():
-        # It stays set, because Ray reads its token only once in a process.
-        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-
-
-def _start(ray: Any, cores: int, folder: Path) -> None:
-    _keep_token_in_memory()
-    # Even with the dashboard and usage statistics off, Ray starts an API server that asks cloud
-    # metadata addresses where it is running. No option prevents that, and actors do not need it.
-    with (
-        mock.patch.dict(os.environ, _PRIVATE_INSTANCE),
-        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        mock.patch("ray._private.node.Node.start_api_server"),
-    ):
-        try:
-            ray.init(
-                address="local",
-                num_cpus=cores,
-                num_gpus=0,
-                # Detecting a TPU also asks a metadata address.
-                resources={"TPU": 0},
-                object_store_memory=512 * 1024**2,
-                include_dashboard=False,
-                logging_level=logging.ERROR,
-                log_to_driver=False,
-                _temp_dir=str(folder),
-            )
-        except Exception as error:  # Ray raises the base class
-            reason = str(error).partition("\n")[0]
-            raise GraderError(f"Ray did not start: {reason}") from error

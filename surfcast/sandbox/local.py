@@ -64,7 +64,9 @@ class _Program:
 class LocalExecutor(Executor):
     """Keeps a template for each hash seed. A cold run's child starts a new interpreter."""
 
-    def __init__(self, options: RunOptions, preload: Sequence[str]) -> None:
+    def __init__(
+        self, options: RunOptions, preload: Sequence[str], is_for_one_grade: bool = False
+    ) -> None:
         if not hasattr(os, "fork"):
             raise InputError("Programs run only on Linux and macOS: on Windows, use WSL 2.")
         self._options = options
@@ -79,7 +81,10 @@ class LocalExecutor(Executor):
             policy = write_policy(self._workspace, options)
             self._usual = Template(policy, _HASH_SEED, preload)
             resources.callback(self._usual.close)
-            self._variant = Template(policy, _VARIANT_HASH_SEED, preload)
+            # A grade has one variant run, which imports for itself faster than a template warms.
+            self._variant = Template(
+                policy, _VARIANT_HASH_SEED, () if is_for_one_grade else preload
+            )
             resources.callback(self._variant.close)
             self._policy = policy
             resources.callback(self._close_templates_with_learners)

@@ -20,7 +20,8 @@ from surfcast.sandbox.host import control_groups
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
 
-# The name under which a template imports child/.
+CHILD_FOLDER = Path(__file__).with_name("child")
+# The name under which a template imports that folder.
 CHILD_PACKAGE = "_surfcast_child"
 
 _OWN_PACKAGE = Path(__file__).resolve().parent.parent
@@ -42,7 +43,7 @@ def write_policy(workspace: Path, options: RunOptions) -> Path:
     """
     allowed = installed_files(options.libraries)
     tools = {name: module_path(name) for name in ("landlockpy", "seccompy")}
-    tools[CHILD_PACKAGE] = Path(__file__).with_name("child")
+    tools[CHILD_PACKAGE] = CHILD_FOLDER
     for folder, links in (("libraries", allowed), ("tools", tools)):
         (workspace / folder).mkdir()
         for name, target in links.items():

@@ -23,10 +23,14 @@ def write_program(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def open_bare(write_program):
-    """Opens an executor that preloads no library, and so starts quickly."""
+    """Opens an executor that has no library unless it is given one, and so starts quickly."""
 
     def open_(**options):
-        with snapshot(write_program("")) as nothing:
+        libraries = policy.installed_files if "libraries" in options else lambda _: {}
+        with (
+            snapshot(write_program("")) as nothing,
+            mock.patch.object(policy, "installed_files", libraries),
+        ):
             return RunOptions(**{"jobs": 2, "limits": SMALL, **options}).open([nothing])
 
     return open_
@@ -41,13 +45,13 @@ def without_the_kernel():
     )
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def bare(open_bare):
     with open_bare() as executor:
         yield executor
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def audit_only(open_bare, without_the_kernel):
     with without_the_kernel():
         executor = open_bare(require_isolation=False)

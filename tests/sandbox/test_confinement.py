@@ -13,20 +13,7 @@ import pytest
 
 import surfcast
 from surfcast.errors import InputError
-from tests.sandbox.support import eventually, started_files
-
-PRELUDE = """
-import ctypes, errno, fcntl, mmap, os, socket, subprocess, sys
-inputs, target = sys.argv[1:]
-"""
-# A program can switch the audit hook off like this. The kernel must hold without it.
-NO_HOOK = """
-frame = sys._getframe()
-while "confinement" not in frame.f_locals:
-    frame = frame.f_back
-frame.f_locals["confinement"]._hook._handlers.clear()
-libc = ctypes.CDLL(None, use_errno=True)
-"""
+from tests.sandbox.support import NO_HOOK, PRELUDE, eventually, refused, started_files
 
 
 @pytest.fixture(scope="module")
@@ -59,16 +46,6 @@ def listener():
         yield server.getsockname()[1]
         with pytest.raises(BlockingIOError):
             server.accept()
-
-
-def refused(result):
-    """Landlock denies a file that is outside. In a jail it is not there."""
-    errors = ("PermissionError", "FileNotFoundError") if is_in_a_jail(result) else "PermissionError"
-    return result.outcome == "exit" and result.stderr_tail.splitlines()[-1].startswith(errors)
-
-
-def is_in_a_jail(result):
-    return 'File "/run/submission/forecast.py"' in result.stderr_tail
 
 
 @pytest.mark.parametrize(

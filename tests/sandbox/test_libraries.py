@@ -108,8 +108,8 @@ def test_a_library_cannot_read_for_the_program(warm, run, tmp_path, inputs, read
 
 
 @pytest.mark.parametrize("name", ["duckdb", "surfcast", "pytest"])
-def test_another_library_is_refused_with_the_list(bare, run, name):
-    assert run(bare, f"import {name}").stderr_tail.splitlines()[-1] == (
+def test_another_library_is_refused_with_the_list(warm, run, name):
+    assert run(warm, f"import {name}").stderr_tail.splitlines()[-1] == (
         f"ModuleNotFoundError: No module named '{name}'. A forecast program may import its own "
         "files, the standard library and numpy, pandas, pyarrow, polars. "
         "The grader's --allow-library NAME adds another."

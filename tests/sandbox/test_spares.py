@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from surfcast.sandbox import host
-from tests.sandbox.support import eventually
-from tests.sandbox.test_confinement import NO_HOOK, PRELUDE, refused
+from tests.sandbox.support import NO_HOOK, PRELUDE, eventually, refused
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 

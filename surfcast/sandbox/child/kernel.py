@@ -110,6 +110,8 @@ class _Landlock:
         most = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], HIGHEST_FD)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         shared = [*policy["interpreter_files"], *policy["library_files"], policy["library_folder"]]
+        # A cold run is already in its view, which has no /sys.
+        shared = [path for path in shared if os.path.lexists(path)]
         self._shared_rules = [
             *(_rule(path, _READ if Path(path).is_dir() else AccessFS.READ_FILE) for path in shared),
             # Imports list this folder. It may hold site-packages, so files are granted one by one.

@@ -4,11 +4,14 @@ Landlock lets a run read the libraries, and `stat` or follow any path. Reading a
 link moves its access time, and the first look at a file of /proc or /sys sets that file's times.
 Another run could read a message in those. In the view, every mount is read-only, so no time moves,
 and /proc and /sys hold nothing that is shared.
+
+As a script, it starts a program for which /dev is read-only: `python view.py PROGRAM ARGUMENTS`.
+That is done for every command of an agent's, so it imports little.
 """
 
 import ctypes
 import os
-from pathlib import Path
+import sys
 from struct import Struct
 
 _CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
@@ -40,17 +43,13 @@ def missing(folder: str) -> str:
 
 def enter() -> None:
     """Put this process, which must have one thread, in a view. It keeps its user and group."""
-    user_id, group_id = os.geteuid(), os.getegid()
-    check(_libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS))
+    _take_own_mounts()
     os.chdir("/proc/self")
-    Path("setgroups").write_bytes(b"deny")
-    Path("uid_map").write_bytes(b"%d %d 1" % (user_id, user_id))
-    Path("gid_map").write_bytes(b"%d %d 1" % (group_id, group_id))
     for folder in (b"/proc", b"/sys"):
         if os.path.lexists(folder):
             check(_libc.mount(b"empty", folder, b"tmpfs", 0, None))
     # The working folder is still this process's own folder in the real /proc.
-    Path("/proc/self").mkdir()
+    os.mkdir("/proc/self")  # noqa: PTH102 (a slow import)
     check(_libc.mount(b".", b"/proc/self", None, _MS_BIND, None))
     os.chdir("/")
     _change_mounts(b"/", _MOUNT_ATTRIBUTES.pack(_READ_ONLY, 0))
@@ -62,6 +61,19 @@ def allow_writing(folder: str) -> None:
     _change_mounts(path, _MOUNT_ATTRIBUTES.pack(0, _READ_ONLY))
 
 
+def _take_own_mounts() -> None:
+    """Move to new namespaces of users and of mounts, in which this process may change mounts."""
+    settings = {
+        "setgroups": "deny",
+        "uid_map": f"{os.geteuid()} {os.geteuid()} 1",
+        "gid_map": f"{os.getegid()} {os.getegid()} 1",
+    }
+    check(_libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS))
+    for name, text in settings.items():
+        with open(f"/proc/self/{name}", "wb") as file:  # noqa: PTH123
+            file.write(text.encode())
+
+
 def _change_mounts(path: bytes, attributes: bytes) -> None:
     size = ctypes.c_size_t(len(attributes))
     check(_libc.syscall(_MOUNT_SETATTR, _AT_FDCWD, path, _AT_RECURSIVE, attributes, size))
@@ -71,3 +83,9 @@ def check(status: int) -> None:
     """Raise the error of a call into the C library, if it failed."""
     if status:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+if __name__ == "__main__":
+    _take_own_mounts()
+    _change_mounts(b"/dev", _MOUNT_ATTRIBUTES.pack(_READ_ONLY, 0))
+    os.execve(sys.argv[1], sys.argv[1:], {})
