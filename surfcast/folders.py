@@ -65,6 +65,18 @@ def draft_beside(path: Path) -> Iterator[Path]:
         yield folder / DRAFT
 
 
+def place_new(draft: Path, path: Path) -> None:
+    """Give a finished file its name. Raises FileExistsError if something has the name by then."""
+    try:
+        # Unlike a rename, a link never replaces a file that another process has just made.
+        os.link(draft, path)
+    except OSError:
+        if path.exists():
+            raise FileExistsError(path) from None
+        # Some file systems have no links.
+        draft.rename(path)
+
+
 @contextmanager
 def _guarded_folder(parent: Path, prefix: str) -> Iterator[Path]:
     parent = parent.resolve()

@@ -15,14 +15,14 @@ from surfcast.analysis.lookup import find_grade
 from surfcast.analysis.queries import values_of
 from surfcast.archive.connect import first_line, limit_memory, literal
 from surfcast.archive.lean import require_pairs, with_pairs
-from surfcast.archive.records import record_rows, write_to_record
+from surfcast.archive.records import record_rows
 from surfcast.archive.rules import Rules, read_rules, trusted_rules
 from surfcast.archive.shadow import World
 from surfcast.errors import GraderError, InputError
 from surfcast.folders import private_folder
 from surfcast.grading.recording import record_grade
 from surfcast.grading.results import Grade, read_grade
-from surfcast.grading.scoring import Provenance, new_grade_id, score_again
+from surfcast.grading.scoring import Provenance, new_grade_id, on_world, score_again
 from surfcast.locate import PathLike, archive_to_use
 
 Cause = Literal["data", "rules", "data and rules"]
@@ -65,9 +65,7 @@ def _score_under(
         rules = trusted_rules(connection, rules.version)
         try:
             grade = score_again(connection, record, provenance, rules)
-            if world:
-                write_to_record(connection, record, "grade_worlds", world.row)
-            return grade
+            return on_world(connection, record, grade, world) if world else grade
         except duckdb.Error as error:
             raise GraderError(
                 f"Cannot score {provenance.rescored_from} again: {first_line(error)}. "

@@ -8,7 +8,6 @@ as long as it takes, and its record can wait beside the archive (records.py).
 """
 
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -34,7 +33,7 @@ from surfcast.archive.shadow import home_of, overlay, refuse_world
 from surfcast.archive.state import create_tables, draw_world_key, is_behind, migrate
 from surfcast.contract import RELEASE
 from surfcast.errors import ArchiveBusyError, InputError
-from surfcast.folders import draft_beside, remove_leftovers, remove_leftovers_once
+from surfcast.folders import draft_beside, place_new, remove_leftovers, remove_leftovers_once
 
 _READ_ONLY = "read_only"
 _READ_WRITE = "read_only false"
@@ -209,13 +208,7 @@ def creating(path: Path, *, block_bytes: int | None = None) -> Iterator[Connecti
                 draw_world_key(connection)
                 yield connection
             connection.execute("checkpoint archive")
-        try:
-            # Unlike a rename, a link never replaces an archive that another process just made.
-            os.link(draft, path)
-        except OSError:
-            if path.exists():
-                raise FileExistsError(path) from None
-            draft.rename(path)
+        place_new(draft, path)
 
 
 def create_if_missing(path: Path, *, block_bytes: int | None = None) -> None:

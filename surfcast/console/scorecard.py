@@ -112,7 +112,8 @@ def print_grade(grade: Grade) -> None:
     click.secho(f"{printable(grade.program)} on {grade.task or 'the chosen runs'}", bold=True)
     labels = f"{grade.data} data, {grade.guidance} guidance"
     isolation = _ISOLATIONS.get(grade.isolation, grade.isolation)
-    click.echo(f"{labels}, rules {grade.rules}, {isolation}")
+    key = f", key {grade.key_fingerprint}" if grade.key_fingerprint else ""
+    click.echo(f"{labels}, rules {grade.rules}{key}, {isolation}")
     click.echo(f"grade {grade.grade_id}")
     _print_checks(grade.checks)
     _print_channels(grade)

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from surfcast.episode import call_filters
-from surfcast.episode.mounts import BASE, VENV, Mounts
+from surfcast.episode.mounts import BASE, PYTHON_NAME, VENV, Mounts
 from surfcast.episode.walls import (
     SCRIPT,
     WORKSPACE,
@@ -52,10 +52,9 @@ def _plan(mounts: Mounts) -> Blueprint:
         if found := shutil.which(name, path="/usr/bin:/bin"):
             blueprint.mirror([Path(found)])
     blueprint.mirror(map(Path, _SYSTEM_FILES))
-    version = f"python{sys.version_info.major}.{sys.version_info.minor}"
     for at, source in mounts.python.items():
         # Its `lib` may be the system's, or that of a whole conda environment.
-        part = version if source.is_dir() else ""
+        part = PYTHON_NAME if source.is_dir() else ""
         blueprint.show(at / part, source / part)
     for at, source in mounts.libraries.items():
         blueprint.show(at, source)

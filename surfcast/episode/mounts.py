@@ -19,6 +19,7 @@ FITTING_LIBRARIES = ("duckdb", *EPISODE_LIBRARIES)
 # The interpreter moves, so that no mount point lies in a folder that the agent can write to.
 BASE = Path("/opt/python")
 VENV = Path("/opt/venv")
+PYTHON_NAME = f"python{sys.version_info.major}.{sys.version_info.minor}"
 
 _SYSTEM = (
     "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/share/zoneinfo "
@@ -43,14 +44,13 @@ class Mounts:
 
 def _make_venv(folder: Path, libraries: Mapping[str, Path]) -> dict[Path, Path]:
     """Write a virtual environment with an empty place for each library. Returns those places."""
-    version = f"python{sys.version_info.major}.{sys.version_info.minor}"
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": "."}))
     (folder / packages).mkdir(parents=True)
     (folder / "bin").mkdir()
     (folder / "pyvenv.cfg").write_text(f"home = {BASE / 'bin'}\n")
-    for name in ("python", "python3", version):
+    for name in ("python", "python3", PYTHON_NAME):
         (folder / "bin" / name).symlink_to(BASE / "bin" / "python")
-    for shared in Path(sys.base_prefix, "lib").glob(f"lib{version}*.so*"):
+    for shared in Path(sys.base_prefix, "lib").glob(f"lib{PYTHON_NAME}*.so*"):
         (folder / "lib" / shared.name).symlink_to(BASE / "lib" / shared.name)
     for name, source in libraries.items():
         place = folder / packages / name
@@ -72,7 +72,7 @@ def _private_folders(db: Path, shown: Mapping[Path, Path]) -> Iterator[Path]:
 def require_episode_libraries() -> None:
     if not (module_path("sklearn") and module_path("scipy")):
         raise InputError(
-            "Agents are promised scipy and scikit-learn: install SurfCast with its rl extra."
+            'Agents need scipy and scikit-learn, which come with the rl extra: pip install ".[rl]".'
         )
 
 

@@ -65,7 +65,7 @@ def choose_walls(folder: Path, are_runs_jailed: bool) -> Callable[[Mounts], Wall
     """The kind of walls that this host offers. `folder` is to hold the episodes' own folders."""
     if sys.platform != "linux":
         raise NoWallsError("this system is not Linux")
-    # A host whose runs are jailed may be gVisor, where only the jail's limits have been tested.
+    # A host whose runs are jailed may be gVisor, where bubblewrap has not been tested.
     if not are_runs_jailed:
         for_bubblewrap = bubblewrap.missing()
         if not for_bubblewrap:
@@ -182,7 +182,7 @@ class Shell:
                     running.kill(first_pid)
             running.process.wait()
         if not stopped and b"exit-code" not in running.status.read():
-            raise SandboxError(output.text().strip() or "the sandbox ended without a word")
+            raise SandboxError(output.text().strip() or "the sandbox ended with no message")
         return output.text(), stopped
 
     def _watch(

@@ -23,7 +23,7 @@ from surfcast.forecasters.submissions import copy_of_own
 from surfcast.grading.grader import Grader
 from surfcast.grading.results import Grade
 from surfcast.sandbox import RunOptions
-from surfcast.sandbox.submission import CLUTTER_NAMES, DOWNLOADS_NAME
+from surfcast.sandbox.left_out import CLUTTER_NAMES, DOWNLOADS_NAME
 
 # An editor saves in several steps, so a save is over once the files have been still for this long.
 _STILL_MS = 20

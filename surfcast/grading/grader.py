@@ -44,6 +44,7 @@ from surfcast.grading.scoring import (
     Scorer,
     explaining_sql_faults,
     new_grade_id,
+    on_world,
     prepare_answer_key,
     score,
 )
@@ -282,11 +283,12 @@ class Grader:
         )
         with explaining_sql_faults():
             score(connection, record, staged.rules, provenance, staged.answer_key)
+        grade = read_scored(connection, record)
         if backtest.world:
-            write_to_record(connection, record, "grade_worlds", backtest.world.row)
-        elif task:
+            return on_world(connection, record, grade, backtest.world)
+        if task:
             write_to_record(connection, record, "task_runs", task_rows([task]))
-        return read_scored(connection, record)
+        return grade
 
     def _require_same_source(self, connection: archive.Connection, staged: Staged) -> None:
         if trusted_rules(connection, staged.rules.version) != staged.rules:

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from surfcast import world_keys
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal, rows_of
 from surfcast.archive.records import UNRECORDED
@@ -84,8 +85,9 @@ def _as_json(result: "Conformance | Grade | Score") -> dict[str, Any]:
     for name in ("first_failure", "previous", "room_won"):
         fields.pop(name, None)
     # These are left out where they do not apply.
-    if fields.get("forecast_credit") is None:
-        fields.pop("forecast_credit", None)
+    for name in ("forecast_credit", "key_fingerprint"):
+        if fields.get(name) is None:
+            fields.pop(name, None)
     if not fields.get("is_in_sample"):
         fields.pop("is_in_sample", None)
     for check in fields.get("checks", {}).values():
@@ -164,6 +166,8 @@ class Grade(_ByChannel):
     forecast_credit: float | None = None
     # Whether the program is a built-in, graded in the years that it was fitted on.
     is_in_sample: bool = False
+    # On a world: a name for the world's key, which does not reveal it.
+    key_fingerprint: str | None = None
     # The last grade under the same name on the same runs, if that was asked for.
     previous: "Grade | None" = field(default=None, repr=False, compare=False)
     # With `previous`, in a world where `tuned` and `oracle` have been graded: the share that it won
@@ -274,6 +278,12 @@ def _has_development_run(connection: Connection, grade_id: str) -> bool:
     return bool(connection.execute(query).fetchall())
 
 
+def _read_key_fingerprint(connection: Connection, grade_id: str) -> str | None:
+    query = f"select world_key from main.grade_worlds where grade_id = {literal(grade_id)}"
+    found = connection.execute(query).fetchall()
+    return world_keys.fingerprint(found[0][0]) if found else None
+
+
 def read_grade(connection: Connection, grade_id: str) -> Grade:
     # The pattern is for `forecast_credit`, which a record that was just scored under v1 lacks.
     query = f"""
@@ -293,6 +303,7 @@ def read_grade(connection: Connection, grade_id: str) -> Grade:
     return Grade(
         **record,
         is_in_sample=may_be_in_sample and _has_development_run(connection, grade_id),
+        key_fingerprint=_read_key_fingerprint(connection, grade_id),
         checks=read_checks(connection, grade_id, record["rules"]),
         channels=_read_channels(connection, grade_id),
         runs=_read_runs(connection, grade_id),

@@ -8,17 +8,18 @@ and the reward comes last. No number is worked out here.
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
 
+from surfcast import world_keys
 from surfcast.archive import Connection
 from surfcast.archive.connect import first_line, limit_memory, literal
 from surfcast.archive.records import ANSWER_KEY, UNRECORDED, write_to_record
 from surfcast.archive.rules import Rules
-from surfcast.archive.shadow import add_to_record, narrow_to_backtest, shadow_with_record
+from surfcast.archive.shadow import World, add_to_record, narrow_to_backtest, shadow_with_record
 from surfcast.contract import RELEASE, GuidanceKind
 from surfcast.errors import GraderError, InputError
 from surfcast.grading.results import Grade, read_scored
@@ -197,3 +198,9 @@ def score_again(
         write_to_record(connection, record, table, rows)
     score(connection, record, rules, provenance)
     return read_scored(connection, record)
+
+
+def on_world(connection: Connection, record: Path, grade: Grade, world: World) -> Grade:
+    """Add a grade's world to its record, and give the grade the fingerprint of the world's key."""
+    write_to_record(connection, record, "grade_worlds", world.row)
+    return replace(grade, key_fingerprint=world_keys.fingerprint(world.key))

@@ -5,7 +5,6 @@ then enter in one transaction: after a refusal or a crash, the archive is as it 
 """
 
 import logging
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +28,7 @@ from surfcast.archive.records import (
 )
 from surfcast.archive.shadow import refuse_world
 from surfcast.errors import InputError, explaining_shortages
-from surfcast.folders import draft_beside, private_folder
+from surfcast.folders import draft_beside, place_new, private_folder
 from surfcast.locate import PathLike, archive_to_fill, named_archive
 
 logger = logging.getLogger("surfcast")
@@ -44,16 +43,17 @@ class Kind:
     tables: Sequence[str]
 
 
-_SHARED_NOUNS = {"task_runs": "draw of the task", "submission_parts": "program"}
-KINDS = (
+_RECORD_KINDS = (
     Kind("grade", "grade_id", (*GRADE_TABLES, "lean_grades", "grade_worlds", "grade_coverage")),
     Kind("episode", "episode_id", EPISODE_TABLES),
     Kind("grade of the desk", "grade_id", DESK_TABLES),
-    *(
-        Kind(_SHARED_NOUNS.get(table, "sample"), key, (table,))
-        for table, key in SHARED_TABLES.items()
-    ),
 )
+_SHARED_NOUNS = {"task_runs": "draw of the task", "submission_parts": "program"}
+# What many records may refer to.
+_SHARED_KINDS = tuple(
+    Kind(_SHARED_NOUNS.get(table, "sample"), key, (table,)) for table, key in SHARED_TABLES.items()
+)
+KINDS = _RECORD_KINDS + _SHARED_KINDS
 # A draw that no grade used says nothing, and need not agree.
 _ROWS_WORTH_MERGING = {
     "task_runs": "from main.task_runs semi join main.grade_records using (task)",
@@ -78,7 +78,7 @@ class _Source:
     # Its tables, as the files of a record.
     folder: Path
     years: archive.Years
-    # What its data is, if it has grades on that data. A world's grade needs none of it.
+    # The kind of its data and its demo seed. None if all its grades are on worlds, which need none.
     data: tuple[str | None, str | None] | None
 
 
@@ -158,7 +158,9 @@ def _add_rule_versions(connection: Connection, source: _Source) -> None:
     """).fetchall()
     for (rules,) in differing:
         if rules not in released_versions():
-            raise _conflict(source, f"means other rules by the name {rules!r}")
+            raise _conflict(
+                source, f"and the archive have different rules that are both named {rules!r}"
+            )
     connection.execute(f"""
         insert into main.rule_versions by name
         select * replace (false as is_installed)
@@ -210,7 +212,11 @@ def _merge_into(db: Path, sources: Sequence[_Source]) -> list[Merged]:
         query = "select count(distinct world_key) from main.grade_worlds"
         [(keys,)] = connection.execute(query).fetchall()
     if keys > 1:
-        logger.warning("The archive has the worlds of %d keys, which are ranked apart.", keys)
+        logger.warning(
+            "The archive now has grades on the worlds of %d different keys, which are ranked "
+            "apart. To share worlds, give every machine the same `surfcast init --world-key`.",
+            keys,
+        )
     return merged
 
 
@@ -223,18 +229,15 @@ def _merge_into_new(db: Path, sources: Sequence[_Source]) -> list[Merged]:
         with scratch_copy(sources[0].path) as copy:
             with archive.writing(copy) as connection:
                 # They come back with the other sources' records, and are counted with them.
-                for table in (table for kind in KINDS[:3] for table in kind.tables):
+                for table in (table for kind in _RECORD_KINDS for table in kind.tables):
                     connection.execute(f"delete from {table}")
                 connection.execute("update main.archive_info set archive_id = uuid()")
             shutil.copyfile(copy, draft)
         merged = _merge_into(draft, sources)
         try:
-            # Unlike a rename, a link never replaces an archive that another process just made.
-            os.link(draft, db)
-        except OSError:
-            if db.exists():
-                return _merge_into(db, sources)
-            draft.rename(db)
+            place_new(draft, db)
+        except FileExistsError:
+            return _merge_into(db, sources)
     return merged
 
 

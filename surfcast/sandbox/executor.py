@@ -184,7 +184,7 @@ class RunOptions:
         if self.executor == "local":
             from surfcast.sandbox.local import LocalExecutor
 
-            return LocalExecutor(self, preload, is_for_one_grade=len(warm_for) == 1)
+            return LocalExecutor(self, preload)
         if self.executor == "ray":
             from surfcast.sandbox.cluster import RayExecutor
 

@@ -20,7 +20,6 @@ from surfcast.sandbox import access_times, host, jail
 from surfcast.sandbox.child.messages import NEEDS_COLD_RUN, Order
 from surfcast.sandbox.executor import (
     INPUT_DIR,
-    AbandonedError,
     Executor,
     Isolation,
     Job,
@@ -56,39 +55,30 @@ class _Program:
     shadowed: list[str]
     # Whether each of its runs gets a fresh interpreter.
     is_cold: bool
-    # What its runs are forked from, and the same under the other hash seed.
-    usual: Template
-    variant: Template
+    # The libraries that the templates of its runs have imported.
+    preload: Sequence[str]
 
 
 class LocalExecutor(Executor):
-    """Keeps a template for each hash seed. A cold run's child starts a new interpreter."""
+    """Forks each run from a template with its hash seed. A cold run then starts an interpreter."""
 
-    def __init__(
-        self, options: RunOptions, preload: Sequence[str], is_for_one_grade: bool = False
-    ) -> None:
+    def __init__(self, options: RunOptions, preload: Sequence[str]) -> None:
         if not hasattr(os, "fork"):
             raise InputError("Programs run only on Linux and macOS: on Windows, use WSL 2.")
         self._options = options
         self._turns = RunTurns()
         self._disk_was_short_at = 0.0
         self._preload = preload
-        self._templates_with_learners: list[Template] = []
+        self._templates: dict[tuple[int, tuple[str, ...]], Template] = {}
+        self._has_run_a_variant = False
         self._starting = threading.Lock()
         with ExitStack() as resources:
             self._workspace = resources.enter_context(private_folder())
             host.require_room(self._workspace, options.limits)
-            policy = write_policy(self._workspace, options)
-            self._usual = Template(policy, _HASH_SEED, preload)
-            resources.callback(self._usual.close)
-            # A grade has one variant run, which imports for itself faster than a template warms.
-            self._variant = Template(
-                policy, _VARIANT_HASH_SEED, () if is_for_one_grade else preload
-            )
-            resources.callback(self._variant.close)
-            self._policy = policy
-            resources.callback(self._close_templates_with_learners)
-            self._jails = RunJails(self._workspace / "jails", policy)
+            self._policy = write_policy(self._workspace, options)
+            resources.callback(self._close_templates)
+            self._usual = self._template(_HASH_SEED, preload)
+            self._jails = RunJails(self._workspace / "jails", self._policy)
             if options.require_isolation and self._missing:
                 raise NoIsolationError(self._missing)
             super().__init__(options.limits, options.jobs or usable_cores(), resources.pop_all())
@@ -142,31 +132,31 @@ class LocalExecutor(Executor):
         shadowed = sorted({name.removesuffix(".py") for name in names} & taken)
         is_cold = self._options.cold or bool(shadowed)
         unwarmed = taken - {*self._preload, *ALLOWED_LIBRARIES}
-        if not is_cold and unwarmed.intersection(mentioned_libraries([submission.folder])):
-            usual, variant = self._with_learners()
-        else:
-            usual, variant = self._usual, self._variant
-        return partial(self._run, _Program(submission.folder, shadowed, is_cold, usual, variant))
+        # Libraries such as scikit-learn take seconds to import and make a template slower to fork,
+        # so only the programs that need them get a template that has them.
+        needs_more = not is_cold and unwarmed & {*mentioned_libraries([submission.folder])}
+        preload = WARMABLE if needs_more else self._preload
+        return partial(self._run, _Program(submission.folder, shadowed, is_cold, preload))
 
-    def _with_learners(self) -> list[Template]:
-        """A template for each hash seed that has also imported libraries such as scikit-learn.
+    def _template_for(self, program: _Program, job: Job) -> Template:
+        if not job.variant:
+            return self._template(_HASH_SEED, program.preload)
+        # A grade has one variant run. Warming a template for it pays only from the second grade.
+        preload = program.preload if self._has_run_a_variant else ()
+        self._has_run_a_variant = True
+        return self._template(_VARIANT_HASH_SEED, preload)
 
-        They take seconds to start and are slower to fork, so only programs that need them get them.
-        """
+    def _template(self, hash_seed: int, preload: Sequence[str]) -> Template:
+        kind = (hash_seed, tuple(preload))
         with self._starting:
-            if self._closed.is_set():
-                raise AbandonedError
-            if not self._templates_with_learners:
-                self._templates_with_learners = [
-                    Template(self._policy, hash_seed, WARMABLE)
-                    for hash_seed in (_HASH_SEED, _VARIANT_HASH_SEED)
-                ]
-            return self._templates_with_learners
+            if kind not in self._templates:
+                self._templates[kind] = Template(self._policy, hash_seed, preload)
+            return self._templates[kind]
 
-    def _close_templates_with_learners(self) -> None:
-        with self._starting:
-            for template in self._templates_with_learners:
-                template.close()
+    def _close_templates(self) -> None:
+        """By now every run has ended, so none can start another template."""
+        for template in self._templates.values():
+            template.close()
 
     def _run(self, program: _Program, job: Job, abandoned: Callable[[], bool]) -> RunResult:
         """A run that a shortage may have spoiled is made again, with the host to itself."""
@@ -235,8 +225,7 @@ class LocalExecutor(Executor):
                 kernel=self.isolation == "kernel",
                 jail=own_jail,
             )
-            template = program.variant if job.variant else program.usual
-            result = supervise(template, order, self.limits, abandoned)
+            result = supervise(self._template_for(program, job), order, self.limits, abandoned)
             # Removing this run's files ends a shortage that the runs beside it may have met.
             if host.is_short_of_disk(self._workspace, self.limits):
                 self._disk_was_short_at = time.monotonic()

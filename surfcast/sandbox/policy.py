@@ -74,7 +74,9 @@ def installed_files(additions: Sequence[str]) -> dict[str, Path]:
         if not module and not owners:
             raise InputError(f"The library {name!r} is not installed: install it beside SurfCast.")
         if module == _OWN_PACKAGE:
-            raise InputError("Programs may not import SurfCast itself: leave it out.")
+            raise InputError(
+                "Programs may not import SurfCast itself. Remove it from --allow-library."
+            )
         waiting += [name, *owners]
     seen = {"surfcast"}
     while waiting:

@@ -148,7 +148,10 @@ class _WatchedRun:
     def _breach_while_running(self) -> Breach | None:
         seconds = time.monotonic() - self.started_at
         if not self.report and seconds > _START_SECONDS:
-            raise GraderError(f"The sandbox did not start a run within {_START_SECONDS} s.")
+            raise GraderError(
+                f"The sandbox did not start a run within {_START_SECONDS} s. "
+                "Grade again when this machine is less busy."
+            )
         if not self.report or len(self.ticket) != STARTED.size:
             return None
         (pid,) = STARTED.unpack(self.ticket)
@@ -195,7 +198,10 @@ class _WatchedRun:
             raise GraderError("The sandbox's template process died during a run: grade again.")
         if not self.report.startswith(READY):
             reason = stderr_tail.strip().rpartition("\n")[2] or "its process was killed"
-            raise GraderError(f"The sandbox could not confine a run: {reason}")
+            raise GraderError(
+                f"The sandbox could not confine a run ({reason}). "
+                "`surfcast doctor` says what this machine offers."
+            )
         code, peak_bytes, cpu_seconds = ENDED.unpack_from(self.ticket, STARTED.size)
         outcome, detail = breach or self._breach(cpu_seconds, peak_bytes) or self._ending(code)
         return RunResult(

@@ -120,7 +120,10 @@ class Template:
             except OSError:
                 greeting = b""
             if not greeting.startswith(READY):
-                raise GraderError(f"The sandbox did not start: {self._stop()}")
+                raise GraderError(
+                    f"The sandbox did not start ({self._stop()}). "
+                    "`surfcast doctor` says what this machine offers."
+                )
             self._lacks = json.loads(greeting.removeprefix(READY))
         return self._lacks
 

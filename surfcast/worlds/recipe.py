@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import hmac
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from surfcast import world_keys
 from surfcast.datagen.ocean import GENERATOR, WILD_GENERATOR
 from surfcast.errors import InputError
 from surfcast.names import difficulty_of, parse_world_name
@@ -26,12 +26,8 @@ class Recipe:
         if not parse_world_name(self.name):
             raise InputError(f"{self.name!r} is not a world. Name one, such as train_wild_17.")
 
-    def _signed(self, message: str) -> bytes:
-        """A keyed hash, from which nobody can learn the key or the hash of another message."""
-        return hmac.digest(self.key.encode(errors="backslashreplace"), message.encode(), "sha256")
-
     def _bytes_for(self, purpose: str) -> bytes:
-        return self._signed(f"{self.generator}:{self.name}:{purpose}")
+        return world_keys.signed(self.key, f"{self.generator}:{self.name}:{purpose}")
 
     @property
     def world_id(self) -> str:
@@ -52,8 +48,7 @@ class Recipe:
 
     @property
     def key_fingerprint(self) -> str:
-        """A name for the key, by which machines can see that they share it without showing it."""
-        return self._signed("family")[:6].hex()
+        return world_keys.fingerprint(self.key)
 
     @property
     def family(self) -> str:

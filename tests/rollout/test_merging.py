@@ -112,6 +112,26 @@ def test_a_conflict_is_refused_and_nothing_is_added(graded, empty_db, tmp_path, 
 
 
 @pytest.mark.slow
+def test_own_rules_are_described_unless_the_name_means_other_rules(graded, empty_db, tmp_path):
+    def with_own_rules(digest):
+        db = shutil.copy(graded, tmp_path / f"{digest}.duckdb")
+        with archive.writing(db) as connection:
+            connection.execute(f"""
+                insert into rule_versions
+                select * replace ('mine' as rules, '{digest}' as rules_digest)
+                from rule_versions where rules = 'v1';
+                update grade_records set rules = 'mine'
+            """)
+        return db
+
+    merge(with_own_rules("first"), db=empty_db)
+    with pytest.raises(InputError, match=r"Nothing was merged.*second.*both named 'mine'"):
+        merge(with_own_rules("second"), db=empty_db)
+    described = "select rules_digest, is_installed from rule_versions where rules = 'mine'"
+    assert query(described, db=empty_db).rows == [("first", False)]
+
+
+@pytest.mark.slow
 def test_a_merge_that_is_killed_leaves_nothing_and_can_be_made_again(graded, empty_db):
     killed = subprocess.run([sys.executable, "-c", KILLED_BEFORE_THE_EPISODES, graded, empty_db])
     assert killed.returncode == -signal.SIGKILL

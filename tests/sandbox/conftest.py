@@ -59,6 +59,12 @@ def audit_only(open_bare, without_the_kernel):
         yield executor
 
 
+@pytest.fixture(scope="session")
+def warm():
+    with RunOptions(jobs=1).open() as executor:
+        yield executor
+
+
 @pytest.fixture
 def inputs(tmp_path):
     folder = tmp_path / "inputs"

@@ -6,18 +6,21 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from surfcast.contract import Limits
 from surfcast.errors import InputError
 from surfcast.sandbox import Job, RunOptions, snapshot
-from surfcast.sandbox.cluster import _connected, _join
+from surfcast.sandbox.ray_connection import _join, connected
 
 pytestmark = pytest.mark.ray
 
-LIMITS = Limits(run_seconds=3, timeouts=1)
+LIMITS = Limits(run_seconds=1.5, timeouts=1)
 PROGRAM = """
     import pathlib, socket, sys, time, helper
     folder, action = pathlib.Path(sys.argv[1]), sys.argv[2]
@@ -33,13 +36,30 @@ PROGRAM = """
 
 
 @pytest.fixture(scope="module")
-def cluster(open_bare):
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="module")
+def cluster(open_bare, home, tmp_path_factory):
     pytest.importorskip("ray")
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("RAY_ADDRESS", raising=False)
-        # The third core is for a grader that joins.
-        with _connected(cores=3), open_bare(executor="ray", limits=LIMITS) as executor:
-            yield executor
+        patch.setenv("HOME", str(home))
+        # As if this were `uv run surfcast ...`, in a folder that holds an archive.
+        patch.chdir(tmp_path_factory.mktemp("work"))
+        Path("surfcast.duckdb").write_text("truth")
+        patch.setattr(
+            "ray._private.runtime_env.uv_runtime_env_hook._get_uv_run_cmdline",
+            lambda: ["uv", "run", "surfcast"],
+        )
+        with ExitStack() as first_user:
+            # The third core is for a grader that joins.
+            first_user.enter_context(connected(cores=3))
+            with open_bare(executor="ray", limits=LIMITS) as executor:
+                # The instance must outlast the block that started it.
+                first_user.close()
+                yield executor
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +84,7 @@ def test_the_same_results_as_the_local_executor(cluster, local, results, variant
     assert [r.outcome for r in expected] == ["ok", "exit", "ok", "timeout", "unrun", "unrun"]
     assert results(cluster, actions, variant=variant) == expected
     assert cluster.isolation == local.isolation
+    assert cluster.missing_to_keep_runs_apart == local.missing_to_keep_runs_apart == ""
 
 
 def test_the_same_results_when_a_worker_is_killed(cluster, local, results):
@@ -85,6 +106,12 @@ def test_a_worker_gets_copies_and_no_shared_path(cluster, write_program, inputs)
     assert result.outcome == "ok"
     assert bytes(inputs) not in result.stdout
     assert bytes(submission.folder) not in result.stdout
+
+
+def test_the_working_folder_is_not_sent_to_the_workers(cluster):
+    import ray
+
+    assert "working_dir" not in ray.get_runtime_context().runtime_env
 
 
 def test_the_instance_is_on_loopback_with_no_api_server(cluster):
@@ -135,10 +162,13 @@ def test_an_address_where_nothing_listens_is_refused_before_ray_is_asked():
         _join(None, f"127.0.0.1:{silent.getsockname()[1]}")
 
 
-def test_a_private_instance_leaves_nothing_in_the_home_folder(tmp_path):
+@pytest.mark.parametrize("error", [ConnectionError("No token."), RuntimeError("Version mismatch.")])
+def test_a_cluster_that_refuses_is_explained_in_rays_words(error):
     pytest.importorskip("ray")
-    start = "from surfcast.sandbox.cluster import _connected\nwith _connected(cores=1): pass"
-    variables = {name: text for name, text in os.environ.items() if not name.startswith("RAY_")}
-    variables["HOME"] = str(tmp_path)
-    subprocess.run([sys.executable, "-c", start], env=variables, check=True)
-    assert list(tmp_path.iterdir()) == []
+    refusing = mock.Mock(**{"init.side_effect": error})
+    with pytest.raises(InputError, match=f"Cannot join.*Ray says: {error}"):
+        _join(refusing, "auto")
+
+
+def test_a_private_instance_leaves_nothing_in_the_home_folder(cluster, home):
+    assert list(home.iterdir()) == []

@@ -51,12 +51,6 @@ RANDOM = """
 
 
 @pytest.fixture(scope="module")
-def warm():
-    with RunOptions(jobs=2).open() as executor:
-        yield executor
-
-
-@pytest.fixture(scope="module")
 def cold():
     with RunOptions(cold=True).open() as executor:
         yield executor
@@ -163,16 +157,16 @@ LEARNERS = """
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("is_cold", [False, True])
-def test_learners_are_warm_and_give_what_they_give_cold(run_all, is_cold):
-    with RunOptions(cold=is_cold, libraries=["scikit-learn", "lightgbm"]).open() as executor:
-        results = run_all(executor, LEARNERS, range(2))
-    assert [result.stderr_tail for result in results] == ["", ""]
-    (*lines, random), (*again, other_random) = (
-        result.stdout.decode().splitlines() for result in results
-    )
-    assert lines == again == [" ".join([str(not is_cold)] * 3), *["1.0 5.0"] * 3, "0 1"]
-    assert not set(random.split()) & set(other_random.split())
+def test_learners_are_warm_and_give_what_they_give_cold(run_all):
+    with RunOptions(libraries=["scikit-learn", "lightgbm"]).open() as executor:
+        warm = run_all(executor, LEARNERS, range(2))
+        # A helper that is named like a standard module makes a run cold.
+        cold = run_all(executor, LEARNERS, [""], antigravity="")
+    assert [result.stderr_tail for result in warm + cold] == [""] * 3
+    printed = [result.stdout.decode().splitlines() for result in warm + cold]
+    assert [lines[0] for lines in printed] == [*["True True True"] * 2, "False False False"]
+    assert [lines[1:-1] for lines in printed] == [[*["1.0 5.0"] * 3, "0 1"]] * 3
+    assert len({number for lines in printed for number in lines[-1].split()}) == 6
 
 
 def test_an_allowed_duckdb_reads_the_inputs(open_bare, run, inputs):

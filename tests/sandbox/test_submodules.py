@@ -2,15 +2,7 @@
 
 import pytest
 
-from surfcast.sandbox import RunOptions, local, snapshot
-
-
-@pytest.fixture(scope="module")
-def warm(write_program):
-    with snapshot(write_program("import pandas, pyarrow, numpy")) as program:
-        executor = RunOptions(jobs=1).open([program])
-    with executor:
-        yield executor
+from surfcast.sandbox import local
 
 
 @pytest.fixture

@@ -147,6 +147,11 @@ def test_a_world_is_graded_recorded_and_rescored_from_its_name_and_key(empty_db,
     again = api.rescore(fitted.grade_id, db=db)
     assert again.after.grade_id != fitted.grade_id and not again.recorded
     assert (again.after.reward, again.after.channels) == (fitted.reward, fitted.channels)
+    # From `printf family | openssl dgst -sha256 -hmac shared`.
+    fingerprints = [each.key_fingerprint for each in (fitted, again.before, again.after)]
+    assert [built_in["key_fingerprint"], *fingerprints] == ["5849ea764f8a"] * 4
+    scorecard = run(db, "show", fitted.grade_id)
+    assert "key 5849ea764f8a" in scorecard and "shared" not in scorecard + json.dumps(built_in)
     assert api.breakdown(fitted.grade_id, "spot", db=db).rows
     assert api.write_report(fitted.grade_id, tmp_path / "page.html", db=db).exists()
     api.query("update grade_worlds set generator = 0", db=db, write=True)
