@@ -1,4 +1,4 @@
-"""The names of spots, splits and tasks, which can be checked with no archive.
+"""The names of spots, splits, tasks and years, which can be checked with no archive.
 
 `known` is the spots of an archive, and by default the packaged ones.
 """
@@ -199,3 +199,19 @@ def one_or_many(given: Any) -> list[Any]:
     """A list of what was given, whether that was one value or any collection of them."""
     is_one = isinstance(given, str) or not isinstance(given, Iterable)
     return [given] if is_one else list(given)
+
+
+def parse_years(given: str | int | Iterable[int]) -> list[int]:
+    """The years, in order, in a list of them or in a text such as "2018-2021,2023"."""
+    text = str(given) if isinstance(given, str | int) else ",".join(map(str, given))
+    years: set[int] = set()
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*(\d{4})\s*(?:[-–]\s*(\d{4})\s*)?", part)
+        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else ()
+        if not span:
+            raise InputError(
+                f"{part[:40]!r} is not a year or a range of years. Write --years like 2018-2023 "
+                "or 2019,2021."
+            )
+        years.update(span)
+    return sorted(years)

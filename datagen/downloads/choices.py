@@ -19,6 +19,7 @@ from surfcast.datagen.downloads import (
 from surfcast.datagen.downloads.source import Source
 from surfcast.datagen.lookup import Catalog
 from surfcast.errors import InputError, did_you_mean
+from surfcast.names import parse_years
 
 FIRST_YEAR = goddard_caldwell.FIRST_YEAR
 
@@ -37,19 +38,10 @@ SOURCES = {
 
 
 def chosen_years(given: str | int | Iterable[int]) -> list[int]:
-    this_year = client.CLOCK.now().year
-    text = str(given) if isinstance(given, str | int) else ",".join(map(str, given))
-    years: set[int] = set()
-    for part in text.split(","):
-        found = re.fullmatch(r"\s*(\d{4})\s*(?:[-–]\s*(\d{4})\s*)?", part)
-        if not found or int(found[2] or found[1]) < int(found[1]):
-            raise InputError(
-                f"{part[:40]!r} is not a year or a range of years. Write --years like 2018-2025."
-            )
-        years.update(range(int(found[1]), int(found[2] or found[1]) + 1))
+    years, this_year = parse_years(given), client.CLOCK.now().year
     if min(years) < FIRST_YEAR or max(years) > this_year:
         raise InputError(f"--years must lie within {FIRST_YEAR}-{this_year}. Leave out the others.")
-    return sorted(years)
+    return years
 
 
 def _as_list(names: str | Iterable[str] | None) -> list[str]:

@@ -23,21 +23,33 @@ from surfcast.datagen.sources.parsed import (
     listed,
     quoted,
 )
-from surfcast.datagen.tables.times import HST, MONTHS
+from surfcast.datagen.sources.weather_service import (
+    CLOCK,
+    ISSUE_LINE,
+    WMO_HEADING,
+    issue_time,
+    on_day,
+    published_at,
+)
 
 MAX_UNREAD_LINES_SHOWN = 10
 # A reading stamped just after its product is a slow clock. Any later, it is yesterday's.
 CLOCK_SLACK = timedelta(hours=1)
 
 _PRODUCT = re.compile(r"^ *OMRHFO *$|^ *SURF OBSERVATIONS\b.*\n *NATIONAL WEATHER", re.M | re.I)
-_WMO_HEADING = re.compile(r"[A-Z]{4}\d\d [A-Z]{4} (\d\d)(\d\d)(\d\d)( [A-Z]{3})?")
-_CLOCK = r"(\d\d?):?(\d\d) ?([AP])M"
-_ISSUE_LINE = re.compile(rf"(?:ISSUED .* )?{_CLOCK} HST \w{{3}} (\w{{3}}) +(\d\d?) (\d{{4}})")
 _NUMBER = r"(\d\d?(?:\.\d)?)"
-_PLACE_AND_TIME = re.compile(rf"([A-Z]\D*?)(?: +{_CLOCK}|(?= +\d|  | FLAT|$))")
+_PLACE_AND_TIME = re.compile(rf"([A-Z]\D*?)(?: +{CLOCK}|(?= +\d|  | FLAT|$))")
 # "4-8+" and "1-2 OCNL 3" mean larger sets now and then, which leave the range as it is.
 _HEIGHT = re.compile(rf" +(?:FLAT|{_NUMBER}(?: ?(?:-|TO) ?{_NUMBER})?)\+?(?:FT)?(?= |$)(?! +-)")
 _NAME_WIDTH = 12
+
+
+@dataclass(frozen=True)
+class _Report:
+    place: str
+    observed_at: datetime
+    low_ft: float
+    high_ft: float
 
 
 @dataclass
@@ -49,39 +61,9 @@ class _Product:
     is_cut_short: bool = False
     later_headings: list[str] = field(default_factory=list)
 
-    @property
-    def available_at(self) -> datetime | None:
-        """The later of the issue line and the WMO heading, since a correction may keep either."""
-        if not (self.issued_at and self.heading):
-            return self.issued_at
-        day, hour, minute = map(int, self.heading.groups()[:3])
-        midnight = self.issued_at.astimezone(UTC).replace(hour=0, minute=0)
-        days = (midnight + timedelta(days=ahead) for ahead in (0, 1))
-        sent = (
-            midnight + timedelta(hours=hour, minutes=minute)
-            for midnight in days
-            if midnight.day == day
-        )
-        return max([self.issued_at, *sent])
-
 
 def claims(text: str) -> bool:
     return _PRODUCT.search(text, 0, 2000) is not None
-
-
-def _on_day(day: datetime, hour: str, minute: str, half: str) -> datetime:
-    """Raises ValueError if no clock shows that."""
-    if not 1 <= int(hour) <= 12:
-        raise ValueError(hour)
-    return day.replace(hour=int(hour) % 12 + (12 if half == "P" else 0), minute=int(minute))
-
-
-def _issue_time(found: re.Match[str]) -> datetime | None:
-    try:
-        day = datetime(int(found[6]), MONTHS[found[4].lower()], int(found[5]), tzinfo=HST)
-        return _on_day(day, found[1], found[2], found[3])
-    except (KeyError, ValueError):
-        return None
 
 
 def _products(text: str, places: Mapping[str, str]) -> Iterator[_Product]:
@@ -89,13 +71,13 @@ def _products(text: str, places: Mapping[str, str]) -> Iterator[_Product]:
     for number, raw in enumerate(text.upper().split("\n"), 1):
         line = raw[:200].expandtabs().strip("\x01\x03\x1e ")
         line = re.sub(r"(^|   )NOON\b", "1200 PM", line) if "NOON" in line else line
-        heading, issue = _WMO_HEADING.fullmatch(line), _ISSUE_LINE.fullmatch(line)
+        heading, issue = WMO_HEADING.fullmatch(line), ISSUE_LINE.fullmatch(line)
         if heading or "\x01" in raw or (issue and product.lines):
             product.is_cut_short = bool(heights_end)
             yield product
             product, heights_end = _Product(heading), 0
         if issue:
-            product.issued_at = _issue_time(issue)
+            product.issued_at = issue_time(issue)
         elif line.startswith("LOCATION "):
             height = re.search(r"HEIGHT|HGT|SURF(?! H)", line)
             heights_end = height.end() if height else len(line)
@@ -111,10 +93,8 @@ def _products(text: str, places: Mapping[str, str]) -> Iterator[_Product]:
     yield product
 
 
-def _reading(
-    line: str, heights_end: int, issued_at: datetime
-) -> tuple[str, datetime, float, float] | str:
-    """The place, time, low and high; or else the reason that the line gives none."""
+def _reading(line: str, heights_end: int, issued_at: datetime) -> _Report | str:
+    """The report on a table's line, or else the reason that the line gives none."""
     start = _PLACE_AND_TIME.match(line)
     if not start or not heights_end:
         return "unread line"
@@ -128,13 +108,11 @@ def _reading(
     low, high = height.groups()
     if not hour:
         return "no time"
-    try:
-        observed_at = _on_day(issued_at, hour, minute, half)
-    except ValueError:
+    if not (observed_at := on_day(issued_at, hour, minute, half)):
         return "unread line"
     if observed_at > issued_at + CLOCK_SLACK:
         observed_at -= timedelta(days=1)
-    return name, observed_at, float(low or 0), float(high or low or 0)
+    return _Report(name, observed_at, float(low or 0), float(high or low or 0))
 
 
 def _settle_reissues(rows: FileRows) -> None:
@@ -155,22 +133,21 @@ def parse(text: str, file_name: str, options: ReadOptions) -> Parsed:
             "it ends in the middle of a table. Download it again.", products[-1].lines[-1][0]
         )
     for product in products:
-        available_at = product.available_at
+        issued_at = product.issued_at
+        available_at = issued_at and published_at(issued_at, product.heading)
         is_amended = bool(product.heading and product.heading[4])
         for number, line, heights_end in product.lines:
-            issued_at = product.issued_at
             reading = _reading(line, heights_end, issued_at) if issued_at else "no issue time"
             if isinstance(reading, str):
                 dropped[reading] += 1
                 if reading != "no report":
                     unread.append(f"Line {number}, {reading}: {quoted(' '.join(line.split()))}")
-            elif spot := places.get(folded(reading[0][:_NAME_WIDTH])):
-                assert available_at
-                times = reading[1].astimezone(UTC), available_at.astimezone(UTC)
-                records.append((number, spot, *times, *reading[2:], is_amended))
+            elif spot := places.get(folded(reading.place[:_NAME_WIDTH])):
+                times = reading.observed_at.astimezone(UTC), available_at
+                records.append((number, spot, *times, reading.low_ft, reading.high_ft, is_amended))
             else:
                 dropped["uncatalogued place"] += 1
-                unknown.add(reading[0])
+                unknown.add(reading.place)
     schema = pl.Schema(
         {"line": pl.Int64(), "spot": pl.String(), "observed_at": INSTANT, "available_at": INSTANT}
         | {"low_ft": pl.Float64(), "high_ft": pl.Float64(), "is_amended": pl.Boolean()}

@@ -10,8 +10,8 @@ import polars as pl
 
 from surfcast.datagen.sources import places
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError, quoted
-from surfcast.datagen.tables.columns import spellings
 from surfcast.datagen.tables.times import clock_and_zone, find_zone, read_times
+from surfcast.datagen.tables.vocabulary import spellings
 from surfcast.errors import InputError
 
 # A mapping, or texts such as OLD=NEW as on the command line.

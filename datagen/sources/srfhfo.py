@@ -13,7 +13,7 @@ The layout is as in published copies of products from 2026. A file may hold any 
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import polars as pl
 
@@ -25,15 +25,19 @@ from surfcast.datagen.sources.parsed import (
     UnusableFileError,
     quoted,
 )
+from surfcast.datagen.sources.weather_service import (
+    ISSUE_LINE,
+    WMO_HEADING,
+    issue_time,
+    published_at,
+)
 from surfcast.datagen.tables.forecast_places import shore_name
 from surfcast.datagen.tables.periods import WEEKDAYS, local_period
-from surfcast.datagen.tables.times import HST, MONTHS
+from surfcast.datagen.tables.times import HST
 
 FORECASTER = "nws-honolulu"
 
 _PRODUCT = re.compile(r"^ *SRFHFO *\r?$|^ *SURF ZONE FORECAST FOR HAWAII", re.M | re.I)
-_WMO_HEADING = re.compile(r"[A-Z]{4}\d\d [A-Z]{4} (\d\d)(\d\d)(\d\d)( [A-Z]{3})?")
-_ISSUE_LINE = re.compile(r"(\d\d?):?(\d\d) ([AP])M HST \w{3} (\w{3}) +(\d\d?) (\d{4})")
 _ZONE_CODES = re.compile(r"(HIZ)?[\d>-]*\d{6}-")
 _SHORE_ROW = re.compile(r"(NORTH|EAST|SOUTH|WEST) FACING\b(.*)")
 _HEIGHT = re.compile(r"FLAT|(\d\d?)(?:-(\d\d?))?\+?")
@@ -58,15 +62,9 @@ def claims(text: str) -> bool:
 
 
 def _issue_time(found: re.Match[str], heading: re.Match[str] | None) -> datetime:
-    """The later of the issue line and the WMO heading, since a correction may keep either."""
-    hour = int(found[1]) % 12 + (12 if found[3] == "P" else 0)
-    month = MONTHS.get(found[4].lower(), 0)
-    issued = datetime(int(found[6]), month, int(found[5]), hour, int(found[2]), tzinfo=HST)
-    issued = issued.astimezone(UTC)
-    for day in (issued, issued + timedelta(days=1)):
-        if heading and day.day == int(heading[1]):
-            return max(issued, day.replace(hour=int(heading[2]), minute=int(heading[3])))
-    return issued
+    if not (issued_at := issue_time(found)):
+        raise ValueError(f"the issue time {quoted(found[0])} does not exist. Correct it")
+    return published_at(issued_at, heading)
 
 
 def _periods(titles: list[str], halves: list[str], issued: datetime) -> list[_Period]:
@@ -109,9 +107,9 @@ def _records(text: str, catalog: Catalog) -> Iterator[tuple[object, ...]]:
     for number, raw in enumerate(text.upper().split("\n"), 1):
         line = raw[:200].strip("\x01\x03\x1e\r _")
         try:
-            if found := _WMO_HEADING.fullmatch(line):
+            if found := WMO_HEADING.fullmatch(line):
                 heading, issued = found, None
-            elif found := _ISSUE_LINE.fullmatch(line):
+            elif found := ISSUE_LINE.fullmatch(line):
                 issued = _issue_time(found, heading)
             elif _ZONE_CODES.fullmatch(previous) and line:
                 zone, periods = line.rstrip("-"), []

@@ -1,46 +1,30 @@
-"""What a column's heading says, by the vocabulary in the CSV files beside this one.
+"""What a column's heading says: its role, its unit, and whose forecast it is at which lead."""
 
-publishers.csv has a row for each kind of table, and the first that fits is taken:
-
-- `signs` are headings, any of which marks it. `a+b` needs both. One with an underscore must be
-  spelled so: `Wave period` in someone's own log is not Open-Meteo's `wave_period`.
-- `tables` is what its rows are. `?guidance` gives way to a station that a column or option names.
-- `delay_min` is the time from an observation to its publication.
-- `zone` is for times that have none, when no option gives one.
-- `refusal` is why no such file can be ingested. Ranks are in sql/archive/source_ranks.sql.
-
-headings.csv gives headings their roles, in any table or in one `format`. With no role, the column
-is not read, and `?role` gives way to another column. `unit` and `zone` are for a column that states
-none, and `good` and `bad` are a quality flag's values. `strip` matches what a cell holds of the
-next column, where a spreadsheet cut a fixed-width file in the wrong place.
-
-words.csv has the words that qualify a heading. Those with a `value` are spellings of it, and the
-others are regular expressions for a whole word. An `aside` makes a measurement into another one,
-as in `Mean period`. A `remark` marks a column that cannot change what a row means. Nor can a
-time of `upkeep`, or one at which a row was `written`, unless that is before it was observed.
-
-measurements.csv has each value that is read: its column in the archive's `tables`, and the `roles`
-that can give it, best first. The `vague` role is taken if a table has none of those.
-"""
-
-import csv
 import re
+import shlex
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
-from importlib import resources
+from functools import lru_cache
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError, listed, quoted
+from surfcast.datagen.tables.vocabulary import (
+    COMMON_ROLES,
+    LEAD_ROLES,
+    SORT_ROLES,
+    VALUE_ROLES,
+    Meaning,
+    Publisher,
+    has_word,
+    is_word,
+    meanings,
+    publisher_of,
+    spellings,
+)
 
-# The names of these also go on other things: a camera has a height, and a current a direction.
-_COMMON_ROLES = {"height", "period", "dir", "speed", "low", "high", "surf", "tide", "rating"}
-LEAD_ROLES = ("lead", "step")
-# These say what sort of row it is, and are no sign that a line is a header.
-SORT_ROLES = {"model", "author", "member", "quantile", "statistic", "variable", "kind", "datum"}
 _QUALIFIERS = ("unit", "zone", "scale", "datum")
 _MAX_WORDS = 12
 
@@ -56,26 +40,6 @@ _LEAD_IN_HEADING = re.compile(
     re.I | re.X,
 )
 _CELL_OF_DATA = re.compile(r"[-+]?\d[\d\W]{3}|[\d\W]*$")
-
-
-@dataclass(frozen=True)
-class Publisher:
-    format: str = "table"
-    signs: str = ""
-    tables: str = ""
-    delay_min: str = ""
-    zone: str = ""
-    refusal: str = ""
-
-
-@dataclass(frozen=True)
-class Meaning:
-    role: str = ""
-    unit: str = ""
-    zone: str = ""
-    good: str = ""
-    bad: str = ""
-    strip: str = ""
 
 
 @dataclass(frozen=True)
@@ -114,71 +78,16 @@ class Column:
         """The unit that its heading states, or else the one that such a heading always has."""
         return self.unit or self.meaning.unit or None
 
+    def renaming(self, name: str) -> str:
+        """The option that reads it under another name, as it would be typed."""
+        return f"--column {shlex.quote(f'{self.heading[:80]}={name[:80]}')}"
 
-class Measurement(NamedTuple):
-    name: str
-    column: str
-    quantity: str
-    roles: list[str]
-    vague: str
+    def leaving_out(self) -> str:
+        return self.renaming("")
 
-
-@cache
-def vocabulary(path: str) -> list[dict[str, str]]:
-    """The rows of a CSV file inside datagen."""
-    text = (resources.files("surfcast.datagen") / path).read_text(encoding="utf-8")
-    return list(csv.DictReader(text.splitlines()))
-
-
-def measurements_in(*tables: str) -> list[Measurement]:
-    """The measurements of these tables, or of every table if none is named."""
-    return [
-        Measurement(row["name"], row["column"], row["quantity"], row["roles"].split(), row["vague"])
-        for row in vocabulary("tables/measurements.csv")
-        if not tables or set(tables) & set(row["tables"].split())
-    ]
-
-
-VALUE_ROLES = _COMMON_ROLES.union(*(measurement.roles for measurement in measurements_in()))
-
-
-@cache
-def meanings(format: str = "") -> dict[str, Meaning]:
-    """The meaning of each folded heading."""
-    return {
-        folded(heading): Meaning(*(row[field] for field in Meaning.__annotations__))
-        for row in sorted(vocabulary("tables/headings.csv"), key=lambda row: row["format"])
-        if row["format"] in ("", format)
-        for heading in row["headings"].split()
-    }
-
-
-@cache
-def spellings(kind: str) -> dict[str, str]:
-    rows = (row for row in vocabulary("tables/words.csv") if row["kind"] == kind)
-    return {word: row["value"] for row in rows for word in row["words"].split()}
-
-
-@cache
-def _pattern(kinds: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(word for kind in kinds for word in spellings(kind)))
-
-
-def is_word(word: str, *kinds: str) -> bool:
-    return bool(_pattern(kinds).fullmatch(word))
-
-
-def has_word(words: Iterable[str], *kinds: str) -> bool:
-    return any(is_word(word, *kinds) for word in words)
-
-
-def publisher_of(names: Collection[str]) -> Publisher:
-    """`names` are the table's headings without their brackets."""
-    marks = {*names, *map(folded, names), *map(str.lower, names)}
-    for row in vocabulary("tables/publishers.csv"):
-        if any(set(sign.split("+")) <= marks for sign in row["signs"].split()):
-            return Publisher(**row)
-    return Publisher()
+    def picking(self, value: str) -> str:
+        """The option that keeps only the rows that have this value in it."""
+        return f"--where {shlex.quote(f'{self.heading[:80]}={value[:80]}')}"
 
 
 def plain_text(text: str) -> str:
@@ -190,6 +99,7 @@ def plain_text(text: str) -> str:
 
 
 def words_in(text: str) -> list[str]:
+    """Its folded words. A speed's unit, such as m/s or km h-1, stays one word."""
     text = re.sub(r"(?i)(?<![a-z])(m|km)[ /_](s|sec|h|hr)(\^?-1)?(?![a-z])", r"\1\2", text)
     return [word for word in map(folded, re.split(r"[\W_]+", text)) if word]
 
@@ -198,12 +108,17 @@ def _split_camel_case(text: str) -> str:
     return re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", text)
 
 
+def _bracketed_words(text: str, below: str) -> list[str]:
+    return words_in(" ".join([*_BRACKETS.findall(text), below]))
+
+
 def is_unit(cell: str) -> bool:
     """Whether a cell could be in a row of units."""
     return has_word(words_in(cell[:40]), "unit", "zone")
 
 
 def stem(heading: str) -> str:
+    """The heading without its brackets."""
     return _BRACKETS.sub("", plain_text(heading[:200])).strip()
 
 
@@ -235,6 +150,28 @@ def _as_lead(column: Column, bracketed: list[str], format: str) -> Column | None
     return replace(column, name=name, role=meaning.role, meaning=meaning, unit=unit, remark=remark)
 
 
+def _measurement_among(
+    words: list[str], has_scale: bool, format: str
+) -> tuple[int, int, Meaning] | None:
+    """The start and end of the words that name a measurement, and what they mean.
+
+    A name that only a measurement can have is preferred, and then the longest.
+    """
+    # A scale, as in `Face (gfs)`, says that it is surf with no other word.
+    spans = [(0, 0, Meaning("surf"))] if has_scale else []
+    for start, end in combinations(range(len(words) + 1), 2):
+        name = "".join(words[start:end])
+        meaning = meanings(format).get(name)
+        if meaning and meaning.role in ("", *VALUE_ROLES) and not is_word(name, "forecast"):
+            spans.append((start, end, meaning))
+
+    def preference(span: tuple[int, int, Meaning]) -> tuple[bool, int]:
+        start, end, meaning = span
+        return meaning.role not in COMMON_ROLES, end - start
+
+    return max(spans, key=preference, default=None)
+
+
 def _as_measurement(text: str, below: str, column: Column, format: str) -> Column | None:
     """A measurement with more in its heading, as in `WVHT_model`, `hs_m_24h` or `Hs (obs)`."""
     said: dict[str, Any] = {}
@@ -242,36 +179,36 @@ def _as_measurement(text: str, below: str, column: Column, format: str) -> Colum
         said["lead"] = re.sub(r"previous\D+", "previous_day", lead[1].lower())
         text = text.replace(lead[0], " ", 1)
     text = _split_camel_case(text)
-    bracketed = _without_qualifiers(words_in(" ".join([*_BRACKETS.findall(text), below])), said)
+    bracketed = _without_qualifiers(_bracketed_words(text, below), said)
     all_words = words_in(_BRACKETS.sub(" ", text))[:_MAX_WORDS]
-    words, known = _without_qualifiers(all_words, said), meanings(format)
-    spans = [(0, 0, Meaning("surf"))] if "scale" in said else []
-    for start, end in combinations(range(len(words) + 1), 2):
-        meaning = known.get(name := "".join(words[start:end]))
-        if meaning and meaning.role in ("", *VALUE_ROLES) and not is_word(name, "forecast"):
-            spans.append((start, end, meaning))
-    if not spans:
+    words = _without_qualifiers(all_words, said)
+    if not (found := _measurement_among(words, "scale" in said, format)):
         return None
-    start, end, meaning = max(
-        spans, key=lambda span: (span[2].role not in _COMMON_ROLES, span[1] - span[0])
+    start, end, meaning = found
+    base = "".join(words[start:end]) or "surf"
+
+    # Each other word says whether it was observed or forecast, or else is part of a model's name.
+    is_surely_a_measurement = meaning.role not in COMMON_ROLES or has_word(
+        all_words, "unit", "scale"
     )
+    sides = ["observed", "forecast"]
+    if is_surely_a_measurement:
+        sides.append("instrument")
     others = words[:start] + words[end:]
-    is_distinct = meaning.role not in _COMMON_ROLES or has_word(all_words, "unit", "scale")
-    sides = ("observed", "forecast", "instrument") if is_distinct else ("observed", "forecast")
     others += [word for word in bracketed if is_word(word, *sides, "model")]
     label = [word for word in others if not is_word(word, *sides)]
+    is_forecast = has_word(others, "forecast", "model")
+    # `Mean period` and `Camera height` are other things.
+    if has_word(label, "aside", "member", "quantile"):
+        return replace(column, role=None, base=base)
+    if label and not (is_surely_a_measurement or is_forecast):
+        return replace(column, role=None, base=base)
     # Degrees are true, but a true height is what was observed.
     is_true = "true" in all_words and "dir" not in meaning.role
     if is_true or has_word(others, "observed", "instrument"):
         said["side"] = "observed"
-    elif has_word(others, "forecast", "model"):
+    elif is_forecast:
         said["side"] = "forecast"
-    base = "".join(words[start:end]) or "surf"
-    if has_word(label, "aside", "member", "quantile") or (
-        label and not is_distinct and not has_word(others, "forecast", "model")
-    ):
-        return replace(column, role=None, base=base)
-    remark = " ".join(word for word in bracketed if word not in others)
     return replace(
         column,
         **said,
@@ -279,40 +216,48 @@ def _as_measurement(text: str, below: str, column: Column, format: str) -> Colum
         meaning=meaning,
         base=base,
         label="_".join(label),
-        remark=remark,
+        remark=" ".join(word for word in bracketed if word not in others),
     )
 
 
 @lru_cache(maxsize=4096)
 def describe(heading: str, below: str = "", format: str = "") -> Column:
-    """`below` is the column's cell in a row of units."""
+    """What one heading says. `below` is the column's cell in a row of units.
+
+    It is tried as a lead, as a column of units, as a known heading once its unit, zone, scale and
+    datum are taken out, and last as a measurement among other words.
+    """
     text, known = plain_text(heading[:200]), meanings(format)
     said: dict[str, Any] = {}
     if offset := _OFFSET.search(f"{text} {below}"):
         said["zone"] = offset[0]
         text, below = _OFFSET.sub("", text), _OFFSET.sub("", below)
-    bracketed = words_in(" ".join([*_BRACKETS.findall(text), below]))
+    bracketed = _bracketed_words(text, below)
     words = words_in(_split_camel_case(_BRACKETS.sub(" ", text)))
     column = Column(0, heading, "".join(words), None, Meaning(), tuple(words))
     if lead := _as_lead(column, bracketed, format):
         return lead
-    if column.name not in known and words[1:] and words[-1] in ("unit", "units"):
+    if column.name not in known and len(words) > 1 and words[-1] in ("unit", "units"):
         return replace(column, role="unit", about="".join(words[:-1]))
+
     remark = " ".join(_without_qualifiers(bracketed, said))
     name = column.name if column.name in known else "".join(_without_qualifiers(words, said))
     meaning = known.get(name, Meaning())
     role = meaning.role.lstrip("?") or None
-    # A column named z is a depth or a level.
+    # A heading that is only a zone, such as UTC, is a time. But z is a depth or a level.
     if not name and "zone" in said and words != ["z"]:
         role = "time"
     column = replace(column, name=name, role=role, meaning=meaning, remark=remark, **said)
+
+    # Such as `Observed face`, where `observed` alone would be a time.
     is_face_of_a_side = "scale" in said and is_word(name, "observed", "forecast")
-    if is_face_of_a_side or role in VALUE_ROLES or not (role or name in known):
-        is_plain = role and not (remark or is_face_of_a_side or "true" in words)
-        if not is_plain and (measurement := _as_measurement(text, below, column, format)):
-            return measurement
-        return replace(column, base=name) if role else column
-    return column
+    is_unknown = not role and name not in known
+    if not (role in VALUE_ROLES or is_face_of_a_side or is_unknown):
+        return column
+    has_more_to_say = is_unknown or is_face_of_a_side or remark or "true" in words
+    if has_more_to_say and (measurement := _as_measurement(text, below, column, format)):
+        return measurement
+    return replace(column, base=name) if role else column
 
 
 def is_named(heading: str, name: str) -> bool:
@@ -338,6 +283,7 @@ def _renamed(old: Column, name: str, format: str) -> Column:
 
 
 def _in_context(column: Column, columns: Sequence[Column]) -> Column:
+    """The column with the role that the others leave it: `mm` after an hour is a minute."""
     follows_hour = column.position and columns[column.position - 1].role == "hour"
     if follows_hour and column.name in ("mm", "min"):
         return replace(column, role="minute")
@@ -378,6 +324,7 @@ def describe_all(
 
 
 def roles_in(cells: Sequence[str | None], options: ReadOptions) -> set[str]:
+    """The roles that a row's cells would have as headings."""
     names = (new_name(cell, options) or cell for cell in cells[:200] if cell)
     roles = {describe(name[:200]).role for name in names if not _CELL_OF_DATA.match(name)}
     return {role for role in roles if role} - SORT_ROLES

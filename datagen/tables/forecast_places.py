@@ -7,9 +7,8 @@ import polars as pl
 from surfcast.datagen.lookup import Catalog, Row, folded
 from surfcast.datagen.sources import places
 from surfcast.datagen.sources.parsed import FileRows, ReadOptions, UnusableFileError, quoted
-from surfcast.datagen.tables import grain
 from surfcast.datagen.tables.columns import Column
-from surfcast.datagen.tables.sheets import Sheet, refuse_empty
+from surfcast.datagen.tables.sheets import Sheet, distinct, refuse_empty
 
 _BUOY_KINDS = ("nearshore", "offshore")
 _SHORE = re.compile("(.*?)(north|east|south|west)(?:facing)?(?:shores?)?(.*)")
@@ -87,8 +86,7 @@ def _add_shores(sheet: Sheet, column: Column, catalog: Catalog) -> list[Column]:
     for place in sorted(set(filter(None, found.values()))):
         sites = _sites(place, catalog)
         if len({(region := catalog.region_of(site)) and region["region"] for site in sites}) > 1:
-            raise grain.refusal(
-                sheet,
+            raise sheet.refusal(
                 column,
                 f"has the {place} of several regions. Add an island column.",
             )
@@ -113,7 +111,7 @@ def add_places(
         _add_buoys(rows, pl.repeat(options.station, rows.frame.height, eager=True), catalog)
         return []
     # A column such as `location` may hold buoys or shores, if it holds no spot.
-    names = grain.distinct(rows.frame, spot) if spot and not options.spot else []
+    names = distinct(rows.frame, spot) if spot and not options.spot else []
     if spot and names and not any(map(catalog.find_spot, names)):
         if "spot" not in spot.words and all(_find_buoy(name, catalog) for name in names):
             _add_buoys(rows, _cells(rows, spot), catalog)

@@ -7,7 +7,7 @@ import polars as pl
 
 from surfcast.datagen.sources.parsed import FileRows, ReadOptions, UnusableFileError, listed
 from surfcast.datagen.tables import grain, periods, uncertainty
-from surfcast.datagen.tables.columns import LEAD_ROLES, VALUE_ROLES, Column, measurements_in
+from surfcast.datagen.tables.columns import Column
 from surfcast.datagen.tables.forecast_places import add_places, time_zone_of
 from surfcast.datagen.tables.leads import SLACK, lead_hours, origins_in, with_all_times
 from surfcast.datagen.tables.sheet_reader import SheetReader
@@ -15,6 +15,7 @@ from surfcast.datagen.tables.sheets import Sheet, read_floats, refuse_empty
 from surfcast.datagen.tables.sides import as_its_cells_show
 from surfcast.datagen.tables.times import has_dates
 from surfcast.datagen.tables.uncertainty import Uncertain
+from surfcast.datagen.tables.vocabulary import LEAD_ROLES, VALUE_ROLES, measurements_in
 
 _SEA = {value.column: value for value in measurements_in("forecasts")}
 _VALUES = ("face_ft", *_SEA, "rating")
@@ -109,10 +110,10 @@ class ForecastReader(SheetReader):
         frame = self.rows.frame
         shares = uncertainty.read_shares(frame[column.key], frame["line"], column.heading)
         if shares.is_in([0.0, 1.0]).any():
-            raise self._refusal(
+            raise self._sheet.refusal(
                 column,
                 "must be between 0 and 1 to be the coverage of a range. If it is something else, "
-                f"add {grain.option('column', column)}.",
+                f"add {column.leaving_out()}.",
             )
         return shares
 
@@ -166,10 +167,10 @@ class ForecastReader(SheetReader):
             if said <= {"max", "maximum", "highest"}:
                 self._used.add(column)
             elif said <= {"mean", "average"}:
-                raise self._refusal(
+                raise self._sheet.refusal(
                     column,
                     "gives a period's mean, and a period is verified by its highest observation. "
-                    f"If it is an ensemble's mean of that, add {grain.option('column', column)}.",
+                    f"If it is an ensemble's mean of that, add {column.leaving_out()}.",
                 )
         if period.start and period.end:
             zone = next((column.zone for column in self._sheet.columns if column.zone), None)
@@ -222,7 +223,7 @@ class ForecastReader(SheetReader):
             try:
                 frame = frame.with_columns(lead_h=lead_hours(lead, self._options.lead_units))
             except ValueError as error:
-                raise self._refusal(named, f"has a lead that {error}") from None
+                raise self._sheet.refusal(named, f"has a lead that {error}") from None
         if label or lead or "statistic" in numbers:
             values = [name for name in numbers if name in _VALUES]
             frame = frame.filter(pl.any_horizontal(pl.col(values).is_not_null()))

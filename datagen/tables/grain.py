@@ -9,7 +9,6 @@ file marks as one.
 """
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -20,53 +19,35 @@ import polars as pl
 
 from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources.parsed import FileRows, ReadOptions, UnusableFileError, listed, quoted
-from surfcast.datagen.tables.columns import (
+from surfcast.datagen.tables.columns import Column, words_in
+from surfcast.datagen.tables.leads import SLACK, duration_hours
+from surfcast.datagen.tables.numbers import find_unit
+from surfcast.datagen.tables.sheets import (
+    SAMPLE_ROWS,
+    Sheet,
+    distinct,
+    sample_of,
+    without_missing_words,
+)
+from surfcast.datagen.tables.times import MIDNIGHT, is_time, read_times
+from surfcast.datagen.tables.vocabulary import (
     LEAD_ROLES,
     SORT_ROLES,
     VALUE_ROLES,
-    Column,
     has_word,
     is_word,
-    words_in,
 )
-from surfcast.datagen.tables.leads import SLACK, duration_hours
-from surfcast.datagen.tables.numbers import find_unit
-from surfcast.datagen.tables.sheets import MISSING_WORDS, Sheet, without_missing_words
-from surfcast.datagen.tables.times import MIDNIGHT, is_time, read_times
 
 # What a reader needs the rows to be.
 Purpose = Literal["observations", "guidance", "tides", "forecasts"]
 
 RUN_ROLES = ("run_time", "run_date", "issue_time", "issue_date")
 FORECASTS_GO = "Forecasts are never ingested: use `surfcast forecasts add` or `surfcast score`."
-# A column whose heading is unknown is judged by this many rows, spread through the table.
-SAMPLE_ROWS = 200
 # A time this far from every row's, such as a buoy's launch, is not when a forecast was made.
 _LONGEST_LEAD = timedelta(days=60)
 # A bare level of 2 or 10 is more likely a height, or a stage of processing.
 _USUAL_PERCENTILES = {"25", "75", "90", "95", "99"}
 _OWN_TIMES = ("observed_at", "valid_at", "run_at", "issued_at", "available_at")
-
-
-def option(flag: str, column: Column, value: str = "") -> str:
-    """The option as it would be typed."""
-    return f"--{flag} {shlex.quote(f'{column.heading[:80]}={value[:80]}')}"
-
-
-def refusal(sheet: Sheet, column: Column, cause: str) -> UnusableFileError:
-    return UnusableFileError(f"the column {quoted(column.heading)} {cause}", sheet.header_line)
-
-
-def sample_of(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.gather_every(frame.height // SAMPLE_ROWS + 1)
-
-
-def distinct(frame: pl.DataFrame, column: Column) -> list[str]:
-    """The first of a column's different texts, without those that mean a missing value."""
-    if column.key not in frame:
-        return []
-    texts = frame[column.key].unique(maintain_order=True).head(SAMPLE_ROWS).cast(pl.String)
-    return [text for text in texts if text and text.lower() not in MISSING_WORDS]
 
 
 def has_digits(texts: list[str]) -> bool:
@@ -82,11 +63,10 @@ def refuse_forecast_marks(sheet: Sheet) -> None:
             continue
         if has_digits(distinct(sheet.rows.frame, column)):
             name = "observed_at" if column.role == "valid_at" else ""
-            raise refusal(
-                sheet,
+            raise sheet.refusal(
                 column,
                 f"marks a forecast. {FORECASTS_GO} If these were observed, add "
-                f"{option('column', column, name)}.",
+                f"{column.renaming(name)}.",
             )
 
 
@@ -204,7 +184,7 @@ def _is_another_lead(cells: pl.Series, rows: pl.DataFrame) -> bool:
 
 
 def _leave_out(column: Column) -> str:
-    return f"If it changes nothing, add {option('column', column)}."
+    return f"If it changes nothing, add {column.leaving_out()}."
 
 
 def is_picked_median(column: Column, texts: list[str]) -> bool:
@@ -221,11 +201,11 @@ def _statistic_doubt(column: Column, texts: list[str], purpose: Purpose) -> str 
     middles.append("0.5" if re.match(r"0?[.,]", texts[0]) else "50")
     cause = ", and only single values are read."
     if purpose == "forecasts":
-        cause = f". If it gives each row's quantile, add {option('column', column, 'quantile')}."
+        cause = f". If it gives each row's quantile, add {column.renaming('quantile')}."
     return (
         f"makes each row a quantile or another statistic ({listed(texts)}){cause} If it has means "
         "or medians, pick them, as with "
-        f"{option('where', column, middles[0])}."
+        f"{column.picking(middles[0])}."
     )
 
 
@@ -242,7 +222,7 @@ def _series_doubt(column: Column, role: str, texts: list[str], purpose: Purpose)
         or (is_observing and column.role and has_word(words_in(text[:40])[:2], *other_sides))
     ]
     own = [text for text in texts if text not in foreign]
-    fix = f"Pick rows with {option('where', column, own[0])}. " if own else ""
+    fix = f"Pick rows with {column.picking(own[0])}. " if own else ""
     if foreign:
         return (
             f"marks rows as {listed(foreign)}, which are not {purpose}. {fix}{_leave_out(column)}"
@@ -255,7 +235,7 @@ def _series_doubt(column: Column, role: str, texts: list[str], purpose: Purpose)
     is_series = role in ("model", "member", "variable") or (role == "author" and not is_observing)
     if len(own) > 1 and (is_series or all(is_word(value, "model") for value in values)):
         if purpose == "forecasts":
-            fix += f"To score each apart, add {option('column', column, 'model')}. "
+            fix += f"To score each apart, add {column.renaming('model')}. "
         return f"tells several series apart ({listed(texts)}). {fix}{_leave_out(column)}"
     return None
 
@@ -265,14 +245,14 @@ def _doubt(column: Column, role: str, texts: list[str], purpose: Purpose) -> str
     if role in ("quantile", "statistic"):
         return _statistic_doubt(column, texts, purpose)
     if role == "time":
-        fix = f"If a model ran then, add {option('column', column, 'init_time')}."
+        fix = f"If a model ran then, add {column.renaming('init_time')}."
         cause = f"is a second time, so a row could mean two things. {fix}"
     elif role == "written":
         cause = f"dates the rows before the times that they describe. {FORECASTS_GO}"
     elif role == "lead" and purpose == "observations":
         cause = f"seems to be a forecast's lead. {FORECASTS_GO}"
     elif role == "lead":
-        cause = f"seems to be a forecast's lead. If so, add {option('column', column, 'lead')}."
+        cause = f"seems to be a forecast's lead. If so, add {column.renaming('lead')}."
     elif role == "unit":
         cause = f"gives a unit or a convention ({listed(texts)}) that was not applied."
     else:
@@ -318,14 +298,14 @@ def refuse_doubtful_columns(
         if role == "lead" and not _is_another_lead(sample[column.key], rows):
             continue
         if doubt := _doubt(column, role, texts, purpose):
-            raise refusal(sheet, column, doubt)
+            raise sheet.refusal(column, doubt)
 
 
 def refuse_observed_rows(sheet: Sheet, model: Column) -> None:
     """A tidy table may list the observations as if they were one more model."""
     texts = distinct(sheet.rows.frame, model)
     if has_word(map(folded, texts), "observed"):
-        raise refusal(sheet, model, _series_doubt(model, "", texts, "forecasts") or "")
+        raise sheet.refusal(model, _series_doubt(model, "", texts, "forecasts") or "")
 
 
 def refuse_repeats(
@@ -353,5 +333,5 @@ def refuse_repeats(
     raise UnusableFileError(
         f"rows for one place and time disagree (lines {lines}), and differ in "
         f"{listed([quoted(column.heading) for column in telling])}. Pick rows, as with "
-        f"{option('where', telling[0], first)}, or name the column with --column OLD=NEW."
+        f"{telling[0].picking(first)}, or name the column with --column OLD=NEW."
     )

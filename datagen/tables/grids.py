@@ -11,15 +11,9 @@ import pyarrow as pa
 
 from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources.parsed import FileRows, ReadOptions, UnusableFileError, listed
-from surfcast.datagen.tables.columns import (
-    Column,
-    describe_all,
-    header_score,
-    is_unit,
-    publisher_of,
-    roles_in,
-)
+from surfcast.datagen.tables.columns import Column, describe_all, header_score, is_unit, roles_in
 from surfcast.datagen.tables.sheets import Sheet, keep_chosen_rows, no_header, refuse_size
+from surfcast.datagen.tables.vocabulary import publisher_of
 
 MAX_LINES_ABOVE_HEADER = 100
 SEPARATORS = (",", ";", "\t", "|")
@@ -46,24 +40,31 @@ def _cells_of(columns: list[Column]) -> list[pl.Expr]:
     return [_cell(column.position).alias(column.key) for column in columns]
 
 
-def _drop_what_is_not_data(rows: FileRows, used: list[Column]) -> None:
-    """A remark such as "Average day" can begin a row that has its own place and time."""
-    summary, comment = _SUMMARY + r"\b", r"^#"
-    first_text = pl.col("cells").list.join(" ").str.strip_chars()
+def _drop_comments_and_totals(rows: FileRows, used: list[Column]) -> None:
+    """A row that only starts like one, as with the remark "Average day", stays if it has a date."""
+    summary = _SUMMARY + r"\b"
+    text = pl.col("cells").list.join(" ").str.strip_chars()
+    if rows.frame.filter(text.str.contains(f"{summary}|^#")).is_empty():
+        return
     times = [_cell(column.position) for column in used if column.role in _WHEN]
     is_dated = pl.any_horizontal(
         False, *(cell.str.contains(r"\d") & ~cell.str.contains(summary) for cell in times)
     ).fill_null(False)
     ids = (_cell(column.position) for column in used if column.role in ("spot", "station", "point"))
     is_nameless = pl.any_horizontal(False, *(cell.str.contains(_SUMMARY + r"\W*$") for cell in ids))
-    is_total = first_text.str.contains(summary) & (~is_dated | is_nameless.fill_null(False))
-    is_remark = is_dated & first_text.str.contains(r"^#\d") & (used[0].position > 0)
-    # A spreadsheet's #N/A or #DIV/0! is a cell, and no comment.
-    is_remark |= first_text.str.contains(r"^#(N/A|[A-Z/0]+[!?])")
-    rows.drop("comment or total", is_total | (first_text.str.contains(comment) & ~is_remark))
+    is_total = text.str.contains(summary) & (~is_dated | is_nameless.fill_null(False))
+    # A row's number, such as #3, and a spreadsheet's #N/A or #DIV/0! are cells, and no comments.
+    starts_with_a_cell = is_dated & text.str.contains(r"^#\d") & (used[0].position > 0)
+    starts_with_a_cell |= text.str.contains(r"^#(N/A|[A-Z/0]+[!?])")
+    rows.drop("comment or total", is_total | (text.str.starts_with("#") & ~starts_with_a_cell))
 
+
+def _drop_repeated_headers(rows: FileRows, used: list[Column]) -> None:
     is_header = pl.any_horizontal(_cell(column.position) == column.heading for column in used)
-    for line, cells in rows.frame.filter(is_header).unique("cells", maintain_order=True).rows():
+    headers = rows.frame.filter(is_header)
+    if headers.is_empty():
+        return
+    for line, cells in headers.unique("cells", maintain_order=True).rows():
         again = dict(enumerate(cells))
         if any(
             folded(again.get(column.position) or column.heading) != folded(column.heading)
@@ -122,6 +123,7 @@ def from_grid(grid: pl.DataFrame, above: list[Cells], options: ReadOptions) -> S
     """From a frame of `line` and `cells`, a list of texts, whose first row is the header."""
     header = [cell or "" for cell in grid["cells"][0]]
     refuse_size(grid.height, len(header))
+    # Empty rows go, and so do rules such as ----- or :---:.
     body = grid[1:].filter(pl.col("cells").list.join("").str.contains(r"[^\s:=-]"))
     units = [cell or "" for cell in body["cells"][0]] if body.height else []
     if any(map(is_unit, units)) and not any(map(_DATE_OR_NUMBER.search, units)):
@@ -135,12 +137,14 @@ def from_grid(grid: pl.DataFrame, above: list[Cells], options: ReadOptions) -> S
         raise no_header(" ".join(header))
 
     rows = FileRows(_mend_station_names(body, columns[: len(header)]))
-    _drop_what_is_not_data(rows, used)
+    _drop_comments_and_totals(rows, used)
+    _drop_repeated_headers(rows, used)
     _refuse_extra_cells(rows.frame, len(header))
     _note_short_rows(rows, used[-1].position + 1)
     others = [column for column in columns[: len(header)] if not column.role]
     other_cells = rows.frame.lazy().select("line", *_cells_of(others))
     rows.frame = rows.frame.select("line", *_cells_of(used))
+    # What Open-Meteo states above the data becomes columns, by each row's location.
     location = next(
         (pl.col(column.key) for column in used if column.name == "locationid"), pl.lit("0")
     )

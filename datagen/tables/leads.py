@@ -6,7 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from surfcast.datagen.sources.parsed import UnusableFileError, quoted
-from surfcast.datagen.tables.columns import spellings
+from surfcast.datagen.tables.vocabulary import spellings
 
 # Clocks disagree, and a time may be rounded.
 SLACK = timedelta(hours=1)

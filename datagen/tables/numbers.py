@@ -12,9 +12,10 @@ import polars as pl
 
 from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError, quoted
-from surfcast.datagen.tables.columns import Column, plain_text, spellings
-from surfcast.datagen.tables.sheets import read_each
+from surfcast.datagen.tables.columns import Column, plain_text
+from surfcast.datagen.tables.sheets import read_each, read_each_number
 from surfcast.datagen.tables.times import MONTHS, SPREADSHEET_EPOCH
+from surfcast.datagen.tables.vocabulary import spellings
 
 METRES_PER_FOOT = 0.3048
 FACTORS = {
@@ -78,19 +79,20 @@ def missing_marks(quantity: str, unit: str) -> list[float]:
 
 
 def _without_grouping(text: str) -> str:
-    """Of thousands that cannot be mistaken: 1 050, 1'050, 1,050.5 and 1.050,5."""
+    """Drop an unmistakable thousands separator, as in 1 050, 1'050, 1,050.5 and 1.050,5."""
     text = re.sub(r"^([-+]?\d)[ '](?=\d{3}(?!\d))", r"\1", text)
     return re.sub(r"^([-+]?\d)(?:,(?=\d{3}\.\d)|\.(?=\d{3},\d))", r"\1", text)
 
 
 def _decimal_marks(cells: pl.Series) -> set[str]:
-    """Those that some number in the column uses in a way that no thousands separator is."""
+    """Which of the point and the comma the column surely uses before decimals."""
     texts = cells.cast(pl.String).drop_nulls()
     clear = texts.filter(~texts.str.contains(rf"^{_GROUP_OR_DECIMALS}(\D*$)"))
     return set(clear.str.extract(r"([.,])\d+\D*$").drop_nulls().unique())
 
 
 def _number(text: str, unit: str | None, decimal_marks: Callable[[], set[str]]) -> float:
+    """The number in a text. If it is like 1,050, the column's other cells say what that means."""
     plain = float(text.replace(",", "."))
     if not (found := re.fullmatch(_GROUP_OR_DECIMALS, text)):
         return plain
@@ -132,8 +134,10 @@ def read_numbers(
             raise ValueError(f"has no unit. Add {_UNIT_OPTIONS[quantity]}.")
         return number * factors[its_unit]
 
+    # Plain numbers are converted all at once, and `read` is left only the other cells.
     plain = cells.cast(pl.Float64, strict=False)
     is_plain = plain.is_finite().fill_null(False) & (unit is not None)
+    # 1.050 cm may be a thousand and fifty, and 9.999 may be the missing mark 9999.
     if cells.dtype == pl.String and (unit == "cm" or (plain.abs() == 9.999).any()):
         is_plain &= ~cells.str.contains(f"^{_GROUP_OR_DECIMALS}$").fill_null(False)
     missing = missing_marks(quantity, unit) if unit else []
@@ -141,9 +145,7 @@ def read_numbers(
     rest = cells.set(is_plain, None)
     if rest.null_count() == len(rest):
         return values
-    rest = rest.cast(pl.String)
-    others = read_each(rest, lines, heading, read)
-    return values.zip_with(is_plain, rest.replace_strict(others, return_dtype=pl.Float64))
+    return values.zip_with(is_plain, read_each_number(rest, lines, heading, read))
 
 
 def _month_and_day(text: str) -> tuple[int, int] | None:
@@ -165,6 +167,7 @@ def _month_and_day(text: str) -> tuple[int, int] | None:
 
 
 def _undo_date(text: str, options: ReadOptions) -> str:
+    """A spreadsheet turns 8-10 into 10 August. Turn it back if the option allows, or refuse it."""
     if not (numbers := _month_and_day(text)):
         return text
     low, high = numbers

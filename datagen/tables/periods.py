@@ -9,8 +9,8 @@ import polars as pl
 
 from surfcast.datagen.sources.parsed import INSTANT, ReadOptions, UnusableFileError, quoted
 from surfcast.datagen.tables import grain
-from surfcast.datagen.tables.columns import LEAD_ROLES, Column, plain_text
-from surfcast.datagen.tables.sheets import Sheet, refuse_empty
+from surfcast.datagen.tables.columns import Column, plain_text
+from surfcast.datagen.tables.sheets import Sheet, distinct, refuse_empty, sample_of
 from surfcast.datagen.tables.times import (
     MIDNIGHT,
     clock_and_zone,
@@ -19,6 +19,7 @@ from surfcast.datagen.tables.times import (
     is_time,
     read_times,
 )
+from surfcast.datagen.tables.vocabulary import LEAD_ROLES
 
 LONGEST_PERIOD = timedelta(days=31)
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -68,13 +69,13 @@ def _parts_of_name(text: str) -> tuple[str, str] | None:
 
 def find_period(sheet: Sheet, options: ReadOptions) -> PeriodColumns | None:
     """The columns that give each row's period, or None if the rows are for instants."""
-    sample = sheet.texts_beside(grain.sample_of(sheet.rows.frame))
+    sample = sheet.texts_beside(sample_of(sheet.rows.frame))
 
     def first(
         is_headed: Callable[[Column], object], fits: Callable[[str], object]
     ) -> Column | None:
         for column in filter(is_headed, sheet.columns):
-            if (texts := grain.distinct(sample, column)) and all(map(fits, texts)):
+            if (texts := distinct(sample, column)) and all(map(fits, texts)):
                 return column
         return None
 
@@ -92,7 +93,7 @@ def find_period(sheet: Sheet, options: ReadOptions) -> PeriodColumns | None:
             return PeriodColumns(start, end, date=None if day in (start, end) else day)
     for column in sheet.columns:
         is_headed = "".join(column.words) in _NAME_HEADINGS
-        if is_headed and any(map(_parts_of_name, grain.distinct(sample, column))):
+        if is_headed and any(map(_parts_of_name, distinct(sample, column))):
             return PeriodColumns(name=column, date=day)
     roles = {column.role for column in sheet.columns if column != day}
     if not day or roles & {"valid_at", "time", "hour"}:
@@ -159,15 +160,15 @@ def named_periods(
         keys = keys.with_columns(day=noons.dt.date())
     given_zone = (columns.date and columns.date.zone) or options.timezone
     by = ["name", "day", "issued_at", "time_zone"]
-    distinct = keys.unique(by, keep="first", maintain_order=True)
+    kinds = keys.unique(by, keep="first", maintain_order=True)
     periods = []
-    for line, name, day, issued_at, own_zone in distinct.select("line", *by).rows():
+    for line, name, day, issued_at, own_zone in kinds.select("line", *by).rows():
         try:
             periods.append(_period(name, day, issued_at, own_zone, given_zone))
         except ValueError as error:
             raise UnusableFileError(f"the row {error}", line) from None
     ends = pl.DataFrame(periods, {"valid_at": INSTANT, "valid_to": INSTANT}, orient="row")
-    found = keys.join(distinct.hstack(ends), by, "left", nulls_equal=True, maintain_order="left")
+    found = keys.join(kinds.hstack(ends), by, "left", nulls_equal=True, maintain_order="left")
     return found.select(ends.columns)
 
 

@@ -10,13 +10,14 @@ from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources import places
 from surfcast.datagen.sources.parsed import FileRows, Parsed, ReadOptions, UnusableFileError, listed
 from surfcast.datagen.tables import grain
-from surfcast.datagen.tables.columns import VALUE_ROLES, Column, has_word, measurements_in
+from surfcast.datagen.tables.columns import Column
 from surfcast.datagen.tables.leads import with_all_times
 from surfcast.datagen.tables.numbers import read_degrees
 from surfcast.datagen.tables.sheet_reader import CLOCK_PARTS, SheetReader, is_contract_name
 from surfcast.datagen.tables.sheets import Sheet, read_floats, without_missing_words
 from surfcast.datagen.tables.sides import as_its_cells_show
 from surfcast.datagen.tables.times import read_times
+from surfcast.datagen.tables.vocabulary import VALUE_ROLES, has_word, measurements_in
 from surfcast.schemas import key_columns, measurements
 
 _WAVE_ROLES = {"hs", "tp", "period", "peak_dir", "wave_dir"}
@@ -36,6 +37,7 @@ def _is_from_buoys(sheet: Sheet, file_name: str, options: ReadOptions) -> bool:
 
 
 def _which_tables(sheet: Sheet, file_name: str, options: ReadOptions) -> tuple[str, ...]:
+    """The archive's tables that the rows belong in, by their publisher or else by their columns."""
     # Beside a plain `Face`, a column such as `hs_gfs` does not change what the table is.
     columns = [column for column in sheet.columns if not (column.label or column.side)]
     plain_roles = {column.role for column in columns}
@@ -140,7 +142,7 @@ class TableReader(SheetReader):
         if frame["run_at"].n_unique() > 1 or not self._options.available_at:
             times = [column for column in self._columns if column in self._used - before]
             marks = [column for column in times if column.role not in ("valid_at", "time", "date")]
-            raise self._refusal(
+            raise self._sheet.refusal(
                 (marks or times)[0],
                 "does not say when a run was published. Add a column available_at, or for one "
                 "run --available-at TIME.",
@@ -154,12 +156,12 @@ class TableReader(SheetReader):
             is_level = is_level and column.side != "forecast"
             is_observed_at = column.role in ("time", "date") and has_word(column.words, "observed")
             if column in self._used and (is_level or is_observed_at):
-                raise self._refusal(
+                raise self._sheet.refusal(
                     column,
                     "marks measured water levels, and the archive's tides are predictions, which "
                     "programs are given in advance. Download the predictions instead. If these "
                     f"are predictions, add "
-                    f"{grain.option('column', column, 'tide' if is_level else 'valid_at')}.",
+                    f"{column.renaming('tide' if is_level else 'valid_at')}.",
                 )
 
     def _read_measurements(self) -> None:
@@ -225,7 +227,7 @@ class TableReader(SheetReader):
         datum = heights.datum or self._options.datum
         if (column := self._take("datum")) and (texts := self._texts(column)):
             if {datum or folded(texts[0]), *map(folded, texts)} not in ({"mllw"}, {"msl"}):
-                raise self._refusal(
+                raise self._sheet.refusal(
                     column,
                     f"says {listed(texts)}, and tides are read on one datum: "
                     f"{datum or 'mllw or msl'}. Correct --datum, or pick rows with --where.",

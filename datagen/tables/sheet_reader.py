@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import polars as pl
 
@@ -15,8 +16,7 @@ from surfcast.datagen.sources.parsed import (
     quoted,
 )
 from surfcast.datagen.tables import grain
-from surfcast.datagen.tables.columns import LEAD_ROLES, Column, is_word, spellings
-from surfcast.datagen.tables.grain import option
+from surfcast.datagen.tables.columns import Column
 from surfcast.datagen.tables.leads import HOURS_PER_UNIT, hours_that_fit, lead_hours, origins_in
 from surfcast.datagen.tables.numbers import (
     FACTORS,
@@ -25,9 +25,16 @@ from surfcast.datagen.tables.numbers import (
     read_numbers,
     read_surf,
 )
-from surfcast.datagen.tables.sheets import Sheet, read_each, refuse_empty, without_missing_words
+from surfcast.datagen.tables.sheets import (
+    Sheet,
+    distinct,
+    read_each_number,
+    refuse_empty,
+    without_missing_words,
+)
 from surfcast.datagen.tables.sides import usable_columns
 from surfcast.datagen.tables.times import has_dates, row_times
+from surfcast.datagen.tables.vocabulary import LEAD_ROLES, is_word, spellings
 
 # A time in one column or in several, by the part that each gives.
 TimeColumns = dict[str, Column]
@@ -55,19 +62,17 @@ class SheetReader:
         # The rows with a value that a quality flag marks as bad, holding only such values.
         self.flagged: list[pl.DataFrame] = []
 
-    def _refusal(self, column: Column, cause: str) -> UnusableFileError:
-        return grain.refusal(self._sheet, column, cause)
-
     def _add(self, **columns: pl.Series | pl.Expr) -> None:
         self.rows.frame = self.rows.frame.with_columns(**columns)
 
     def _left(self, *roles: str) -> list[Column]:
+        """The columns with these roles that have not been taken yet."""
         return [
             column for column in self._columns if column.role in roles and column not in self._used
         ]
 
     def _texts(self, column: Column) -> list[str]:
-        return grain.distinct(self.rows.frame, column)
+        return distinct(self.rows.frame, column)
 
     def _take(self, *roles: str, among: Sequence[Column] | None = None) -> Column | None:
         """The column with the first of these roles that is present and not yet taken."""
@@ -84,7 +89,7 @@ class SheetReader:
             if len(best) > 1:
                 raise UnusableFileError(
                     f"the columns {quoted(best[0].heading)} and {quoted(best[1].heading)} seem to "
-                    f"hold the same thing. Leave one out, as with {option('column', best[1])}.",
+                    f"hold the same thing. Leave one out, as with {best[1].leaving_out()}.",
                     self._sheet.header_line,
                 )
             if best:
@@ -108,6 +113,7 @@ class SheetReader:
         self.rows.note_unread(column.heading for column in unread if column.heading != "source")
 
     def _keep_valued_rows(self, columns: Sequence[Column]) -> None:
+        """Leave out the rows with no value in these columns, and what quality flags mark as bad."""
         rows, keys = self.rows, [column.key for column in columns]
         rows.frame = rows.frame.with_columns(without_missing_words(rows.frame[key]) for key in keys)
         rows.drop("no values", pl.all_horizontal(pl.col(keys).is_null()))
@@ -166,10 +172,10 @@ class SheetReader:
             else:
                 continue
             if stated and given - {stated}:
-                raise self._refusal(
+                raise self._sheet.refusal(
                     extra,
                     f"says {listed(self._texts(extra))}, and {quoted(column.heading)} says "
-                    f"{stated}. Rename one with --column, or add {option('column', extra)}.",
+                    f"{stated}. Rename one with --column, or add {extra.leaving_out()}.",
                 )
             self._used.add(extra)
             if not stated:
@@ -197,13 +203,10 @@ class SheetReader:
         return values
 
     def _scale(self, column: Column) -> str | None:
+        """`face` or `hawaiian`, from the heading, the option or the title, if any of them says."""
         given = self._options.scale
         if given and column.scale not in (None, given):
-            raise UnusableFileError(
-                f"the column {quoted(column.heading)} is not on the {given} scale. "
-                "Leave out --scale.",
-                self._sheet.header_line,
-            )
+            raise self._sheet.refusal(column, f"is not on the {given} scale. Leave out --scale.")
         doubted = re.search(r"hawaiian[ -](scale|feet|ft)", self._sheet.title, re.I)
         is_face = is_contract_name(column) or re.search(r"\bfaces?\b", self._sheet.title, re.I)
         return column.scale or given or ("face" if is_face and not doubted else None)
@@ -254,10 +257,10 @@ class SheetReader:
         """
         leads = [column for column in self._left(*LEAD_ROLES) if self._texts(column)]
         if leads and headed_lead:
-            raise self._refusal(
+            raise self._sheet.refusal(
                 headed_lead,
                 f"has a lead in its name, and {quoted(leads[0].heading)} gives another. Leave one "
-                f"out, as with {option('column', headed_lead)}.",
+                f"out, as with {headed_lead.leaving_out()}.",
             )
         self._read_stated_times(leads[0] if leads else headed_lead)
         for lead in sorted(leads, key=lambda column: not column.implied_unit):
@@ -266,13 +269,14 @@ class SheetReader:
             if "lead_h" not in self.rows.frame.columns:
                 self._add(lead_h=hours)
             elif ((hours - self.rows.frame["lead_h"]).abs() >= 1).any():
-                raise self._refusal(
+                raise self._sheet.refusal(
                     lead,
-                    f"disagrees with another lead. Correct it, or add {option('column', lead)}.",
+                    f"disagrees with another lead. Correct it, or add {lead.leaving_out()}.",
                 )
         return leads[0].heading if leads else ""
 
     def _read_stated_times(self, lead: Column | None) -> None:
+        """Add each time that a heading names, and then one that is only called time or date."""
         # With a lead and no other date, an `hour` column is the hour of the run or the issue.
         is_own_hour = lead and not self._left("valid_at", "time", "date", "day")
         clock = ("hour", "minute") if is_own_hour else ()
@@ -307,10 +311,10 @@ class SheetReader:
             else:
                 self._used -= {*plain.values()}
         if lead and "valid_at" not in self.rows.frame and (cycle := self._left("run_time")):
-            raise self._refusal(
+            raise self._sheet.refusal(
                 cycle[0],
                 "could be the hour that leads count from, and it has no date. Name its date with "
-                f"--column OLD=init_date, or add {option('column', cycle[0])}.",
+                f"--column OLD=init_date, or add {cycle[0].leaving_out()}.",
             )
 
     def _name_of_plain_time(
@@ -333,11 +337,11 @@ class SheetReader:
             pairs = pl.DataFrame({"time": times, "step": frame[lead.key]}).unique()
             if pairs["step"].n_unique() == 1 or pairs["time"].is_duplicated().any():
                 return "run_at"
-        raise self._refusal(
+        raise self._sheet.refusal(
             column,
             f"could be when a forecast was made or when it is for, since {quoted(lead.heading)} "
-            f"has a lead. Add {option('column', column, 'init_time')} or "
-            f"{option('column', column, 'valid_at')}.",
+            f"has a lead. Add {column.renaming('init_time')} or "
+            f"{column.renaming('valid_at')}.",
         )
 
     def _read_lead(self, lead: Column) -> pl.Series:
@@ -347,7 +351,7 @@ class SheetReader:
         if not ("valid_at" in frame and origins_in(frame)):
             refuse_empty(cells, frame["line"], lead.heading, "remove the row")
         if lead.remark:
-            raise self._refusal(
+            raise self._sheet.refusal(
                 lead,
                 f"is marked {lead.remark!r}, which is no unit of a lead. Rename it with --column.",
             )
@@ -360,10 +364,10 @@ class SheetReader:
                 continue
             self._used.add(extra)
             if stated and units != {stated}:
-                raise self._refusal(
+                raise self._sheet.refusal(
                     extra,
                     f"says {listed(self._texts(extra))}, and {quoted(lead.heading)} says {stated}. "
-                    f"Add {option('column', lead, 'lead')} or {option('column', extra)}.",
+                    f"Add {lead.renaming('lead')} or {extra.leaving_out()}.",
                 )
             words = frame[extra.key].cast(pl.String).str.strip_prefix("1")
             cells = cells.cast(pl.String) + (" " + words).fill_null("")
@@ -374,6 +378,4 @@ class SheetReader:
                 return numbers * HOURS_PER_UNIT[unit]
             if not unit and (hours := hours_that_fit(frame, numbers)) is not None:
                 return hours
-        texts = cells.cast(pl.String)
-        read = read_each(texts, frame["line"], lead.heading, lambda text: lead_hours(text, unit))
-        return texts.replace_strict(read, return_dtype=pl.Float64)
+        return read_each_number(cells, frame["line"], lead.heading, partial(lead_hours, unit=unit))

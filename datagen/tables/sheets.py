@@ -11,21 +11,13 @@ import pyarrow.parquet as pq
 
 from surfcast.datagen.sources import unpack
 from surfcast.datagen.sources.parsed import FileRows, ReadOptions, UnusableFileError, listed, quoted
-from surfcast.datagen.tables.columns import (
-    LEAD_ROLES,
-    VALUE_ROLES,
-    Column,
-    Publisher,
-    describe_all,
-    header_score,
-    is_named,
-    plain_text,
-    spellings,
-)
+from surfcast.datagen.tables.columns import Column, describe_all, header_score, is_named, plain_text
+from surfcast.datagen.tables.vocabulary import LEAD_ROLES, VALUE_ROLES, Publisher, spellings
 
 MAX_ROWS = 12_000_000
 MAX_COLUMNS = 2000
-
+# A column whose heading is unknown is judged by this many rows, spread through the table.
+SAMPLE_ROWS = 200
 
 MISSING_WORDS = [*spellings("missing"), "no data", "no report"]
 
@@ -42,6 +34,10 @@ class Sheet:
     title: str = ""
     # `line`, and the cells of the columns that have no role. Only a few rows are ever collected.
     other_cells: pl.LazyFrame | None = None
+
+    def refusal(self, column: Column, cause: str) -> UnusableFileError:
+        """`cause` is the rest of a sentence about the column, and then the fix."""
+        return UnusableFileError(f"the column {quoted(column.heading)} {cause}", self.header_line)
 
     def texts_beside(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The text of every column in a few rows, by key."""
@@ -60,7 +56,20 @@ class Sheet:
             self.rows.frame = self.rows.frame.join(others, "line", "left", maintain_order="left")
 
 
+def sample_of(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.gather_every(frame.height // SAMPLE_ROWS + 1)
+
+
+def distinct(frame: pl.DataFrame, column: Column) -> list[str]:
+    """The first of a column's different texts, without those that mean a missing value."""
+    if column.key not in frame:
+        return []
+    texts = frame[column.key].unique(maintain_order=True).head(SAMPLE_ROWS).cast(pl.String)
+    return [text for text in texts if text and text.lower() not in MISSING_WORDS]
+
+
 def without_missing_words(cells: pl.Series) -> pl.Series:
+    """The cells with null in place of NaN, and of words such as N/A."""
     if cells.dtype != pl.String:
         return cells.fill_nan(None) if cells.dtype == pl.Float64 else cells
     return cells.set(cells.str.to_lowercase().is_in(MISSING_WORDS).fill_null(False), None)
@@ -80,6 +89,15 @@ def read_each(
     return results
 
 
+def read_each_number(
+    cells: pl.Series, lines: pl.Series, heading: str, read: Callable[[str], float | None]
+) -> pl.Series:
+    """The number that `read` gives for the text of each cell."""
+    texts = cells.cast(pl.String)
+    numbers = read_each(texts, lines, heading, read)
+    return texts.replace_strict(numbers, default=None, return_dtype=pl.Float64)
+
+
 def read_floats(
     cells: pl.Series, lines: pl.Series, heading: str, read: Callable[[str], float | None]
 ) -> pl.Series:
@@ -87,8 +105,7 @@ def read_floats(
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() == cells.null_count():
         return numbers
-    texts = cells.cast(pl.String)
-    return texts.replace_strict(read_each(texts, lines, heading, read), return_dtype=pl.Float64)
+    return read_each_number(cells, lines, heading, read)
 
 
 def refuse_empty(cells: pl.Series, lines: pl.Series, heading: str, other_fix: str) -> None:
@@ -139,8 +156,8 @@ def _typed_cells(cells: pl.Series, role: str | None) -> pl.Series:
         return cells
     if cells.dtype == pl.Duration:
         # A table has few leads, and spelling out millions of them would be slow.
-        distinct = cells.drop_nulls().unique()
-        return cells.replace_strict(distinct, distinct.dt.to_string("iso"), default=None)
+        leads = cells.drop_nulls().unique()
+        return cells.replace_strict(leads, leads.dt.to_string("iso"), default=None)
     if role in (*LEAD_ROLES, *VALUE_ROLES) and cells.dtype.is_integer():
         return cells.cast(pl.Float64)
     text = cells.cast(pl.String).str.strip_chars()

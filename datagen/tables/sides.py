@@ -8,23 +8,10 @@ from itertools import product
 import polars as pl
 
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError, listed, quoted
-from surfcast.datagen.tables.columns import (
-    VALUE_ROLES,
-    Column,
-    has_word,
-    is_word,
-    measurements_in,
-    words_in,
-)
-from surfcast.datagen.tables.grain import (
-    FORECASTS_GO,
-    Purpose,
-    distinct,
-    option,
-    refusal,
-    sample_of,
-)
-from surfcast.datagen.tables.sheets import Sheet
+from surfcast.datagen.tables.columns import Column, words_in
+from surfcast.datagen.tables.grain import FORECASTS_GO, Purpose
+from surfcast.datagen.tables.sheets import Sheet, distinct, sample_of
+from surfcast.datagen.tables.vocabulary import VALUE_ROLES, has_word, is_word, measurements_in
 
 _SIDES = ("observed", "forecast", "model")
 _SAME_MEASUREMENT = {role: value.name for value in measurements_in("buoys") for role in value.roles}
@@ -77,11 +64,10 @@ def _is_plain(column: Column) -> bool:
 
 
 def _refuse_rival(sheet: Sheet, plain: Column, rival: Column, wanted: str) -> None:
-    raise refusal(
-        sheet,
+    raise sheet.refusal(
         rival,
         f"could hold the {wanted}, in place of {quoted(plain.heading)}. If it does, add "
-        f"{option('column', rival, plain.heading)}. If not, add {option('column', rival)}.",
+        f"{rival.renaming(plain.heading)}. If not, add {rival.leaving_out()}.",
     )
 
 
@@ -89,7 +75,7 @@ def _observed_values(sheet: Sheet, values: list[Column]) -> list[Column]:
     """Beside a column that is marked as observed, a plain one may be the forecast."""
     kept = [column for column in values if column.side != "forecast" and not column.label]
     if values and not kept and values[0].side == "forecast":
-        raise refusal(sheet, values[0], f"marks a forecast. {FORECASTS_GO}")
+        raise sheet.refusal(values[0], f"marks a forecast. {FORECASTS_GO}")
     rivals = [column for column in sheet.columns if column.side == "observed"]
     for plain, rival in product(filter(_is_plain, kept), rivals):
         if not plain.is_renamed and _measures(rival) in ("", _measures(plain)):
@@ -114,12 +100,11 @@ def _forecast_values(sheet: Sheet, kept: list[Column], observed: set[str]) -> li
     """
     plain = list(filter(_is_plain, kept))
     if not plain and kept and kept[0].label.isdigit() and not kept[0].side:
-        raise refusal(
-            sheet,
+        raise sheet.refusal(
             kept[0],
             "ends in a number that could be a lead or a member. For leads, add --lead-units hours "
             "or --lead-units days. To read it alone, add "
-            f"{option('column', kept[0], kept[0].base)}.",
+            f"{kept[0].renaming(kept[0].base)}.",
         )
     # An unknown word is a model's name if there are several such, or observations beside them.
     labels = {column.label for column in kept if column.label}
@@ -143,12 +128,11 @@ def _forecast_values(sheet: Sheet, kept: list[Column], observed: set[str]) -> li
             _refuse_rival(sheet, column, rival, "forecasts")
     if unsettled and marked and observed:
         column = unsettled[0]
-        raise refusal(
-            sheet,
+        raise sheet.refusal(
             column,
             "does not say whether it was forecast or observed. Add "
-            f"{option('column', column, column.heading + ' forecast')} or "
-            f"{option('column', column)}.",
+            f"{column.renaming(column.heading + ' forecast')} or "
+            f"{column.leaving_out()}.",
         )
     return plain + marked
 
@@ -156,7 +140,7 @@ def _forecast_values(sheet: Sheet, kept: list[Column], observed: set[str]) -> li
 def _predicted_values(sheet: Sheet, values: list[Column], purpose: Purpose) -> list[Column]:
     kept = [column for column in values if column.side != "observed"]
     if values and not kept:
-        raise refusal(sheet, values[0], f"holds observations, and no column holds {purpose}.")
+        raise sheet.refusal(values[0], f"holds observations, and no column holds {purpose}.")
     if purpose == "forecasts":
         observed = {_measures(column) for column in values if column.side == "observed"}
         return _forecast_values(sheet, kept, observed)

@@ -11,8 +11,9 @@ from zoneinfo import ZoneInfo, available_timezones
 import polars as pl
 
 from surfcast.datagen.sources.parsed import INSTANT, ReadOptions, UnusableFileError, quoted
-from surfcast.datagen.tables.columns import Column, plain_text, spellings
+from surfcast.datagen.tables.columns import Column, plain_text
 from surfcast.datagen.tables.sheets import read_each, without_missing_words
+from surfcast.datagen.tables.vocabulary import spellings
 
 HST = timezone(timedelta(hours=-10))
 FIRST_YEAR, LAST_YEAR = 1970, 2100
@@ -72,8 +73,10 @@ def _dates(text: str) -> dict[str, date]:
     for order, letters in readings.items():
         with suppress(ValueError):
             year, month, day = (parts[letters.index(letter)] for letter in "ymd")
-            century = {2: 1900 if int(year) >= 70 else 2000, 4: 0}.get(len(year), -10_000)
-            dates[order] = date(century + int(year), MONTHS.get(month) or int(month), int(day))
+            if len(year) == 2:
+                year = f"19{year}" if int(year) >= 70 else f"20{year}"
+            if len(year) == 4:
+                dates[order] = date(int(year), MONTHS.get(month) or int(month), int(day))
     return dates
 
 
@@ -233,6 +236,7 @@ def read_times(
 
 
 def _clocks(cells: pl.Series) -> pl.Series:
+    """Times of day, with a workbook's 1899-12-30 08:30 and 0.354 written as 08:30."""
     cells = cells.str.replace(_EPOCH_DATE, "")
     fractions = [cell for cell in cells.drop_nulls().unique() if re.fullmatch(r"0[.,]\d+", cell)]
     return (

@@ -7,24 +7,22 @@ row. Whatever is not recognised here is left unread, and grain.py then judges wh
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import polars as pl
 
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError, quoted
 from surfcast.datagen.tables import grain
-from surfcast.datagen.tables.columns import (
-    Column,
-    describe,
-    has_word,
-    is_word,
-    measurements_in,
-    new_name,
-    plain_text,
-    words_in,
-)
+from surfcast.datagen.tables.columns import Column, describe, new_name, plain_text, words_in
 from surfcast.datagen.tables.numbers import find_unit
-from surfcast.datagen.tables.sheets import Sheet, read_each, without_missing_words
+from surfcast.datagen.tables.sheets import (
+    Sheet,
+    distinct,
+    read_each,
+    read_each_number,
+    without_missing_words,
+)
+from surfcast.datagen.tables.vocabulary import has_word, is_word, measurements_in
 
 # The column of a forecast that each role of a heading gives.
 FIELDS = {role: value.column for value in measurements_in("forecasts") for role in value.roles}
@@ -32,6 +30,7 @@ FIELDS |= {"surf": "face_ft", "height": "face_ft", "rating": "rating"}
 
 
 def _token(pattern: str) -> re.Pattern[str]:
+    """The pattern as a whole word of a heading, where an underscore also parts words."""
     return re.compile(rf"(?<![a-z\d.])(?:{pattern})(?![a-z\d]|\.\d)", re.I)
 
 
@@ -71,6 +70,15 @@ class Uncertain:
     is_extreme: bool = False
 
 
+class _Statistic(NamedTuple):
+    """The last four fields of Uncertain, as a heading gives them."""
+
+    name: str
+    level: float | None = None
+    threshold: str | None = None
+    is_extreme: bool = False
+
+
 def _name(column: Column, options: ReadOptions) -> str:
     renamed = new_name(column.heading, options)
     return plain_text((column.heading if renamed is None else renamed)[:200])
@@ -106,32 +114,40 @@ def _measurement(text: str, column: Column, sheet: Sheet) -> Column | None:
     return replace(found, position=column.position, heading=column.heading, unit=unit, scale=scale)
 
 
-def _said_by_heading(column: Column, sheet: Sheet, options: ReadOptions) -> Uncertain | None:
-    name = _name(column, options)
-    said: dict[str, Any]
+def _statistic_in(name: str) -> tuple[_Statistic, str] | None:
+    """The statistic that a heading names, and what is left of the heading without those words."""
+
+    def without(found: re.Match[str]) -> str:
+        return name.replace(found[0], " ", 1)
+
     if (found := _THRESHOLD.search(name)) and _CHANCE.search(name):
-        statistic = "reaching" if found[1].lower() in _INCLUSIVE else "passing"
-        threshold = f"{re.sub('[p_]', '.', found[2].lower())} {found[3] or ''}".strip()
-        said = {"statistic": statistic, "threshold": threshold}
-        name = _CHANCE.sub(" ", name.replace(found[0], " ", 1))
-    elif found := _QUANTILE.search(name):
-        said = {"statistic": "quantile", "level": _level(found[1] or found[2] or "50")}
-    elif found := _MEMBER.search(name):
-        said = {"statistic": "member", "level": float(found[1] or found[2])}
-    elif found := _BOUND.search(name):
-        is_low = found[1].lower().startswith(("lo", "min"))
-        is_extreme = found[1].lower().startswith(("min", "max", "highest"))
-        said = {"statistic": "low" if is_low else "high", "is_extreme": is_extreme}
-        if found[2]:
-            # The ends of a central 80% range are the quantiles at 0.1 and 0.9.
-            percentile = 50 + int(found[2]) / (-2 if is_low else 2)
-            said = {"statistic": "quantile", "level": percentile / 100}
-    else:
+        comparison, number, unit = found.groups()
+        kind = "reaching" if comparison.lower() in _INCLUSIVE else "passing"
+        threshold = f"{re.sub('[p_]', '.', number.lower())} {unit or ''}".strip()
+        return _Statistic(kind, threshold=threshold), _CHANCE.sub(" ", without(found))
+    if found := _QUANTILE.search(name):
+        level = _level(found[1] or found[2] or "50")
+        return (_Statistic("quantile", level), without(found)) if level else None
+    if found := _MEMBER.search(name):
+        return _Statistic("member", float(found[1] or found[2])), without(found)
+    if not (found := _BOUND.search(name)):
         return None
-    measurement = _measurement(name.replace(found[0], " ", 1), column, sheet)
-    if not measurement or (said["statistic"] == "quantile" and not said["level"]):
+    word, coverage_percent = found[1].lower(), found[2]
+    is_low = word.startswith(("lo", "min"))
+    if coverage_percent:
+        # The ends of a central 80% range are the quantiles at 0.1 and 0.9.
+        percentile = 50 + int(coverage_percent) / (-2 if is_low else 2)
+        return _Statistic("quantile", percentile / 100), without(found)
+    is_extreme = word.startswith(("min", "max", "highest"))
+    return _Statistic("low" if is_low else "high", is_extreme=is_extreme), without(found)
+
+
+def _said_by_heading(column: Column, sheet: Sheet, options: ReadOptions) -> Uncertain | None:
+    if not (found := _statistic_in(_name(column, options))):
         return None
-    return Uncertain(column, measurement, **said)
+    statistic, rest = found
+    measurement = _measurement(rest, column, sheet)
+    return Uncertain(column, measurement, *statistic) if measurement else None
 
 
 def _threshold_rows(sheet: Sheet, options: ReadOptions) -> Iterator[Uncertain]:
@@ -151,12 +167,11 @@ def _threshold_rows(sheet: Sheet, options: ReadOptions) -> Iterator[Uncertain]:
         return
     measurement = _measurement(re.sub("(?i)threshold", " ", names[threshold]), threshold, sheet)
     if not measurement:
-        raise grain.refusal(
-            sheet,
+        raise sheet.refusal(
             threshold,
             "does not say what it is a threshold of. Add "
-            f"{grain.option('column', threshold, 'hs_m_threshold')} or "
-            f"{grain.option('column', threshold, 'face_ft_threshold')}.",
+            f"{threshold.renaming('hs_m_threshold')} or "
+            f"{threshold.renaming('face_ft_threshold')}.",
         )
     is_strict = any(re.fullmatch("exceed.*|over|above|gt", word) for word in words)
     yield Uncertain(chance, measurement, "passing" if is_strict else "reaching", None, threshold)
@@ -192,12 +207,11 @@ def uncertain_columns(sheet: Sheet, options: ReadOptions, is_period: bool) -> li
         own = series(each.measurement)
         if is_period and each.is_extreme:
             if each.statistic == "high" and own in valued:
-                raise grain.refusal(
-                    sheet,
+                raise sheet.refusal(
                     each.column,
                     "and another could each be the highest of the period. Add "
-                    f"{grain.option('column', each.column, each.measurement.name)} or "
-                    f"{grain.option('column', each.column)}.",
+                    f"{each.column.renaming(each.measurement.name)} or "
+                    f"{each.column.leaving_out()}.",
                 )
             if each.statistic == "high":
                 kept.append(replace(each, statistic="value"))
@@ -216,9 +230,7 @@ def read_shares(cells: pl.Series, lines: pl.Series, heading: str) -> pl.Series:
             raise ValueError("is not a probability. Write it like 0.3 or 30%.")
         return float(text.rstrip(" %").replace(",", "."))
 
-    numbers = texts.replace_strict(
-        read_each(texts, lines, heading, number), default=None, return_dtype=pl.Float64
-    )
+    numbers = read_each_number(texts, lines, heading, number)
     is_percent = (
         re.search("(?i)%|pct|percent", heading)
         or texts.str.contains("%").any()
@@ -239,7 +251,7 @@ def coverage_column(sheet: Sheet) -> Column | None:
     for column in sheet.columns:
         if "".join(column.words) in _COVERAGE_HEADINGS:
             sheet.load([column])
-            texts = grain.distinct(sheet.rows.frame, column)
+            texts = distinct(sheet.rows.frame, column)
             if texts and all(re.fullmatch(r"[\d.,]+ ?%?", text) for text in texts):
                 return column
     return None
@@ -290,12 +302,12 @@ def statistics_of_rows(
     """The columns that make each row a quantile or a member, and its `statistic` and `level`."""
     frame = sheet.rows.frame
     kinds = [column for column in unread if column.role == "statistic"]
-    said = {text.lower() for kind in kinds for text in grain.distinct(frame, kind)}
+    said = {text.lower() for kind in kinds for text in distinct(frame, kind)}
     for column in unread:
         is_level = column.role == "quantile" and column.name in _LEVEL_HEADINGS
         if not (is_level or column.role == "member"):
             continue
-        texts = grain.distinct(frame, column)
+        texts = distinct(frame, column)
         cells = without_missing_words(frame[column.key].cast(pl.String))
         # One median or member that --where picked is the forecast itself.
         if not texts or (column.is_filtered and len(texts) == 1 and not is_level):

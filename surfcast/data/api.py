@@ -1,7 +1,7 @@
 """What this feature offers to users and to other features."""
 
 from surfcast.data.archives import init, spots
-from surfcast.data.catalog import add_to_catalog, catalog_of, remove_from_catalog
+from surfcast.data.catalog import add_to_catalog, catalog_of, read_catalog, remove_from_catalog
 from surfcast.data.coverage import coverage
 from surfcast.data.export import data_dictionary, export
 from surfcast.data.fetch import check_sources, estimate_fetch, fetch
@@ -22,6 +22,7 @@ __all__ = [
     "hindsight",
     "ingest",
     "init",
+    "read_catalog",
     "remove_from_catalog",
     "spots",
     "undo",

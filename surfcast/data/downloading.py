@@ -6,34 +6,34 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import partial
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from surfcast import archive
 from surfcast.archive.journal import IngestJournal
+from surfcast.data.archives import years_of
 from surfcast.data.catalog import catalog_of
 from surfcast.data.loading import SourceFile, load_files, load_model_runs
 from surfcast.datagen.downloads import client, gfs_wave, goddard_caldwell, pacioos
 from surfcast.datagen.downloads.cache import Cache
-from surfcast.datagen.downloads.choices import chosen_places
+from surfcast.datagen.downloads.choices import FIRST_YEAR, chosen_places, chosen_years
 from surfcast.datagen.downloads.download import (
     Download,
     RequestResult,
     count_requests,
-    read_answer,
-    result_of,
 )
-from surfcast.datagen.downloads.source import Request, ServiceAnswer, Source
-from surfcast.datagen.sources.parsed import counted, quoted
+from surfcast.datagen.downloads.source import Request, Source
 from surfcast.errors import InputError
 from surfcast.locate import PathLike, archive_to_fill
 
 # Before PacIOOS's list is known, the share of bulletins that its gaps are guessed to need.
 _LIKELY_GAP_SHARE = 0.1
+# How many years before the train year are fetched by default.
+_DEVELOPMENT_YEARS = 6
 _MAX_WARNINGS_PER_SOURCE = 5
 _DEFAULT_CACHE_NAME = "surfcast-downloads"
-_CHECK_SILENCE_SECONDS = 60.0
+
+# It is given a source's name, the files done and the files known so far.
+Progress = Callable[[str, int, int], None]
 
 logger = logging.getLogger("surfcast")
 
@@ -79,36 +79,22 @@ class SourceReport:
         return not self.missing and bool(self.years_with_rows or not self.years_asked)
 
 
-def _run_days(requests: Sequence[Request]) -> set[date]:
-    return {request.run_at.date() for request in requests if request.run_at}
+def _estimate(source: Source, cache: Cache, unnamed: int, named: list[Request]) -> SourceEstimate:
+    """`unnamed` counts the requests that cannot be made until a list of files is downloaded."""
+    wanted = [request for request in named if not cache.is_final(request)]
+    count = unnamed + len(wanted)
+    weight = unnamed + sum(request.weight for request in wanted)
+    seconds = max(count * source.typical_seconds / source.connections, weight * source.gap_seconds)
+    megabytes = count * source.typical_bytes / 1e6
+    cached = len(named) - len(wanted)
+    return SourceEstimate(source.name, source.base_url, cached, count, megabytes, seconds / 60)
 
 
-def estimate(
-    sources: Sequence[Source], years: Sequence[int], cache_folder: Path
-) -> list[SourceEstimate]:
-    """What is left to download. This reads the cache, and asks no service."""
-    estimates, run_days = [], None
-    for source in sources:
-        cache = Cache(cache_folder / source.name)
-        unnamed, named = count_requests(source.requests(years, client.CLOCK.now()), cache)
-        if source.name == pacioos.SOURCE.name:
-            run_days = _run_days(named)
-        elif source.name == gfs_wave.SOURCE.name and run_days:
-            named = list(gfs_wave.filling_gaps(named, run_days))
-        elif source.name == gfs_wave.SOURCE.name and run_days is not None:
-            unnamed, named = round(len(named) * _LIKELY_GAP_SHARE), []
-        wanted = [request for request in named if not cache.is_final(request)]
-        count = unnamed + len(wanted)
-        weight = unnamed + sum(request.weight for request in wanted)
-        seconds = max(
-            count * source.typical_seconds / source.connections, weight * source.gap_seconds
-        )
-        megabytes = count * source.typical_bytes / 1e6
-        cached = len(named) - len(wanted)
-        estimates.append(
-            SourceEstimate(source.name, source.base_url, cached, count, megabytes, seconds / 60)
-        )
-    return estimates
+def _default_years(db: PathLike | None) -> range:
+    own = years_of(db)
+    last = min(own.test, client.CLOCK.now().year)
+    first = max(own.train - _DEVELOPMENT_YEARS, FIRST_YEAR)
+    return range(min(first, last), last + 1)
 
 
 def _require_real_archive(path: Path) -> None:
@@ -126,22 +112,62 @@ def _require_real_archive(path: Path) -> None:
                 )
 
 
-def archive_and_cache(db: PathLike | None, cache: PathLike | None) -> tuple[Path, Path]:
-    path = archive_to_fill(db)
-    _require_real_archive(path)
-    folder = Path(cache).expanduser() if cache else path.parent / _DEFAULT_CACHE_NAME
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Name another with --cache.")
-    return path, folder
+@dataclass(frozen=True)
+class FetchPlan:
+    """What a fetch asks for, and where the replies and their rows go."""
 
+    archive_path: Path
+    cache_folder: Path
+    years: Sequence[int]
+    sources: Sequence[Source]
 
-def for_places(
-    sources: list[Source], path: Path, islands: str | Iterable[str], spots: str | Iterable[str]
-) -> list[Source]:
-    """The sources, asking only for what these islands and spots of the archive need."""
-    catalog = catalog_of(path)
-    wanted = chosen_places(catalog, islands, spots)
-    return [replace(source, catalog=catalog, wanted=wanted) for source in sources]
+    @staticmethod
+    def checked(
+        db: PathLike | None,
+        cache: PathLike | None,
+        years: str | int | Iterable[int] | None,
+        sources: Sequence[Source],
+    ) -> "FetchPlan":
+        wanted_years = chosen_years(_default_years(db) if years is None else years)
+        path = archive_to_fill(db)
+        _require_real_archive(path)
+        folder = Path(cache).expanduser() if cache else path.parent / _DEFAULT_CACHE_NAME
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is not a folder. Name another with --cache.")
+        return FetchPlan(path, folder, wanted_years, sources)
+
+    def for_places(self, islands: str | Iterable[str], spots: str | Iterable[str]) -> "FetchPlan":
+        """The plan that asks only for what these islands and spots of the archive need."""
+        catalog = catalog_of(self.archive_path)
+        wanted = chosen_places(catalog, islands, spots)
+        sources = [replace(source, catalog=catalog, wanted=wanted) for source in self.sources]
+        return replace(self, sources=sources)
+
+    def estimate(self) -> list[SourceEstimate]:
+        """What is left to download. This reads the cache, and asks no service."""
+        estimates = []
+        # None unless PacIOOS is fetched too, and empty until its list of runs is in the cache.
+        run_days = None
+        for source in self.sources:
+            cache = Cache(self.cache_folder / source.name)
+            unnamed, named = count_requests(source.requests(self.years, client.CLOCK.now()), cache)
+            if source.name == pacioos.SOURCE.name:
+                run_days = {request.run_at.date() for request in named if request.run_at}
+            elif source.name == gfs_wave.SOURCE.name and run_days:
+                named = list(gfs_wave.filling_gaps(named, run_days))
+            elif source.name == gfs_wave.SOURCE.name and run_days is not None:
+                unnamed, named = round(len(named) * _LIKELY_GAP_SHARE), []
+            estimates.append(_estimate(source, cache, unnamed, named))
+        return estimates
+
+    def download(self, offline: bool, progress: Progress | None) -> tuple[SourceReport, ...]:
+        if offline and not self.cache_folder.is_dir():
+            raise InputError(
+                f"There is no cache at {self.cache_folder}. Name one with --cache, or leave out "
+                "--offline."
+            )
+        fetch = _Fetch(self, offline, progress)
+        return tuple(fetch.source(source) for source in self.sources)
 
 
 def _loaded_hashes(path: Path) -> dict[str, str]:
@@ -185,28 +211,26 @@ def _account(report: SourceReport, outcome: RequestResult) -> None:
 
 
 @dataclass
-class Fetch:
-    """One fetch into one archive. No lock is held while anything is downloaded or parsed."""
+class _Fetch:
+    """A plan under way. No lock is held while anything is downloaded or parsed."""
 
-    archive_path: Path
-    cache_folder: Path
-    years: Sequence[int]
+    plan: FetchPlan
     offline: bool
-    progress: Callable[[str, int, int], None] | None
+    progress: Progress | None
     # The days that PacIOOS has a run for, or may have. GFS-Wave fills in after the others.
     _run_days: set[date] = field(default_factory=set)
     _journal: IngestJournal = field(default_factory=lambda: IngestJournal("fetch"))
 
     def source(self, source: Source) -> SourceReport:
         report = SourceReport(source.name)
-        requests = source.requests(self.years, client.CLOCK.now())
+        requests = source.requests(self.plan.years, client.CLOCK.now())
         if source.name == gfs_wave.SOURCE.name:
             requests = gfs_wave.filling_gaps(requests, self._run_days)
         if source.name == goddard_caldwell.SOURCE.name and (requests := list(requests)):
             # A year that no listing names leads to no request, and would otherwise go unremarked.
-            report.years_asked.update(self.years)
-        cache = Cache(self.cache_folder / source.name)
-        loaded = _loaded_hashes(self.archive_path)
+            report.years_asked.update(self.plan.years)
+        cache = Cache(self.plan.cache_folder / source.name)
+        loaded = _loaded_hashes(self.plan.archive_path)
         is_runs = source.name in (pacioos.SOURCE.name, gfs_wave.SOURCE.name)
         with closing(cache), ExitStack() as stack:
             asker = None if self.offline else stack.enter_context(closing(client.Client(source)))
@@ -214,9 +238,9 @@ class Fetch:
             outcomes = stack.enter_context(closing(download.outcomes(requests)))
             files = self._files(report, download, outcomes)
             if not is_runs:
-                loads = load_files(self.archive_path, files, self._journal)
+                loads = load_files(self.plan.archive_path, files, self._journal)
                 report.notes |= {load.name: load.notes for load in loads if load.notes}
-            elif notes := load_model_runs(self.archive_path, files, self._journal):
+            elif notes := load_model_runs(self.plan.archive_path, files, self._journal):
                 report.notes["its runs"] = tuple(notes)
         report.stopped_because = asker.stopped_because if asker else ""
         return report
@@ -237,55 +261,3 @@ class Fetch:
                 yield SourceFile(
                     request.name, answer.url, outcome.sha256, request.options, outcome.parsed
                 )
-
-
-@dataclass(frozen=True)
-class SourceCheck:
-    source: str
-    works: bool
-    # The rows that were read, or else what the service sent.
-    result: str
-    url: str
-    notes: tuple[str, ...] = ()
-
-
-def _try(source: Source, asker: client.Client, request: Request) -> SourceCheck:
-    """Ask once for a small file and read it, to learn early whether a service has changed."""
-    sent: list[ServiceAnswer] = []
-
-    def read(answer: ServiceAnswer) -> RequestResult:
-        sent.append(answer)
-        return read_answer(source, request, answer)
-
-    url = f"{source.base_url.rstrip('/')}/{request.path}"
-    failed = partial(SourceCheck, source.name, False, url=url)
-    try:
-        outcome = asker.ask(request, read, waits=())
-    except client.DownloadError as error:
-        body = sent[-1].body if sent else None
-        start = f" It sent {quoted(body[:200].decode(errors='replace'))}." if body else ""
-        return failed(f"{str(error).rstrip('.')}.{start}")
-    if request.year is None and outcome.follow_ups:
-        for follow_up in outcome.follow_ups:
-            checked = _try(source, asker, follow_up)
-            # One file is enough to judge by, but a list may name another list with none in it.
-            if checked.works or follow_up.year:
-                break
-        return checked
-    if not (parsed := outcome.parsed):
-        return failed(outcome.empty_because or "it says that it has no such data.")
-    notes = tuple(note for note in parsed.notes if not note.startswith("Columns not read"))
-    result = f"{counted(parsed.rows_kept, 'row')} of {parsed.format}"
-    return SourceCheck(source.name, True, result, sent[-1].url, notes)
-
-
-def _check(source: Source) -> SourceCheck:
-    source = replace(source, silence_seconds=min(source.silence_seconds, _CHECK_SILENCE_SECONDS))
-    with closing(client.Client(source)) as asker:
-        return _try(source, asker, source.sample(client.CLOCK.now()))
-
-
-def check(sources: Sequence[Source]) -> list[SourceCheck]:
-    """Try every source at once. There is no second try, and nothing is kept."""
-    with ThreadPool(len(sources)) as pool:
-        return result_of(pool.map_async(_check, sources))

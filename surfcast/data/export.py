@@ -14,6 +14,7 @@ from surfcast.inputs.development import (
 )
 from surfcast.inputs.dictionary import data_dictionary
 from surfcast.locate import PathLike, would_build_demo
+from surfcast.names import parse_years
 from surfcast.schemas import INPUT_SCHEMAS
 from surfcast.worlds.api import data_of
 
@@ -31,7 +32,7 @@ def export(
     folder: PathLike,
     *,
     db: PathLike | None = None,
-    years: Iterable[int] = (),
+    years: str | int | Iterable[int] = (),
     task: str | None = None,
     world_key: str | None = None,
 ) -> Export:
@@ -40,10 +41,9 @@ def export(
     `folder` must be new, empty, or an earlier export, which is replaced. `years` narrows the
     export; a withheld year is refused. `task` gives that task's data, which for a world is its own.
     """
-    # A text would be taken digit by digit.
-    years = [int(years)] if isinstance(years, str | int) else years
     target = Path(folder).expanduser()
-    chosen = sorted({int(year) for year in years})
+    years = years if isinstance(years, str | int) else list(years)
+    chosen = [] if years == [] else parse_years(years)
     if would_build_demo(db):
         require_development_years(chosen, DEVELOPMENT_END.year)
     require_free(target, _is_export)

@@ -11,14 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from surfcast.contract import GuidanceKind
-from surfcast.errors import InputError
 from surfcast.locate import PathLike
 
 if TYPE_CHECKING:
-    from surfcast.data.downloading import SourceCheck, SourceEstimate, SourceReport
-
-# How many years before the train year are fetched by default.
-_DEVELOPMENT_YEARS = 6
+    from surfcast.data.downloading import SourceEstimate, SourceReport
+    from surfcast.datagen.downloads.checking import SourceCheck
 
 
 @dataclass(frozen=True)
@@ -34,18 +31,6 @@ class FetchReport:
         return all(source.complete for source in self.sources)
 
 
-def _wanted_years(years: str | int | Iterable[int] | None, db: PathLike | None) -> list[int]:
-    from surfcast.data.archives import years_of
-    from surfcast.datagen.downloads import choices, client
-
-    if years is None:
-        own = years_of(db)
-        last = min(own.test, client.CLOCK.now().year)
-        first = max(own.train - _DEVELOPMENT_YEARS, choices.FIRST_YEAR)
-        years = range(min(first, last), last + 1)
-    return choices.chosen_years(years)
-
-
 def check_sources(
     sources: str | Iterable[str] | None = None,
     *,
@@ -53,12 +38,11 @@ def check_sources(
     mirrors: Mapping[str, str] | None = None,
 ) -> list[SourceCheck]:
     """Ask each source, by default all of them, for one small file, and read it. Nothing is kept."""
-    from surfcast.data import downloading
-    from surfcast.datagen.downloads import choices
+    from surfcast.datagen.downloads import checking, choices
 
     if not sources and not guidance:
         sources = choices.SOURCES
-    return downloading.check(choices.chosen_sources(sources, guidance, mirrors or {}))
+    return checking.check(choices.chosen_sources(sources, guidance, mirrors or {}))
 
 
 def estimate_fetch(
@@ -73,14 +57,12 @@ def estimate_fetch(
     spots: str | Iterable[str] = (),
 ) -> list[SourceEstimate]:
     """What `fetch` with these arguments has left to download. It asks nothing of any service."""
-    from surfcast.data import downloading
-    from surfcast.datagen.downloads import choices
+    from surfcast.data.downloading import FetchPlan
+    from surfcast.datagen.downloads.choices import chosen_sources
 
-    chosen = choices.chosen_sources(sources, guidance, mirrors or {})
-    wanted_years = _wanted_years(years, db)
-    path, folder = downloading.archive_and_cache(db, cache)
-    chosen = downloading.for_places(chosen, path, islands, spots)
-    return downloading.estimate(chosen, wanted_years, folder)
+    chosen = chosen_sources(sources, guidance, mirrors or {})
+    plan = FetchPlan.checked(db, cache, years, chosen).for_places(islands, spots)
+    return plan.estimate()
 
 
 def fetch(
@@ -108,14 +90,9 @@ def fetch(
 
     A source that fails raises nothing, and the others are kept: check the report's `complete`.
     """
-    from surfcast.data import downloading
-    from surfcast.datagen.downloads import choices
+    from surfcast.data.downloading import FetchPlan
+    from surfcast.datagen.downloads.choices import chosen_sources
 
-    chosen = choices.chosen_sources(sources, guidance, mirrors or {})
-    wanted_years = _wanted_years(years, db)
-    path, folder = downloading.archive_and_cache(db, cache)
-    if offline and not folder.is_dir():
-        raise InputError(f"There is no cache at {folder}. Name one with --cache, or fetch online.")
-    chosen = downloading.for_places(chosen, path, islands, spots)
-    run = downloading.Fetch(path, folder, wanted_years, offline, progress)
-    return FetchReport(path, folder, tuple(map(run.source, chosen)))
+    chosen = chosen_sources(sources, guidance, mirrors or {})
+    plan = FetchPlan.checked(db, cache, years, chosen).for_places(islands, spots)
+    return FetchReport(plan.archive_path, plan.cache_folder, plan.download(offline, progress))

@@ -83,6 +83,8 @@ def test_years_narrow_it_and_a_second_export_replaces_the_first(db, tmp_path):
     done = CliRunner().invoke(cli, ["export", str(tmp_path / "dev"), *options])
     assert done.exit_code == 0, done.output
     assert column(tmp_path / "dev", "buoys", "hs_m") == [1]
+    export(tmp_path / "dev", db=db, years="2023-2023")
+    assert column(tmp_path / "dev", "buoys", "hs_m") == [2]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Whatever was ingested, in whatever order and with whatever options, undo reverses it exactly."""
 
-from contextlib import suppress
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -56,8 +56,15 @@ def histories(draw):
     )
 
 
-class RollBackError(Exception):
-    pass
+@pytest.fixture
+def connection(empty_db):
+    with archive.writing(empty_db) as connection:
+        yield connection
+
+
+@cache
+def parsed(number, text, zone):
+    return loading.parse_bytes(text.encode(), f"{number}/51201", checked_options(timezone=zone))
 
 
 def every_row(connection):
@@ -74,16 +81,15 @@ def every_row(connection):
     suppress_health_check=list(HealthCheck),
 )
 @given(history=histories())
-def test_ingest_and_then_undo_leaves_every_data_table_as_it_was(empty_db, history):
-    with suppress(RollBackError), archive.writing(empty_db) as connection:
-        earlier = []
-        for texts, zone in history:
-            options = checked_options(timezone=zone)
-            files = [loading.parse_bytes(text.encode(), f"{n}/51201", options) for n, text in texts]
-            earlier.append((every_row(connection), journal := IngestJournal()))
-            loading._load_batch(connection, files, False, journal)
-        assert every_row(connection) != earlier[0][0]
-        for rows, journal in reversed(earlier):
-            undo_ingest(connection, journal.number)
-            assert every_row(connection) == rows
-        raise RollBackError
+def test_ingest_and_then_undo_leaves_every_data_table_as_it_was(connection, history):
+    # Each example starts from the empty archive.
+    connection.execute("rollback; begin")
+    earlier = []
+    for texts, zone in history:
+        files = [parsed(number, text, zone) for number, text in texts]
+        earlier.append((every_row(connection), journal := IngestJournal()))
+        loading._load_batch(connection, files, False, journal)
+    assert every_row(connection) != earlier[0][0]
+    for rows, journal in reversed(earlier):
+        undo_ingest(connection, journal.number)
+        assert every_row(connection) == rows

@@ -10,7 +10,7 @@ from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources.cf import decode
 from surfcast.datagen.sources.cf.decode import attribute
 from surfcast.datagen.sources.cf.names import says
-from surfcast.datagen.tables.columns import meanings
+from surfcast.datagen.tables.vocabulary import meanings
 
 # Where a value has several flags, the highest verdict holds.
 UNFLAGGED, GOOD, DOUBTED, BAD = range(4)

@@ -23,13 +23,13 @@ from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources.cf.decode import attribute, is_duration, is_time, unit_of
 from surfcast.datagen.sources.parsed import ReadOptions, quoted
 from surfcast.datagen.tables.columns import describe as describe_heading
-from surfcast.datagen.tables.columns import has_word, meanings, measurements_in, vocabulary
+from surfcast.datagen.tables.vocabulary import csv_rows, has_word, meanings, measurements_in
 
 # The quantity of each role that gives waves or wind.
 QUANTITIES = {
     role: value.quantity for value in measurements_in("guidance", "winds") for role in value.roles
 }
-_NAMES = vocabulary("sources/cf/names.csv")
+_NAMES = csv_rows("sources/cf/names.csv")
 _TIME_ROLES = ("time", "valid_at", "run_time", "issue_time", "available_at")
 _CF_PREFIXES = ("sea_", "surface_", "wind_", "air_", "eastward_", "northward_", "direction_of_")
 _DESCRIPTIONS = ("title", "source", "product", "product_name", "product_type", "bulletin_type")

@@ -14,8 +14,8 @@ from surfcast.datagen.sources.cf.decode import attribute
 from surfcast.datagen.sources.cf.series import FileVariables
 from surfcast.datagen.sources.parsed import Parsed, ReadOptions, UnusableFileError
 from surfcast.datagen.tables import read
-from surfcast.datagen.tables.columns import measurements_in, publisher_of
 from surfcast.datagen.tables.sheets import Sheet, from_columns
+from surfcast.datagen.tables.vocabulary import measurements_in, publisher_of
 
 # These change what a row means, and the table reader judges them as it does a table's columns.
 _SORTS = ("quantile", "statistic")

@@ -17,9 +17,9 @@ from surfcast.datagen.sources.parsed import (
     listed,
     quoted,
 )
-from surfcast.datagen.tables.columns import Measurement
 from surfcast.datagen.tables.sheets import refuse_size
 from surfcast.datagen.tables.times import read_times
+from surfcast.datagen.tables.vocabulary import Measurement
 
 
 class FileVariables:

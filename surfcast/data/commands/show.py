@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import re
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -34,8 +33,10 @@ _Key = TypeVar("_Key", bound=Hashable)
 _WIDTH = 100
 # These tables have one line for each source, unless --full is given.
 _FOLDED = {"surf_reports": "spots", "guidance": "points", "tides": "stations"}
+# The columns of the catalog that fit in a terminal.
+_SPOT_COLUMNS = ("spot", "name", "island", "shore", "buoy_id", "guidance_point_id")
+
 logger = logging.getLogger("surfcast")
-_NARROW = ("spot", "name", "island", "shore", "buoy_id", "guidance_point_id")
 
 
 def _grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
@@ -162,19 +163,6 @@ def coverage_command(full: bool, as_json: bool, db: Path | None) -> None:
     _print_tasks(found, full)
 
 
-def _parsed_years(text: str) -> list[int]:
-    years: list[int] = []
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*(\d{4})\s*(?:[-–]\s*(\d{4})\s*)?", part)
-        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else ()
-        if not span:
-            raise click.BadParameter(
-                "write them like 2018-2023 or 2019,2021.", param_hint="--years"
-            )
-        years += span
-    return years
-
-
 @click.command("export")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.option(
@@ -196,7 +184,7 @@ def export_command(
     """
     from surfcast.data.export import export
 
-    written = export(folder, db=db, years=() if years is None else _parsed_years(years), **world)
+    written = export(folder, db=db, years=() if years is None else years, **world)
     rows = [(file.name, file.rows, file.first, file.last) for file in written.files]
     print_rows(("file", "rows", "first", "last"), rows, output_format)
     if not any(file.first for file in written.files):
@@ -217,7 +205,7 @@ def spots_command(db: Path | None, output_format: str) -> None:
     from surfcast.data.archives import spots
 
     catalog = spots(db)
-    columns = _NARROW if output_format == "table" else catalog.columns
+    columns = _SPOT_COLUMNS if output_format == "table" else catalog.columns
     print_rows(
         columns, [[row[column] for column in columns] for row in catalog.to_dicts()], output_format
     )

@@ -6,16 +6,18 @@ import shlex
 from datetime import timedelta
 
 import pytest
+from click.testing import CliRunner
 
 import surfcast as api
 from surfcast import archive
+from surfcast.cli import cli
 from surfcast.data.catalog import read_catalog
 from surfcast.errors import InputError
 from surfcast.grading.draws import SpotData, draw, usable_year
 from surfcast.grading.probes import read_coast
 from tests import manual
 from tests.data.ingest.test_tables import workbook
-from tests.support import surfcast, utc
+from tests.support import utc
 
 PAGE = manual.section("data.md", "Your own spots")
 [RECIPE] = manual.blocks(PAGE, "csv")
@@ -168,7 +170,7 @@ def test_a_row_can_be_removed_until_something_needs_it(add, empty_db):
 
 
 @pytest.mark.slow
-def test_the_recipe_adds_a_break_and_its_buoy_and_grades_it(tmp_path):
+def test_the_recipe_adds_a_break_and_its_buoy_and_grades_it(tmp_path, monkeypatch):
     def series(scale, header="", last_cell=""):
         hours = ((utc("2024-01-01") + timedelta(hours=hour), hour) for hour in range(40 * 24))
         rows = (f"{at:%FT%TZ},{scale * (2 + math.sin(hour / 30)):.2f},14,330" for at, hour in hours)
@@ -178,9 +180,10 @@ def test_the_recipe_adds_a_break_and_its_buoy_and_grades_it(tmp_path):
     (tmp_path / "my-break.csv").write_text(RECIPE)
     (tmp_path / "my-buoy.csv").write_text(series(0.7))
     (tmp_path / "guidance.csv").write_text(series(1, ",point_id", ",oahu-north"))
+    monkeypatch.chdir(tmp_path)
     for line in manual.blocks(PAGE, "sh")[0].splitlines():
-        done = surfcast(*shlex.split(line)[1:], cwd=tmp_path)
-        assert done.returncode == 0, (line, done.stderr)
+        done = CliRunner().invoke(cli, shlex.split(line)[1:], catch_exceptions=False)
+        assert done.exit_code == 0, (line, done.output)
     db = tmp_path / "surfcast.duckdb"
     assert one(db, "select software, task from grades") == (1, "train_army-beach_q1")
     # Ten issue times, of which those near the record's end have fewer than 120 hours after them.

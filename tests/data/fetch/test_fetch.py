@@ -345,8 +345,8 @@ def test_the_estimate_counts_what_is_left(stocked, fetch, empty_db):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--years", "2021-2019"], "like 2018-2025"),
-        (["--years", "last"], "like 2018-2025"),
+        (["--years", "2021-2019"], "like 2018-2023"),
+        (["--years", "last"], "like 2018-2023"),
         (["--years", "2022"], "within 1968-2021"),
         (["--source", "ndcb"], "Did you mean 'ndbc'?"),
         (["--source", "erddap", "--guidance", "forecast"], "erddap is not forecast guidance"),

@@ -237,6 +237,8 @@ def test_a_correction_counts_from_when_it_was_sent():
 def test_a_surf_zone_forecast_that_cannot_be_read_says_where():
     with pytest.raises(InputError, match="line 25: the row does not have 4 heights"):
         north_shore(EVENING | {"third": ""})
+    with pytest.raises(InputError, match=r"issue time '1343 PM .*' does not exist"):
+        north_shore(EVENING | {"issued": "1343 PM HST Wed Jan 14 2026"})
     with pytest.raises(InputError, match="no table of shores"):
         detect.parse_forecasts(b"SRFHFO\nSurf will be 8 to 12 feet.", checked_options())
     with pytest.raises(InputError, match="surfcast forecasts add"):

@@ -22,7 +22,7 @@ REPORTS = "select strftime(observed_at, '%H:%M'), low_ft from surf_reports order
 
 def state(db):
     tables = (*DATA_TABLES, "source_files", "ingests", "ingest_steps", "displaced_rows")
-    digests = (f"(select [count(*), sum(hash(it))] from {name} as it)" for name in tables)
+    digests = (f"(select [count(*), sum(hash(held))] from {name} as held)" for name in tables)
     return query(db, f"select data_kind, {', '.join(digests)} from archive_info")
 
 
