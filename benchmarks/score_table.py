@@ -29,7 +29,7 @@ _UP_TO_THE_RECORD = """
 import sys, time
 from unittest import mock
 from surfcast.verification import score
-with mock.patch.object(score, "record_grade"), mock.patch.object(score, "_add"):
+with mock.patch.object(score, "record_grade"), mock.patch.object(score, "_lodge_unless_busy"):
     began = time.perf_counter()
     score.score(sys.argv[2], db=sys.argv[1])
     print(time.perf_counter() - began)

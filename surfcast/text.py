@@ -1,9 +1,17 @@
-"""Keeping other people's text as text."""
+"""Keeping other people's text as text, and the words that every feature has for a thing."""
 
 import re
 
 # Control characters and direction overrides, with which text could hide or rewrite what is shown.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+CHANNEL_NAMES = {
+    "surf": "Surf height",
+    "hs": "Buoy height",
+    "tp": "Peak period",
+    "dir": "Wave direction",
+    "rating": "Rating",
+}
 
 
 def printable(text: str) -> str:

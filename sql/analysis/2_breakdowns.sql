@@ -32,7 +32,7 @@ with placed as (
         spots.shore,
         runs.issue_time,
         rules_v1.hours_after(runs.issue_time, pairs.lead_h) as valid_at,
-        (pairs.lead_h + 23) // 24 as lead_day,
+        main.day_of_lead(pairs.lead_h) as lead_day,
         pairs.* exclude (grade_id),
         (pairs.truth_low + pairs.truth_high) / 2 as observed
     from main.grade_pairs as pairs
@@ -43,7 +43,7 @@ with placed as (
 
 select
     *,
-    if(channel = 'dir', rules_v2.turn_deg(forecast, observed), forecast - observed) as residual,
+    main.residual_of(channel, forecast, observed) as residual,
     if(rules_v2.utc_month(valid_at) between 5 and 9, 'summer', 'winter') as season,
     -- A surf pair is classed by its own report, and any other by the mean of that day's reports.
     main.surf_size(
@@ -66,10 +66,7 @@ select * from main.pair_details;
 create view main.errors_by_channel as
 select
     grade_id,
-    grades.program,
-    grades.rules,
-    grades.data_kind,
-    grades.guidance_kind,
+    columns(['program', 'rules', 'data_kind', 'guidance_kind']),
     channels.* exclude (grade_id),
     columns('^(.*)error_sum$') / pairs as "\1mae",
     rule_channels.unit,

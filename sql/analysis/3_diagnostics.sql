@@ -9,11 +9,7 @@
 -- A lifeguard range counts as its midpoint here, unlike in the error that is scored.
 create view main.point_metrics as
 select
-    grade_id,
-    program,
-    rules,
-    data_kind,
-    guidance_kind,
+    columns(['grade_id', 'program', 'rules', 'data_kind', 'guidance_kind']),
     channel,
     count(error) as pairs,
     count(residual) as forecast_pairs,
@@ -40,11 +36,7 @@ with worst as (
 )
 
 select
-    grade_id,
-    program,
-    rules,
-    data_kind,
-    guidance_kind,
+    columns(['grade_id', 'program', 'rules', 'data_kind', 'guidance_kind']),
     channel,
     row_number() over (partition by grade_id, channel order by error desc, run_id) as rank,
     spot,
@@ -94,11 +86,7 @@ events as (
 )
 
 select
-    grade_id,
-    program,
-    rules,
-    data_kind,
-    guidance_kind,
+    columns(['grade_id', 'program', 'rules', 'data_kind', 'guidance_kind']),
     shore,
     advisory_ft,
     forecaster,
@@ -107,9 +95,9 @@ select
     count(*) filter (where not warned and happened) as misses,
     count(*) filter (where warned and not happened) as false_alarms,
     count(*) filter (where not warned and not happened) as correct_negatives,
-    hits / nullif(hits + misses, 0) as probability_of_detection,
-    false_alarms / nullif(hits + false_alarms, 0) as false_alarm_ratio,
-    hits / nullif(hits + misses + false_alarms, 0) as critical_success_index
+    main.probability_of_detection(hits, misses) as probability_of_detection,
+    main.false_alarm_ratio(hits, false_alarms) as false_alarm_ratio,
+    main.critical_success_index(hits, misses, false_alarms) as critical_success_index
 from events
 group by grade_id, program, rules, data_kind, guidance_kind, shore, advisory_ft, forecaster
 

@@ -5,10 +5,14 @@
 --
 -- Out: leaderboard, and program_versions, which names the submissions that have shared a name.
 
--- A list of the baselines' error sums, as text. Skill is measured against those sums, so two grades
--- can be compared only if this text is the same for both.
-create macro main.bar_text(baseline_error_sums) as
-array_to_string(list_transform(baseline_error_sums, lambda error_sum: round(error_sum, 6)), ' ');
+-- What a channel's skill was measured against, as text: its count of pairs and the list of the
+-- baselines' error sums. Two grades can be compared only if this text is the same for both.
+create macro main.yardstick(pairs, baseline_error_sums) as
+concat_ws(
+    ' ',
+    pairs,
+    array_to_string(list_transform(baseline_error_sums, lambda error_sum: round(error_sum, 6)), ' ')
+);
 
 -- The share that was won of the room between a floor and a ceiling. It is null with no room.
 create macro main.room_won(skill, tuned_skill, oracle_skill) as
@@ -25,13 +29,11 @@ with runs as (
     select grade_id, runs_id from main.lean_grades
 ),
 
-bars as (
+yardsticks as (
     -- The pair counts and baselines' sums change when an ingest changes a backtest's data.
     select
         grade_id,
-        string_agg(
-            concat_ws(' ', pairs, main.bar_text(baseline_error_sums)), ' ' order by channel
-        ) as bar
+        string_agg(main.yardstick(pairs, baseline_error_sums), ' ' order by channel) as yardstick
     from (
         select *, list_value(*columns('_error_sum$')) as baseline_error_sums
         from main.grade_channels
@@ -43,11 +45,16 @@ latest as (
     select
         grades.*,
         left(
-            md5(concat_ws(' ', rules, guidance_kind, runs_id, bar, nullif(isolation, 'kernel'))), 8
+            md5(
+                concat_ws(
+                    ' ', rules, guidance_kind, runs_id, yardstick, nullif(isolation, 'kernel')
+                )
+            ),
+            8
         ) as backtest_id
     from main.grades
     inner join runs using (grade_id)
-    inner join bars using (grade_id)
+    inner join yardsticks using (grade_id)
     qualify row_number() over (
         partition by program, submission_sha256, task, runs_id, rules, guidance_kind, isolation
         order by graded_at desc, grade_id desc

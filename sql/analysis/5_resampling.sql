@@ -22,7 +22,9 @@ with sums as (
     where grade_id in (select unnest(grade_ids))
     group by all
     union all by name
-    select error('Grade ' || grade_id || ' is lean: its pairs were not kept.') as grade_id
+    select error(
+        'Grade ' || grade_id || ' is lean: its pairs were not kept. Grade its program again.'
+    ) as grade_id
     from main.lean_grades
     where list_contains(grade_ids, grade_id)
 )
@@ -57,17 +59,24 @@ with sides as (
 ),
 
 common as (
-    select
-        *,
-        concat_ws(' ', rules, guidance_kind, pairs, main.bar_text(baseline_error_sums)) as bar
+    select *, main.yardstick(pairs, baseline_error_sums) as yardstick
     from (select *, list_value(*columns('_error_sum$')) as baseline_error_sums from sides)
     qualify count(distinct side) over (partition by spot, issue_time) = 2
 )
 
 select
-    * exclude (baseline_error_sums, bar),
-    count(*) over (partition by spot, issue_time, channel, bar) = 2 as is_like
+    * exclude (baseline_error_sums, yardstick),
+    count(*) over (partition by spot, issue_time, channel, rules, guidance_kind, yardstick) = 2
+        as is_like
 from common;
+
+-- True, or else an error, if is_like says that the two sides of a comparison were not scored alike.
+create macro main.require_alike(is_like) as
+if(
+    is_like,
+    true,
+    error('the grades differ in rules, guidance or truth. Use `surfcast rescore` to match them.')
+);
 
 -- The rows of paired_sums, each with its day and its period of ten days, counted from the first
 -- issue time. It raises an error if the two sides were not scored alike.
@@ -77,7 +86,7 @@ select
     floor(rules_v1.hours_apart(issue_time, min(issue_time) over ()) / 24) as issue_day,
     floor(24 * issue_day / (2 * rules_v1.horizon_hours())) as period
 from main.paired_sums(a_grade_ids, b_grade_ids)
-where if(is_like, true, error('the grades differ in rules, guidance or truth'));
+where main.require_alike(is_like);
 
 -- One row per replicate and draw of a bootstrap over blocks numbered from 0. Replicate 0 is the
 -- sample itself, and 1,000 more follow. Draws come from MD5, so every DuckDB gives the same ones.

@@ -37,6 +37,11 @@ if(
     )
 );
 
+-- The two ends of the 95% interval of a skill or of a difference of skills: interval_95, widened
+-- again by the design effect of sample_sizes.
+create macro main.skill_interval_95(estimate, percentiles, blocks, design_effect) as
+main.widened(estimate, main.interval_95(estimate, percentiles, blocks), sqrt(design_effect));
+
 -- One row per channel of a grade, and one for the channel 'all', which is forecast skill: the
 -- skill with a 95% block bootstrap interval.
 create macro main.skill_intervals(grade, seed) as table
@@ -54,8 +59,7 @@ with estimates as (
 intervals as (
     select
         * exclude (design_effect, percentiles),
-        main.widened(estimate, main.interval_95(estimate, percentiles, blocks), sqrt(design_effect))
-            as ends
+        main.skill_interval_95(estimate, percentiles, blocks, design_effect) as ends
     from estimates
 )
 

@@ -37,9 +37,7 @@ intervals as (
     select
         * exclude (design_effect, percentiles),
         a_skill - b_skill as difference,
-        main.widened(
-            difference, main.interval_95(difference, percentiles, blocks), sqrt(design_effect)
-        ) as ends
+        main.skill_interval_95(difference, percentiles, blocks, design_effect) as ends
     from estimates
 )
 
@@ -97,9 +95,7 @@ newest as (
 ),
 
 common as (
-    select
-        *,
-        concat_ws(' ', rules, guidance_kind, pairs, main.bar_text(baseline_error_sums)) as bar
+    select *, main.yardstick(pairs, baseline_error_sums) as yardstick
     from (
         select *, list_value(*columns('_error_sum$')) as baseline_error_sums
         from main.grade_channels
@@ -109,8 +105,8 @@ common as (
 )
 
 select
-    * exclude (baseline_error_sums, bar, skill, skill_unclipped, effective_weight),
-    count(*) over (partition by backtest, channel, bar) = 2 as is_like
+    * exclude (baseline_error_sums, yardstick, skill, skill_unclipped, effective_weight),
+    count(*) over (partition by backtest, channel, rules, guidance_kind, yardstick) = 2 as is_like
 from common;
 
 -- One row per channel, and one for the channel 'all', their weighted mean: the unclipped skill of
@@ -120,7 +116,7 @@ create macro main.backtest_difference(a_grade_ids, b_grade_ids) as table
 with backtests as materialized (
     select *
     from main.paired_backtests(a_grade_ids, b_grade_ids)
-    where if(is_like, true, error('the grades differ in rules, guidance or truth'))
+    where main.require_alike(is_like)
 ),
 
 sums as (

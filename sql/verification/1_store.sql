@@ -33,7 +33,7 @@ select
     cast(null as varchar) as statistic,
     cast(null as double) as level,
     cast(null as double) as amount,
-    cast(null as varchar) as source,
+    cast(null as integer) as file_number,
     cast(null as timestamptz) as lodged_at
 limit 0;
 
@@ -59,19 +59,24 @@ if(
 -- One row per forecast in the files that are being added, with any fault that stops them. Its
 -- single value is the one stated, or else its median, its members' mean or its range's middle.
 create view main.gathered_forecasts as
-with gathered as (
+with forecasts as (
     select
         columns(['label', 'place', 'channel', 'issued_at', 'valid_from', 'valid_to', 'lodged_at']),
-        min(source) as source,
-        min(amount) filter (where statistic = 'value') as least_stated,
-        max(amount) filter (where statistic = 'value') as stated,
-        max(abs(amount)) as largest,
-        list_sort(
-            list_distinct(
-                list(struct_pack(statistic, level, amount)) filter (where statistic <> 'value')
-            )
-        ) as numbers
+        min(file_number) as file_number,
+        min(if(statistic = 'value', amount, null)) as least_stated,
+        max(if(statistic = 'value', amount, null)) as stated,
+        max(abs(amount)) as largest
     from main.offered_numbers
+    group by all
+),
+
+-- Lists are slow to build, so only the forecasts that state their uncertainty get any.
+uncertain as (
+    select
+        columns(['label', 'place', 'channel', 'issued_at', 'valid_from', 'valid_to', 'lodged_at']),
+        list_sort(list_distinct(list(struct_pack(statistic, level, amount)))) as numbers
+    from main.offered_numbers
+    where statistic <> 'value'
     group by all
 ),
 
@@ -105,53 +110,44 @@ sorted as (
                 else number.level
             end
         ) as questions
-    from gathered
+    from uncertain
 ),
 
-valued as (
+summarised as (
     select
-        *,
+        * exclude (numbers, questions),
         coalesce(
-            stated,
             list_filter(quantiles, lambda quantile: quantile.level = 0.5)[1].amount,
             main.ensemble_mean(channel, members),
             if(channel = 'dir', null, (range_low + range_high) / 2)
-        ) as forecast
+        ) as middle,
+        list_unique(questions) < len(questions) as answers_disagree
     from sorted
-),
-
-limits as (select map(list(field), list(highest)) as top from rules_v1.valid_ranges),
-
-channels as (
-    select
-        channel,
-        rules_v1.channel_value(
-            channel, top['face_ft'], top['hs_m'], top['tp_s'], top['dir_deg'], top['rating']
-        ) as highest
-    from rules_v1.channel_weights
-    cross join limits
 )
 
 select
-    valued.* exclude (least_stated, stated, largest, numbers, questions),
-    case
-        when least_stated < stated or list_unique(questions) < len(questions)
-            then 'repeated rows for that hour disagree. Keep one of them'
-        when forecast < 0 or largest > highest
-            then 'a value is outside rules_v1.valid_ranges. Correct it, or leave it empty'
-        when channel = 'rating' and stated <> floor(stated)
-            then 'the rating is not a whole number. Round it'
-        when (range_low is null) <> (range_high is null)
-            then 'its range has only one end. Give both, or neither'
-        when range_low > range_high and channel <> 'dir'
-            then 'the low end of its range is above the high end. Swap them'
-        when starts_with(place, 'buoy ') and channel in ('surf', 'rating')
-            then 'a buoy measures no surf or rating. For its wave height, name the column hs_m'
-    end as fault
-from valued
-inner join channels using (channel);
+    * exclude (least_stated, stated, largest, middle, answers_disagree, top),
+    coalesce(stated, middle) as forecast,
+    coalesce(
+        main.value_fault(
+            least_stated < stated or answers_disagree,
+            main.is_impossible(channel, forecast, top) or main.is_impossible(channel, largest, top),
+            if(channel = 'rating', stated, null)
+        ),
+        case
+            when (range_low is null) <> (range_high is null)
+                then 'its range has only one end. Give both, or neither'
+            when range_low > range_high and channel <> 'dir'
+                then 'the low end of its range is above the high end. Swap them'
+            when starts_with(place, 'buoy ') and channel in ('surf', 'rating')
+                then 'a buoy measures no surf or rating. For its wave height, name the column hs_m'
+        end
+    ) as fault
+from forecasts
+left join summarised using (label, place, channel, issued_at, valid_from, valid_to, lodged_at)
+cross join (select main.highest_values() as top);
 
--- One row per forecast in the files that are being added, as a row of lodged_forecasts. One that
+-- One row per forecast in the files that are being added, as it would be lodged. One that
 -- is_held has the same numbers as a version in the store, and is not lodged again.
 --
 -- An amendment is void, and never verified, if its author could have seen the observation: that is,
@@ -204,14 +200,15 @@ observed_places as (
 select
     offered.*,
     coalesce(last_version, 0) + 1 as version,
-    coalesce(
+    if(
+        versions is null,
+        false,
         list_contains(
             versions,
             hash(
                 forecast, range_low, range_high, stated_coverage, quantiles, members, probabilities
             )
-        ),
-        false
+        )
     ) as is_held,
     lodged_at > valid_to as is_late,
     last_version is not null and lodged_at >= valid_from and (

@@ -7,14 +7,13 @@
 --     set variable verify_to = '2026-07-31';
 --     set variable verify_thresholds = ['surf=15', 'hs=2.5'];
 --
+-- A grade's truth and baselines are views of its runs, which are all at spots. A lodged forecast
+-- has no run, and may be for a buoy or a shore. So this chapter calls the macros beneath those
+-- views, which say what counts as an observation and what was visible when.
+--
 -- In: lodged_forecasts, the forecasts that grades stored, and the data as the rules v1 read it.
 --
 -- Out: chosen_forecasts, chosen_observations, and what the baselines had to go on.
-
--- The whole hour that a forecast counts as issued at. It is never earlier than the issue, so that
--- no baseline sees less than the forecaster did.
-create macro main.issue_hour(issued_at) as
-rules_v1.nearest_hour(make_timestamptz(epoch_us(issued_at) + 1800000000));
 
 -- Whether a text that bounds the verification is a date, as opposed to an instant.
 create macro main.is_date(bound) as length(bound) <= 10;

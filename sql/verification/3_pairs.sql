@@ -140,10 +140,10 @@ select
     columns(['label', 'channel', 'place', 'site', 'region', 'island', 'shore', 'buoy_id']),
     columns(['issued_at', 'issue_time', 'valid_from', 'valid_to', 'observed_at', 'local_day']),
     cast(rules_v1.hours_apart(issue_time, valid_at) as integer) as lead_h,
-    (lead_h + 23) // 24 as lead_day,
+    main.day_of_lead(lead_h) as lead_day,
     coalesce(lodged_at > observed_at, false) as is_late,
     columns(['truth_low', 'truth_high', 'observed', 'forecast', 'probabilities', 'guidance_kind']),
-    if(channel = 'dir', rules_v2.turn_deg(forecast, observed), forecast - observed) as residual,
+    main.residual_of(channel, forecast, observed) as residual,
     rules_v1.pair_error(channel, forecast, truth_low, truth_high) as error,
     rules_v1.pair_error(channel, coalesce(persistence, passthrough), truth_low, truth_high)
         as persistence_error,

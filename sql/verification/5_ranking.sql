@@ -13,7 +13,8 @@
 --
 -- The difference has a paired 95% interval by batch means. Errors run on from day to day and from
 -- site to site, so the n days with pairs are cut into floor(sqrt(n)) batches of consecutive days,
--- and Student's t is taken over the batches. It needs three batches, which is nine days.
+-- and Student's t is taken over the batches. It needs three batches, which is nine days. A grade's
+-- skill is a ratio of sums, so its blocks are resampled. A mean error needs no resampling.
 create macro main.verification_by(dimension) as table
 with days as materialized (
     select

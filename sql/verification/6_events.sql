@@ -106,9 +106,9 @@ with counts as (
 
 select
     counts.*,
-    hits / nullif(hits + misses, 0) as probability_of_detection,
-    false_alarms / nullif(hits + false_alarms, 0) as false_alarm_ratio,
-    hits / nullif(hits + misses + false_alarms, 0) as critical_success_index,
+    main.probability_of_detection(hits, misses) as probability_of_detection,
+    main.false_alarm_ratio(hits, false_alarms) as false_alarm_ratio,
+    main.critical_success_index(hits, misses, false_alarms) as critical_success_index,
     count(onset_at) as events,
     count(*) filter (where warning_h > 24 * (coalesce(lead_day, 1) - 1)) as events_warned,
     favg(warning_h) filter (where warning_h > 24 * (coalesce(lead_day, 1) - 1)) as mean_warning_h

@@ -10,12 +10,7 @@ from surfcast.analysis.models import (
 )
 from surfcast.analysis.prune import prune
 from surfcast.analysis.queries import query
-from surfcast.analysis.report.writing import (
-    require_replaceable,
-    write_model_report,
-    write_report,
-    write_whole,
-)
+from surfcast.analysis.report.writing import write_model_report, write_report
 from surfcast.analysis.rescore import rescore
 
 __all__ = [
@@ -28,11 +23,9 @@ __all__ = [
     "query",
     "reading_episodes",
     "recorded_grade",
-    "require_replaceable",
     "rescore",
     "skill_intervals",
     "write_model_report",
     "write_report",
     "write_submission",
-    "write_whole",
 ]

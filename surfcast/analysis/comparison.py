@@ -108,7 +108,10 @@ def _grades_by_kind(connection: Connection, name: str, wanted: str) -> dict[_Gra
         group by all order by max(graded_at) desc
     """).fetchall()
     if not rows:
-        raise InputError(f"{name} has no grade that fits those options.")
+        raise InputError(
+            f"{name} has no grade that fits those options. Leave out --split and --rules, or "
+            "grade it with them first."
+        )
     return {_GradeKind(rules, guidance, data): ids for rules, guidance, data, ids in rows}
 
 
@@ -182,7 +185,11 @@ def _compare_kind(
     both_lists = f"{text_list(a_whole)}, {text_list(b_whole)}"
     sides = _read_sides(connection, f"main.paired_sums({both_lists})")
     if lean and sides:
-        logger.warning("Lean grades can give no interval, and are left out: %d.", len(lean))
+        logger.warning(
+            "Lean grades (%d) are left out of this comparison, because an interval needs the pairs "
+            "that they did not keep.",
+            len(lean),
+        )
     elif lean:
         both_lists = f"{text_list(a_ids)}, {text_list(b_ids)}"
         sides = _read_sides(connection, f"main.paired_backtests({both_lists})")

@@ -8,40 +8,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from surfcast import archive
+from surfcast.analysis import BREAKDOWNS
 from surfcast.analysis.lookup import find_grade, text_list
-from surfcast.analysis.queries import reading_grades
+from surfcast.analysis.queries import matching, reading_grades
 from surfcast.archive.connect import literal
-from surfcast.archive.lean import is_lean, require_pairs
+from surfcast.archive.lean import require_pairs
 from surfcast.archive.rules import read_rules
 from surfcast.archive.shadow import shadow_with_query
 from surfcast.errors import InputError
 from surfcast.grading.results import Grade, Score, read_result
 from surfcast.locate import PathLike, archive_to_use, require_ranked_task
-from surfcast.names import require_split
 from surfcast.tabular import Rows, read_rows
 
 # The end of a query that lists channels as a scorecard does. The channel "all" comes last.
 IN_CHANNEL_ORDER = "left join main.rule_channels using (rules, channel) order by position"
-
-# The columns of pair_details, by the name that `breakdown` takes.
-_DIMENSIONS = {
-    "spot": "spot",
-    "island": "island",
-    "shore": "shore",
-    "lead": "lead_h",
-    "day": "lead_day",
-    "season": "season",
-    "surf-size": "surf_size",
-    "issue-time": "issue_time",
-}
 
 # The columns of the view leaderboard for one task, with a board for each of its backtests.
 _BOARDS_OF_A_TASK = """(
     select rank, backtest_id as board, rules, data_kind, guidance_kind,
         split_part(task, '_', 1) as split, task, 1 as backtests, program, submission_sha256,
         reward, round(software, 12) as software, forecast_skill, is_implausible,
-        [grade_id] as grade_ids, isolation,
-        room_won
+        [grade_id] as grade_ids, isolation, room_won
     from main.program_grades where task = {task}
     union all by name
     from main.model_entries
@@ -66,27 +53,42 @@ def recorded_grade(grade: str, *, db: PathLike | None = None) -> Grade | Score:
         return read_result(connection, find_grade(connection, grade))
 
 
-def has_pairs(grade: str, *, db: PathLike | None = None) -> bool:
-    """False for a lean grade, which has no breakdowns or intervals."""
-    with reading_grades(db) as connection:
-        return not is_lean(connection, find_grade(connection, grade))
+def read_breakdown(
+    connection: archive.Connection, result: Grade | Score, by: Sequence[str]
+) -> Rows:
+    require_pairs(connection, result.grade_id)
+    columns = [BREAKDOWNS[name] for name in dict.fromkeys(by)]
+    query = f"""
+        from main.errors_by({columns}) where grade_id = {literal(result.grade_id)}
+        order by list_position({text_list(result.channels)}, channel), {", ".join(columns)}
+    """
+    return read_rows(connection, query)
 
 
 def breakdown(grade: str, by: str | Sequence[str], *, db: PathLike | None = None) -> Rows:
-    """A grade's errors and skill by channel and by one or more of spot, island, shore, lead, day,
-    season, surf-size and issue-time. The counts and sums add up to the grade's."""
-    names = [by] if isinstance(by, str) else list(dict.fromkeys(by))
-    if not names or not set(names) <= _DIMENSIONS.keys():
-        raise InputError(f"A breakdown is by {', '.join(_DIMENSIONS)}; not by {by!r}.")
-    columns = [_DIMENSIONS[name] for name in names]
+    """A grade's errors and skill by channel, and by one or more other things.
+
+    Those are spot, island, shore, lead, day, season, surf-size and issue-time. The counts and sums
+    add up to the grade's.
+    """
+    names = [by] if isinstance(by, str) else list(by)
+    if not names or not set(names) <= BREAKDOWNS.keys():
+        raise InputError(
+            f"A breakdown is by one or more of {', '.join(BREAKDOWNS)}. Use those in place of "
+            f"{by!r}."
+        )
     with reading_grades(db) as connection:
         result = read_result(connection, find_grade(connection, grade))
-        require_pairs(connection, result.grade_id)
-        query = f"""
-            from main.errors_by({columns}) where grade_id = {literal(result.grade_id)}
-            order by list_position({text_list(result.channels)}, channel), {", ".join(columns)}
-        """
-        return read_rows(connection, query)
+        return read_breakdown(connection, result, names)
+
+
+def read_intervals(connection: archive.Connection, grade_id: str, seed: int) -> dict[str, Interval]:
+    require_pairs(connection, grade_id)
+    rows = connection.execute(f"""
+        select channel, skill, low, high, issue_times, blocks
+        from main.skill_intervals({literal(grade_id)}, {literal(seed)}) {IN_CHANNEL_ORDER}
+    """).fetchall()
+    return {channel: Interval(*figures) for channel, *figures in rows}
 
 
 def skill_intervals(
@@ -94,13 +96,7 @@ def skill_intervals(
 ) -> dict[str, Interval]:
     """A 95% block bootstrap interval for each channel's skill and, as "all", for forecast skill."""
     with reading_grades(db) as connection:
-        grade_id = find_grade(connection, grade)
-        require_pairs(connection, grade_id)
-        rows = connection.execute(f"""
-            select channel, skill, low, high, issue_times, blocks
-            from main.skill_intervals({literal(grade_id)}, {literal(seed)}) {IN_CHANNEL_ORDER}
-        """).fetchall()
-    return {channel: Interval(*figures) for channel, *figures in rows}
+        return read_intervals(connection, find_grade(connection, grade), seed)
 
 
 def leaderboard(
@@ -113,10 +109,7 @@ def leaderboard(
     """The rows of the `leaderboard` view. With `task`, everything graded on that one task."""
     if task:
         require_ranked_task(task, db)
-    if split:
-        require_split(split)
-    choices = {"split": split, "rules": rules}
-    wanted = " and ".join(f"{name} = {literal(value)}" for name, value in choices.items() if value)
+    wanted = matching(split=split, split_column="split", rules=rules)
     with reading_grades(db) as connection:
         if rules:
             # This refuses a version that the archive never had.
@@ -126,7 +119,7 @@ def leaderboard(
             episodes = f"from archive.main.episode_records where task = {literal(task)}"
             shadow_with_query(connection, "episode_records", episodes)
             boards = _BOARDS_OF_A_TASK.format(task=literal(task))
-        return read_rows(connection, f"from {boards} where {wanted or 'true'}")
+        return read_rows(connection, f"from {boards} where {wanted}")
 
 
 def version_names(db: PathLike | None = None) -> dict[tuple[str, str], str]:

@@ -48,7 +48,7 @@ def _why_no_grade(connection: Connection, name: str) -> str:
             where program = {literal(versioned[1])} order by versions_back desc
         """
         if versions := values_of(connection, query):
-            return f"There is no {name}: the oldest version is {versions[0]}."
+            return f"There is no {name}: the oldest version is {versions[0]}. Name that instead."
     programs = values_of(connection, "select distinct program from main.grade_records")
     if not programs:
         return (
@@ -97,11 +97,16 @@ def find_submission(connection: Connection, name: str) -> str:
         query = f"select distinct submission_sha256 from main.episode_records where {is_meant}"
         found = values_of(connection, query)
     if len(found) > 1:
-        raise InputError(f"{name!r} fits {len(found)} episodes' programs. Give more of it.")
+        raise InputError(
+            f"{name!r} fits episodes with {len(found)} different programs. Give more of the id."
+        )
     if not found:
         raise InputError(
             f"There is no episode {name!r}. Give an id from `surfcast sql 'from episodes'`."
         )
     if not found[0]:
-        raise InputError(f"Episode {name} submitted no program.")
+        raise InputError(
+            f"Episode {name} submitted no program, so there is nothing to write. Name one whose "
+            "reason is `submitted` in `surfcast sql 'from episodes'`."
+        )
     return found[0]

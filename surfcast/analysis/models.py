@@ -36,15 +36,19 @@ def reading_episodes(db: PathLike | None, condition: str = "true") -> Iterator[a
         yield connection
 
 
-def episode_names(db: PathLike | None = None) -> set[str]:
-    """Every model and run that has an episode."""
+def _names_in(connection: archive.Connection) -> set[str]:
     query = "select distinct unnest([model, run]) from main.episode_records"
+    return {name for name in values_of(connection, query) if name}
+
+
+def episode_names(db: PathLike | None = None) -> set[str]:
+    """Every model and evaluation that has an episode."""
     with reading_episodes(db) as connection:
-        return {name for name in values_of(connection, query) if name}
+        return _names_in(connection)
 
 
-def require_episode_names(db: PathLike | None, names: Sequence[str]) -> None:
-    known = episode_names(db)
+def require_episode_names(connection: archive.Connection, names: Sequence[str]) -> None:
+    known = _names_in(connection)
     for name in names:
         if name not in known:
             raise InputError(
@@ -70,7 +74,7 @@ def model_leaderboard(
 
 
 def _conditions_of(connection: archive.Connection, name: str) -> dict[str, Any]:
-    """The values that each condition takes in the rewarded episodes of a model or run."""
+    """The values that each condition takes in the rewarded episodes of a model or evaluation."""
     lists = ", ".join(f"list(distinct {column}) as {column}" for column in _CONDITIONS)
     [conditions] = rows_of(
         connection,
@@ -99,19 +103,19 @@ def compare_models(
     split: str | None = None,
     rules: str | None = None,
 ) -> Rows:
-    """A's mean reward minus B's, paired by task. Each is a model's name, or else a run's.
+    """A's mean reward minus B's, paired by task. Each is a model, or else an evaluation.
 
     The rows are those of `model_difference`: one for each set of conditions that both had.
     """
-    require_episode_names(db, [a, b])
     with reading_episodes(db, matching(split=split, rules=rules)) as connection:
         result = read_rows(connection, f"from main.model_difference({literal(a)}, {literal(b)})")
-        if not result.rows:
-            raise InputError(
-                f"{_why_unpaired(connection, a, b)} Run `surfcast eval` for both, with the same "
-                "archive and options."
-            )
-    return result
+        if result.rows:
+            return result
+        cause = _why_unpaired(connection, a, b)
+    # A name that no episode has at all is a better explanation.
+    with reading_episodes(db) as connection:
+        require_episode_names(connection, [a, b])
+    raise InputError(f"{cause} Run `surfcast eval` for both, with the same archive and options.")
 
 
 def write_submission(episode: str, folder: PathLike, *, db: PathLike | None = None) -> Path:
@@ -130,7 +134,10 @@ def write_submission(episode: str, folder: PathLike, *, db: PathLike | None = No
             file = draft / os.fsdecode(name)
             # The archive may have come from someone else, so its paths are not trusted.
             if not file.resolve().is_relative_to(draft):
-                raise InputError(f"The archive gives this program a file outside it, {name!r}.")
+                raise InputError(
+                    f"The program's file {name!r} would lie outside its folder, so nothing was "
+                    "written. Someone has edited the archive: use a copy that you trust."
+                )
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
     return destination

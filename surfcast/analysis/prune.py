@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from surfcast import archive
-from surfcast.analysis.queries import values_of
-from surfcast.archive.connect import limit_memory, literal
+from surfcast.analysis.queries import matching, values_of
+from surfcast.archive.connect import limit_memory
 from surfcast.archive.lean import delete_whole, make_lean
 from surfcast.errors import InputError, did_you_mean
 from surfcast.locate import PathLike, archive_to_use
@@ -23,15 +23,19 @@ def _instant(given: datetime | str) -> str:
     try:
         instant = datetime.fromisoformat(given.strip()) if isinstance(given, str) else given
     except ValueError:
-        raise InputError(f"{given!r} is not a date. Write it like 2026-01-15.") from None
+        raise InputError(f"--before {given!r} is not a date. Write it like 2026-01-15.") from None
     return f"timestamptz '{instant.replace(tzinfo=instant.tzinfo or UTC).isoformat()}'"
 
 
 def _require_known(connection: archive.Connection, column: str, name: str) -> None:
     query = f"select distinct {column} from main.episode_records where {column} is not null"
     known = values_of(connection, query)
-    if name not in known:
-        raise InputError(f"No episode has the {column} {name!r}.{did_you_mean(name, known)}")
+    if not name or name not in known:
+        noun = "evaluation" if column == "run" else column
+        raise InputError(
+            f"No episode has the {noun} {name!r}.{did_you_mean(name, known)} "
+            f"`surfcast sql 'select distinct {column} from episodes'` lists the names."
+        )
 
 
 def _choose(
@@ -79,8 +83,8 @@ def prune(
 ) -> Pruned:
     """Make grades and episodes lean or, with `delete`, remove them. An episode goes with its grade.
 
-    Those that meet every choice given are taken: from before a time (UTC unless it says), of a
-    `run` or a `model`, and not among the newest `keep_last` of those.
+    Those that meet every choice given are taken: from before a time (UTC unless it says), of the
+    evaluation `run` or of a `model`, and not among the newest `keep_last` of those.
 
     This cannot be undone. A lean grade keeps its place on the leaderboard, but has no intervals or
     report, and cannot be rescored. DuckDB uses the freed space again, and seldom shrinks the file.
@@ -91,21 +95,17 @@ def prune(
             "`--keep-last 0` takes everything."
         )
     if keep_last is not None and keep_last < 0:
-        raise InputError("--keep-last is a count, so 0 or more.")
-    names = {}
-    if run is not None:
-        names["run"] = run
-    if model is not None:
-        names["model"] = model
-    wanted = " and ".join(f"{column} = {literal(name)}" for column, name in names.items())
+        raise InputError(f"--keep-last is a count, and cannot be {keep_last}. Give 0 or more.")
+    names = {"run": run, "model": model}
     is_old = "true" if before is None else f"made_at < {_instant(before)}"
 
     opening = archive.reading if dry_run else archive.writing
     with opening(archive_to_use(db)) as connection:
         for column, name in names.items():
-            _require_known(connection, column, name)
+            if name is not None:
+                _require_known(connection, column, name)
         limit_memory(connection)
-        pruned = _choose(connection, wanted or "true", is_old, keep_last or 0, delete)
+        pruned = _choose(connection, matching(run=run, model=model), is_old, keep_last or 0, delete)
         if not dry_run:
             apply = delete_whole if delete else make_lean
             apply(connection, "chosen_grades", "chosen_episodes")

@@ -18,10 +18,17 @@ from surfcast.tabular import Rows, read_rows
 
 logger = logging.getLogger("surfcast")
 
+_SPLIT_OF_TASK = "split_part(task, '_', 1)"
+
 
 def _warn_of_waiting_grades(path: Path) -> None:
     if waiting := len(pending_records(path)):
-        logger.warning("%d grades wait beside %s. `surfcast init` records them.", waiting, path)
+        logger.warning(
+            "Some finished grades (%d) are left out, because they still wait beside %s. Run "
+            "`surfcast init` to record them.",
+            waiting,
+            path,
+        )
 
 
 @contextmanager
@@ -38,15 +45,17 @@ def values_of(connection: archive.Connection, sql: str) -> list[Any]:
     return [value for (value,) in connection.execute(sql).fetchall()]
 
 
-def matching(*, split: str | None = None, **values: str | None) -> str:
-    """An SQL condition that each named column has its value, and that `task` is in the split.
+def matching(
+    *, split: str | None = None, split_column: str = _SPLIT_OF_TASK, **values: str | None
+) -> str:
+    """An SQL condition that a row is in the split, and that each named column has its value.
 
     A choice that is None or empty matches every row.
     """
-    conditions = [f"{column} = {literal(value)}" for column, value in values.items() if value]
     if split:
         require_split(split)
-        conditions.append(f"starts_with(task, {literal(f'{split}_')})")
+    wanted = {split_column: split, **values}
+    conditions = [f"{column} = {literal(value)}" for column, value in wanted.items() if value]
     return " and ".join(conditions) or "true"
 
 
@@ -57,7 +66,7 @@ def query(sql: str, *, db: PathLike | None = None, write: bool = False) -> Rows:
     with opening(path) as connection:
         try:
             if not connection.extract_statements(sql):
-                raise InputError('The query is empty. Try "from grades".')
+                raise InputError('The query is empty. Give one, such as "from start_here".')
             result = read_rows(connection, sql)
         except duckdb.Error as error:
             reason = " ".join(str(error).split("\nLINE ")[0].split())

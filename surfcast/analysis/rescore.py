@@ -80,8 +80,9 @@ def _reopen_world(db: Path, grade: Grade, key: str, generator: int) -> World:
     recipe = Recipe(grade.task or "", key)
     if generator != recipe.generator:
         raise InputError(
-            f"Grade {grade.grade_id} was made in a world of generator {generator}, and this is "
-            f"{recipe.generator}. Grade the program again, or use the release that made it."
+            f"Grade {grade.grade_id} was made in a world of generator {generator}, and this "
+            f"release has generator {recipe.generator}. Grade the program again, or use the "
+            "release that made the grade."
         )
     return open_world(db, recipe)
 
@@ -182,7 +183,7 @@ def rescore(
     if wanted.probes_digest != own.probes_digest:
         raise InputError(
             f"Rules {wanted.version} check a program with other probes than {own.version} did, so "
-            f"it has to run again: `surfcast grade PROGRAM --rules {wanted.version}`."
+            f"it has to run again. Use `surfcast grade PROGRAM --rules {wanted.version}`."
         )
     provenance = Provenance(
         before.program, sha256, before.task, before.guidance, before.isolation, grade_id

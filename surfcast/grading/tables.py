@@ -24,6 +24,7 @@ class NoBaselineError(InputError):
 
 
 def _take_hours(connection: Connection, hours: pa.Table) -> None:
+    """Make table_hours a temporary table of these rows, or refuse them for their first fault."""
     connection.register("given_hours", hours)
     connection.execute("""
         create temp view offered_hours as
@@ -42,17 +43,23 @@ def _take_hours(connection: Connection, hours: pa.Table) -> None:
         from main.table_hours
     """).fetchall()
     if outside:
-        logger.info("Leads outside 1 to %d h are not scored: %d rows.", HORIZON_HOURS, outside)
+        logger.info(
+            "Leads outside 1 to %d h are not scored: %d rows. `surfcast verify` covers the longer "
+            "ones.",
+            HORIZON_HOURS,
+            outside,
+        )
     if off_the_hour:
         logger.info("Issue times are moved on to the hour, and valid times to the nearest one.")
 
 
 def _with_stored_columns(table: str, query: str) -> str:
+    """The query's rows in all the columns of a stored table, with nulls for those that it lacks."""
     return f"(from archive.main.{table} limit 0) union all by name ({query})"
 
 
 class TableScorer(Scorer):
-    """Give it the table with `save_hours`, and then call `score_table`."""
+    """Scores a table as a grade. Give it the rows with `save_hours`, then call `score_table`."""
 
     # Less than a grade has, because the reader of the table keeps some of the memory that it used.
     memory_gigabytes = 1.25
@@ -135,13 +142,13 @@ class TableScorer(Scorer):
             why = f"no row is for 1 to {HORIZON_HOURS} hours after its issue time. Check the times."
         elif not possible:
             why = (
-                "the archive has no observations at those spots and times. `surfcast coverage` "
-                "shows what it holds. `surfcast forecasts add` keeps forecasts until they are in."
+                "the archive has no observations at those spots and times. Ingest them first, or "
+                "keep the forecasts until then with `surfcast forecasts add`."
             )
         elif not answered:
             why = (
-                f"none of the {possible:,} observations after those issue times is of a value and "
-                "hour that the table gives. Check its time zone."
+                f"none of the {possible:,} observations after those issue times is at an hour and "
+                "in a channel that the table forecasts. Check its time zone."
             )
         else:
             return NoBaselineError("There is no guidance, and no observation to persist.")

@@ -13,3 +13,6 @@ BREAKDOWNS = {
     "date": "local_day",
     "issue-time": "issue_time",
 }
+
+# The channel that each field of a forecast is scored in.
+CHANNELS = {"face_ft": "surf", "hs_m": "hs", "tp_s": "tp", "dir_deg": "dir", "rating": "rating"}

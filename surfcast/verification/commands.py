@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import textwrap
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +14,12 @@ from surfcast.console.options import db_option, json_option, label_option, table
 from surfcast.console.scorecard import print_score, print_table
 from surfcast.console.tables import print_rows
 from surfcast.contract import DEFAULT_RULES, TABLE_GUIDANCE_KINDS
-from surfcast.text import guidance_in_words, printable
+from surfcast.text import CHANNEL_NAMES, printable
 from surfcast.verification import BREAKDOWNS
 
 if TYPE_CHECKING:
+    from surfcast.verification.tables import Table
     from surfcast.verification.verify import Verification
-    from surfcast.verification.wording import Table
 
 _BUSTS_PRINTED = 3
 
@@ -30,8 +30,8 @@ station_option = click.option(
 )
 
 
-def _say(text: str, **style: Any) -> None:
-    click.secho(textwrap.fill(printable(text), 100, break_on_hyphens=False), **style)
+def _say(text: str) -> None:
+    click.echo(textwrap.fill(printable(text), 100, break_on_hyphens=False))
 
 
 def _print_tables(*tables: Table) -> None:
@@ -46,28 +46,26 @@ def _cell(value: object) -> object:
 
 
 def _print_verification(verification: Verification) -> None:
-    from surfcast.verification import wording
+    from surfcast.verification import tables, wording
+    from surfcast.verification.verify import in_channel
 
-    if figures := verification.figures:
-        first = min(row["first_day"] for row in figures)
-        last = max(row["last_day"] for row in figures)
-        kinds = f"{verification.data} data, {guidance_in_words(verification.guidance)}"
-        click.echo(f"Observations from {first} to {last} ({kinds})\n")
-    for channel, board in verification.by_channel().items():
-        click.secho(f"{wording.CHANNEL_NAMES[channel]} ({channel})", bold=True)
-        _say(wording.verdict(board))
+    if verification.figures:
+        days = f"{verification.first_day} to {verification.last_day}"
+        click.echo(f"Observations from {days} ({wording.kinds_of_data(verification)})\n")
+    for channel, ranking in verification.by_channel().items():
+        click.secho(f"{CHANNEL_NAMES[channel]} ({channel})", bold=True)
+        _say(wording.verdict(ranking))
         _print_tables(
-            wording.ranking_table(board),
-            wording.uncertainty_table(board),
-            wording.reliability_table(verification, channel),
-            wording.events_table(verification, channel),
+            tables.ranking_table(ranking),
+            tables.uncertainty_table(ranking),
+            tables.reliability_table(verification, channel),
+            tables.events_table(verification, channel),
         )
         for by, rows in verification.breakdowns.items():
-            own = [row for row in rows if row["channel"] == channel]
-            _print_tables(wording.ranking_table(own, by))
+            _print_tables(tables.ranking_table(in_channel(rows, channel), by))
             if by in ("shore", "day"):
-                _print_tables(wording.events_table(verification, channel, by))
-        _print_tables(wording.busts_table(verification, channel, _BUSTS_PRINTED))
+                _print_tables(tables.events_table(verification, channel, by))
+        _print_tables(tables.busts_table(verification, channel, _BUSTS_PRINTED))
         click.echo()
     for caution in wording.cautions(verification):
         _say(caution)
@@ -97,16 +95,22 @@ def add(files: tuple[str, ...], as_json: bool, db: Path | None, **options: Any) 
     The Weather Service's surf zone forecast for Hawaii (SRFHFO) is read as it is issued. Rows that
     are already lodged change nothing, and `surfcast undo` takes the rest back.
     """
-    from surfcast.verification.store import Lodged, add_forecasts
+    from surfcast.verification.store import add_forecasts
 
-    lodged = add_forecasts(*files, db=db, **options)
+    results = add_forecasts(*files, db=db, **options)
     if as_json:
-        click.echo("\n".join(json.dumps(asdict(each)) for each in lodged))
+        click.echo("\n".join(json.dumps(asdict(lodged)) for lodged in results))
         return
-    columns = [field.name.replace("_", " ") for field in fields(Lodged)][:5]
-    print_rows(columns, [astuple(each)[:5] for each in lodged])
-    if not_ahead := sum(each.not_ahead for each in lodged):
-        _say(f"Forecasts for no later than their issue time ({not_ahead:,}) are never verified.")
+    rows = [
+        (lodged.label, lodged.added, lodged.amended, lodged.already_held, lodged.late)
+        for lodged in results
+    ]
+    print_rows(("label", "added", "amended", "already held", "late"), rows)
+    if not_ahead := sum(lodged.not_ahead for lodged in results):
+        _say(
+            f"Some forecasts ({not_ahead:,}) are for their issue time or earlier, and will never "
+            "be verified. If that is not meant, check the table's time zones."
+        )
 
 
 @forecasts.command("list")
@@ -135,20 +139,22 @@ def remove(labels: tuple[str, ...], db: Path | None) -> None:
 @click.command("verify")
 @click.argument("labels", nargs=-1, metavar="[LABEL]...")
 @click.option("--from", "since", metavar="DATE", help="Use observations from this local day on.")
-@click.option("--to", "until", metavar="DATE", help="Use observations up to the end of this day.")
+@click.option(
+    "--to", "until", metavar="DATE", help="Use observations up to the end of this local day."
+)
 @click.option(
     "--by",
     multiple=True,
     type=click.Choice(list(BREAKDOWNS)),
-    help="Break the figures down by this. A lead is in hours, and a day is a day of lead. It "
-    "may be repeated.",
+    help="Break the figures down by one of these, where `lead` is the hour of lead and `day` is "
+    "the day of lead. It may be repeated.",
 )
 @click.option(
     "--threshold",
     "thresholds",
     multiple=True,
     metavar="CHANNEL=N",
-    help="Count hits and misses of a height such as surf=15 or hs=2.5. It may be repeated. "
+    help="Count hits and misses at a threshold such as surf=15 or hs=2.5. It may be repeated. "
     "[default: each region's own]",
 )
 @click.option(
@@ -171,11 +177,11 @@ def verify_command(
     """
     from surfcast.verification.verify import verify
 
-    verification = verify(*labels, by=by, **choice)
     if report:
         from surfcast.verification.report import write_verification_report
 
         write_verification_report(labels, report, **choice)
+    verification = verify(*labels, by=by, **choice)
     if as_json:
         click.echo("\n".join(map(json.dumps, verification.to_dicts())))
     else:
@@ -188,7 +194,9 @@ def verify_command(
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @label_option
 @click.option(
-    "--rules", metavar="VERSION", help=f"Score under these rules. [default: {DEFAULT_RULES}]"
+    "--rules",
+    metavar="VERSION",
+    help=f"Score under this version of the rules. [default: {DEFAULT_RULES}]",
 )
 @click.option(
     "--guidance",
@@ -207,8 +215,8 @@ def score_command(files: tuple[str, ...], as_json: bool, db: Path | None, **opti
     recorded, for `show`, `compare` and `report`.
     """
     from surfcast.verification.score import ScoreWithUncertainty, score_models
+    from surfcast.verification.tables import uncertainty_table
     from surfcast.verification.verify import Verification
-    from surfcast.verification.wording import uncertainty_table
 
     for place, result in enumerate(score_models(*files, db=db, **options)):
         if as_json:
@@ -223,8 +231,8 @@ def score_command(files: tuple[str, ...], as_json: bool, db: Path | None, **opti
             continue
         print_score(result)
         if isinstance(result, ScoreWithUncertainty):
-            for channel, board in result.verification.by_channel().items():
-                table = uncertainty_table(board)
+            for channel, ranking in result.verification.by_channel().items():
+                table = uncertainty_table(ranking)
                 _print_tables(table._replace(title=f"{channel}: {table.title}"))
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import polars as pl
 
-from surfcast.data.api import catalog_of
+from surfcast.datagen.lookup import Catalog
 from surfcast.datagen.sources import detect, unpack
 from surfcast.datagen.sources.options import checked_options
-from surfcast.datagen.sources.parsed import ReadOptions, listed, naming_file, quoted
+from surfcast.datagen.sources.parsed import FileRows, ReadOptions, listed, naming_file, quoted
 from surfcast.datagen.tables import sheets
 from surfcast.datagen.tables.forecasts import read_forecasts
 from surfcast.errors import InputError
@@ -26,13 +26,18 @@ MAX_MODELS = 50
 
 @dataclass(frozen=True)
 class Offered:
-    """The rows of some tables, as `read_forecasts` gives them, with the `source` of each."""
+    """The rows of some tables, as `read_forecasts` gives them."""
 
+    # Each row has a `file_number`, which is the place of its table in `file_names`, from 1.
     rows: pl.DataFrame
-    # The name of the first table.
-    name: str
+    file_names: Sequence[str]
     # What identifies the tables as they were read.
     identity: bytes
+
+    @property
+    def name(self) -> str:
+        """The label of rows that have no other."""
+        return self.file_names[0]
 
     @property
     def models(self) -> list[str]:
@@ -41,7 +46,7 @@ class Offered:
             return []
         return self.rows["model"].fill_null(self.name).unique(maintain_order=True).to_list()
 
-    def by_label(self, label: str | None, held: Collection[str] = ()) -> dict[str, pl.DataFrame]:
+    def by_label(self, label: str | None, held: Collection[str] = ()) -> dict[str, "Offered"]:
         """Each model's rows under its own name, or under `label/name` if there is a label.
 
         A lone model takes the label itself, unless `label/name` is among those already `held`.
@@ -54,16 +59,18 @@ class Offered:
                 "--column NAME=."
             )
         if not models or (label and len(models) == 1 and f"{label}/{models[0]}" not in held):
-            return {label or self.name: self.rows.drop("model", strict=False)}
+            return {label or self.name: self}
         parts = {}
         rows = self.rows.with_columns(pl.col("model").fill_null(self.name))
-        for (model,), own in rows.partition_by("model", as_dict=True, include_key=False).items():
+        for (model,), own_rows in rows.partition_by("model", as_dict=True).items():
             name = f"{label}/{model}" if label else str(model)
             try:
                 require_label(name)
             except InputError as error:
                 raise InputError(f"The model {quoted(model)} cannot be a label. {error}") from None
-            parts[name] = own
+            # Several models of one file are different submissions.
+            identity = self.identity + name.encode() if len(models) > 1 else self.identity
+            parts[name] = Offered(own_rows, self.file_names, identity)
         return parts
 
 
@@ -72,6 +79,7 @@ def _is_path(table: object) -> bool:
 
 
 def _name(table: Any) -> str:
+    """A file's name, with any bytes that are not text replaced so that it can be stored."""
     return str(table).encode(errors="replace").decode() if _is_path(table) else "data frame"
 
 
@@ -82,32 +90,33 @@ def require_tables(tables: Sequence[Any], label: str | None) -> None:
     require_label(label)
     for table in tables:
         if _is_path(table) and not Path(table).expanduser().exists():
-            raise InputError(f"There is no file {_name(table)}.")
+            raise InputError(f"There is no file {_name(table)}. Check the path.")
 
 
-def _read(table: Any, options: ReadOptions) -> tuple[pl.DataFrame, bytes, list[str]]:
-    """The rows of a file or data frame, a digest of it, and the reader's notes."""
+def _read(table: Any, options: ReadOptions) -> tuple[FileRows, bytes]:
+    """The rows of a file or data frame, and a digest of it."""
     with naming_file(_name(table)):
         if _is_path(table):
             data = unpack.read_bytes(Path(table).expanduser())
-            digest, rows = hashlib.sha256(data).digest(), detect.parse_forecasts(data, options)
-        else:
-            sheet = sheets.from_frame(table, options)
-            digest = sheet.rows.frame.hash_rows().to_numpy().tobytes()
-            rows = read_forecasts(sheet, options)
-    return rows.frame.with_columns(source=pl.lit(_name(table))), digest, rows.notes
+            return detect.parse_forecasts(data, options), hashlib.sha256(data).digest()
+        sheet = sheets.from_frame(table, options)
+        digest = sheet.rows.frame.hash_rows().to_numpy().tobytes()
+        return read_forecasts(sheet, options), digest
 
 
-def read_tables(tables: Sequence[Any], path: Path, read_options: dict[str, Any]) -> Offered:
-    """Read the tables as one, with the catalog of the archive at `path`."""
-    options = checked_options(**read_options, catalog=catalog_of(path))
-    frames, digests, notes = zip(*(_read(table, options) for table in tables), strict=True)
+def read_tables(tables: Sequence[Any], catalog: Catalog, read_options: dict[str, Any]) -> Offered:
+    """Read the tables as one. The options are those of `ingest`."""
+    options = checked_options(**read_options, catalog=catalog)
+    frames, digests = [], []
     # A month of daily files would otherwise give each note thirty times.
-    first_with: dict[str, str] = {}
-    for table, own_notes in zip(tables, notes, strict=True):
-        for note in own_notes:
-            first_with.setdefault(note, _name(table))
-    for note, name in first_with.items():
+    first_file_with: dict[str, str] = {}
+    for number, table in enumerate(tables, 1):
+        rows, digest = _read(table, options)
+        frames.append(rows.frame.with_columns(file_number=number))
+        digests.append(digest)
+        for note in rows.notes:
+            first_file_with.setdefault(note, _name(table))
+    for note, name in first_file_with.items():
         logger.info("%s: %s", name, note)
     identity = b"".join([*sorted(digests), repr(options.given()).encode()])
-    return Offered(pl.concat(frames, how="diagonal"), _name(tables[0]), identity)
+    return Offered(pl.concat(frames, how="diagonal"), list(map(_name, tables)), identity)

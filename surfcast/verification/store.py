@@ -2,10 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import product
 from typing import Any
 
 import polars as pl
@@ -14,7 +13,8 @@ from surfcast import archive
 from surfcast.archive import Connection
 from surfcast.archive.connect import limit_memory, literal, rows_of
 from surfcast.archive.journal import IngestJournal
-from surfcast.contract import format_time
+from surfcast.contract import DataKind, format_time
+from surfcast.data.api import catalog_of
 from surfcast.errors import InputError, did_you_mean
 from surfcast.locate import (
     DEMO_ARCHIVE,
@@ -24,11 +24,11 @@ from surfcast.locate import (
     archive_to_use,
 )
 from surfcast.tabular import Rows, read_rows
-from surfcast.verification.reading import read_tables, require_tables
+from surfcast.verification import CHANNELS
+from surfcast.verification.reading import Offered, read_tables, require_tables
 
 logger = logging.getLogger("surfcast")
 
-CHANNELS = {"face_ft": "surf", "hs_m": "hs", "tp_s": "tp", "dir_deg": "dir", "rating": "rating"}
 # Gathering lists cannot spill to disk, so a large table is lodged in batches of about this size.
 NUMBERS_PER_BATCH = 400_000
 
@@ -66,78 +66,86 @@ def held_labels(connection: Connection) -> list[str]:
     return [label for (label,) in connection.execute(query).fetchall()]
 
 
-def _batches_of_numbers(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """A reader's rows as offered_numbers has them, by channel and by whole issue times."""
+def _numbers_of(rows: pl.DataFrame, field: str) -> pl.DataFrame:
+    """The numbers that a reader's rows give for one field, in the columns of offered_numbers."""
 
     def column(name: str, otherwise: pl.Expr) -> pl.Expr:
         return pl.col(name).fill_null(otherwise) if name in rows else otherwise
 
+    return rows.filter(pl.col(field).is_not_null()).select(
+        "place",
+        "file_number",
+        channel=pl.lit(CHANNELS[field]),
+        issued_at="issue_time",
+        valid_from="valid_at",
+        valid_to=column("valid_to", pl.col("valid_at")),
+        statistic=column("statistic", pl.lit("value")),
+        level=column("level", pl.lit(None, pl.Float64)),
+        amount=field,
+    )
+
+
+def _batches_of_numbers(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    fields = [field for field in CHANNELS if field in rows]
     # The rows of one issue time share a rank, so no forecast is split between two batches.
-    batch = (pl.col("issue_time").rank("min") - 1) // NUMBERS_PER_BATCH
-    batches = rows.select(batch).to_series()
-    for number, (field, channel) in product(batches.unique().sort(), CHANNELS.items()):
-        if field in rows:
-            yield rows.filter(batches == number, pl.col(field).is_not_null()).select(
-                "place",
-                "source",
-                channel=pl.lit(channel),
-                issued_at="issue_time",
-                valid_from="valid_at",
-                valid_to=column("valid_to", pl.col("valid_at")),
-                statistic=column("statistic", pl.lit("value")),
-                level=column("level", pl.lit(None, pl.Float64)),
-                amount=field,
-            )
+    rows_before = rows["issue_time"].rank("min") - 1
+    batch_numbers = rows_before // (NUMBERS_PER_BATCH // len(fields))
+    for number in batch_numbers.unique().sort():
+        batch = rows.filter(batch_numbers == number)
+        yield pl.concat(_numbers_of(batch, field) for field in fields)
 
 
-def require_same_kind_of_data(connection: Connection, rows: pl.DataFrame) -> None:
+def require_same_kind_of_data(held: DataKind | None, rows: pl.DataFrame) -> None:
     """`forecast -o` writes whether its forecasts were made from real or synthetic data."""
-    held = archive.archive_info(connection).data_kind or "real"
     other = "real" if held == "synthetic" else "synthetic"
     if "data_kind" in rows and other in rows["data_kind"].unique():
         raise InputError(
-            f"These forecasts were made from {other} data, and the archive's is {held}. "
-            "Name another with --db."
+            f"These forecasts were made from {other} data, and the archive's data is "
+            f"{held or 'real'}. Name an archive of {other} data with --db."
         )
 
 
-def _refuse_faults(connection: Connection) -> None:
+def _refuse_faults(connection: Connection, file_names: Sequence[str]) -> None:
     query = """
-        select *, count(*) over () as faults from to_lodge where fault is not null
-        order by issued_at, valid_from, place limit 1
+        select *, count(*) over () - 1 as other_faults from to_lodge where fault is not null
+        order by issued_at, valid_from, place, channel limit 1
     """
-    for row in rows_of(connection, query):
-        others = (
-            f" Other forecasts with faults: {row['faults'] - 1:,}." if row["faults"] > 1 else ""
-        )
-        lead_h = (row["valid_from"] - row["issued_at"]).total_seconds() / 3600
-        raise InputError(
-            f"{row['source']}: {row['channel']} at {row['place']}, issued "
-            f"{format_time(row['issued_at'])}, lead {lead_h:.0f} h: {row['fault']}.{others}"
-        )
+    if not (faults := rows_of(connection, query)):
+        return
+    [first] = faults
+    lead_h = (first["valid_from"] - first["issued_at"]).total_seconds() / 3600
+    message = (
+        f"{file_names[first['file_number'] - 1]}: {first['channel']} at {first['place']}, issued "
+        f"{format_time(first['issued_at'])}, lead {lead_h:.0f} h: {first['fault']}."
+    )
+    if first["other_faults"]:
+        message += f" Other forecasts with faults: {first['other_faults']:,}."
+    raise InputError(message)
 
 
 def _lodge_label(
-    connection: Connection, label: str, rows: pl.DataFrame, journal: IngestJournal
+    connection: Connection, label: str, offered: Offered, journal: IngestJournal
 ) -> Lodged:
-    require_same_kind_of_data(connection, rows)
     counts: Counter[str] = Counter()
-    now = literal(datetime.now(UTC))
-    for numbers in _batches_of_numbers(rows):
+    # These are the same in every row, and long texts are slow to carry through a query.
+    constants = f"{literal(label)} as label, {literal(datetime.now(UTC))}::timestamptz as lodged_at"
+    source = f"[{', '.join(map(literal, offered.file_names))}][file_number] as source"
+    for numbers in _batches_of_numbers(offered.rows):
         connection.register("given_numbers", numbers.to_arrow(compat_level=pl.CompatLevel.newest()))
         connection.execute(f"""
-            create or replace temp view offered_numbers as
-            select *, {literal(label)} as label, {now}::timestamptz as lodged_at from given_numbers;
-            create or replace temp table to_lodge as from main.offered_forecasts
+            create temp view offered_numbers as select *, {constants} from given_numbers;
+            create temp table to_lodge as
+            select * exclude (label, lodged_at) from main.offered_forecasts
         """)
-        _refuse_faults(connection)
+        _refuse_faults(connection, offered.file_names)
         [found] = rows_of(connection, _COUNTS)
         counts.update(found)
         if found["added"] or found["amended"]:
             journal.open(connection)
             connection.execute(f"""
                 insert into main.lodged_forecasts by name
-                select * exclude (fault, is_held), {journal.number} as ingest_number
+                select * exclude (fault, is_held, file_number), {constants}, {source},
+                    {journal.number} as ingest_number
                 from to_lodge where not is_held
             """)
         connection.execute("drop table to_lodge; drop view temp.main.offered_numbers")
@@ -146,20 +154,21 @@ def _lodge_label(
 
 
 def lodge(
-    connection: Connection, rows: Mapping[str, pl.DataFrame], journal: IngestJournal
+    connection: Connection, by_label: Mapping[str, Offered], journal: IngestJournal
 ) -> list[Lodged]:
     """Put each label's rows in the store, within the caller's transaction."""
     limit_memory(connection, 1.0)
-    lodged = [_lodge_label(connection, label, own, journal) for label, own in rows.items()]
-    for each in lodged:
-        if each.void:
+    results = [_lodge_label(connection, label, own, journal) for label, own in by_label.items()]
+    for lodged in results:
+        if lodged.void:
             logger.warning(
-                "%s: amendments that came after their observations (%s) are kept, and `verify` "
-                "uses the earlier forecasts. To start again, use `surfcast forecasts remove`.",
-                each.label,
-                f"{each.void:,}",
+                "Some amendments to %s (%s) came after their observations, so `verify` still uses "
+                "the earlier forecasts. To replace those, take the label out with `surfcast "
+                "forecasts remove`, and add it again.",
+                lodged.label,
+                f"{lodged.void:,}",
             )
-    return lodged
+    return results
 
 
 def add_forecasts(
@@ -177,12 +186,15 @@ def add_forecasts(
     """
     require_tables(tables, label)
     path = archive_to_fill(db)
+    # Someone who has only the demo archive means that one, and not a new archive beside it.
     if not path.exists() and DEMO_ARCHIVE.exists():
         path = archive_to_record_in(db)
-    offered = read_tables(tables, path, read_options)
-    with (archive.writing if path.exists() else archive.creating)(path) as connection:
-        rows = offered.by_label(label, held_labels(connection))
-        return lodge(connection, rows, IngestJournal("forecasts add"))
+    offered = read_tables(tables, catalog_of(path), read_options)
+    opening = archive.writing if path.exists() else archive.creating
+    with opening(path) as connection:
+        require_same_kind_of_data(archive.archive_info(connection).data_kind, offered.rows)
+        by_label = offered.by_label(label, held_labels(connection))
+        return lodge(connection, by_label, IngestJournal("forecasts add"))
 
 
 def list_forecasts(db: PathLike | None = None) -> Rows:
@@ -200,7 +212,7 @@ def remove_forecasts(*labels: str, db: PathLike | None = None) -> dict[str, int]
             if label not in held:
                 raise InputError(
                     f"There is no label {label!r}.{did_you_mean(label, held)} "
-                    "`surfcast forecasts list` shows those there are."
+                    "`surfcast forecasts list` shows the labels."
                 )
             journal.open(connection)
             [(removed[label],)] = connection.execute(f"""

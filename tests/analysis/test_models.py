@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import shutil
 
 import pytest
 from click.testing import CliRunner
@@ -28,10 +29,13 @@ def standings(db, **options):
 
 
 @pytest.fixture
-def db(empty_db):
-    add_episodes(empty_db, "steady", STEADY)
-    add_episodes(empty_db, "flaky", FLAKY)
-    return empty_db
+def db(empty_db, built_once):
+    def build(path):
+        add_episodes(empty_db, "steady", STEADY)
+        add_episodes(empty_db, "flaky", FLAKY)
+        shutil.copy(empty_db, path)
+
+    return shutil.copy(built_once("models.duckdb", build), empty_db)
 
 
 def test_each_task_counts_once_and_faults_are_counted_apart(db):

@@ -146,6 +146,6 @@ def test_a_mistake_prunes_nothing(empty_db, choice, words):
 
 def test_a_path_that_leads_out_of_the_folder_is_not_written(db, tmp_path):
     api.query("update submission_parts set path = '../../out'", db=db, write=True)
-    with pytest.raises(api.InputError, match="outside it"):
+    with pytest.raises(api.InputError, match="outside its folder"):
         api.write_submission("shared", tmp_path / "program", db=db)
     assert not (tmp_path / "out").exists() and not (tmp_path / "program").exists()

@@ -25,13 +25,12 @@ select
     cast(null as varchar) as guidance_kind
 limit 0;
 
--- One row per spot, issue time and hour that a table of forecasts gives. An issue time moves on to
--- the next whole hour, so that no baseline sees less than the forecaster did.
+-- One row per spot, issue time and hour that a table of forecasts gives, all in whole hours.
 create view main.table_hours as
 with timed as (
     select
         *,
-        rules_v1.nearest_hour(make_timestamptz(epoch_us(issue_time) + 1800000000)) as on_the_hour,
+        main.issue_hour(issue_time) as on_the_hour,
         make_timestamptz(epoch_us(issue_time) + cast(lead_h * 3600000000 as bigint)) as lead_at
     from main.offered_hours
 ),
@@ -64,17 +63,7 @@ group by spot, issue_time, valid_at;
 
 -- One row per hour of a table of forecasts that cannot be scored, with the reason and the fix.
 create view main.table_faults as
-with limits as (select map(list(field), list(highest)) as top from rules_v1.valid_ranges),
-
-bounds as (
-    select
-        top['face_ft'] as top_ft,
-        top['hs_m'] as top_m,
-        top['tp_s'] as top_s,
-        top['dir_deg'] as top_deg,
-        top['rating'] as top_rating
-    from limits
-),
+with limits as (select main.highest_values() as top),
 
 judged as (
     select
@@ -85,17 +74,18 @@ judged as (
             when spot is null or lead_h is null
                 then 'it lacks a spot, an issue time, or both valid_at and lead_h. Fill it in'
             when spot not in (select spot from main.spots)
-                then 'there is no such spot. Use a slug from the table spots'
+                then 'there is no such spot. Use an id from the table spots'
             when is_mistimed then 'valid_at is not lead_h after issue_time. Check the time zones'
-            when disagrees then 'repeated rows for that hour disagree. Keep one of them'
-            when face_ft not between 0 and top_ft or hs_m not between 0 and top_m
-                or tp_s not between 0 and top_s or dir_deg not between 0 and top_deg
-                or rating not between 0 and top_rating
-                then 'a value is outside rules_v1.valid_ranges. Correct it, or leave it empty'
-            when rating <> floor(rating) then 'the rating is not a whole number. Round it'
+            else main.value_fault(
+                disagrees,
+                main.is_impossible('surf', face_ft, top) or main.is_impossible('hs', hs_m, top)
+                or main.is_impossible('tp', tp_s, top) or main.is_impossible('dir', dir_deg, top)
+                or main.is_impossible('rating', rating, top),
+                rating
+            )
         end as cause
     from main.table_hours
-    cross join bounds
+    cross join limits
 )
 
 select

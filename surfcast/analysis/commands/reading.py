@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from surfcast.analysis import BREAKDOWNS
 from surfcast.console.options import (
     db_option,
     format_option,
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("surfcast")
 
-_DIMENSIONS = ("spot", "island", "shore", "lead", "day", "season", "surf-size", "issue-time")
 _DISTINGUISHABLE_IN_WORDS = {True: "yes", False: "no", None: "no interval"}
 # The other columns of a board leave this much of a line of 100 for a program's name.
 _NAME_CHARS = 30
@@ -61,8 +61,9 @@ def _print_breakdown(by: tuple[str, ...], entries: list[dict[str, object]]) -> N
 @click.option(
     "--by",
     multiple=True,
-    type=click.Choice(_DIMENSIONS),
-    help="Break the grade's errors and skill down by this. It may be repeated.",
+    type=click.Choice(list(BREAKDOWNS)),
+    help="Break the errors and skill down by one of these, where `lead` is the hour of lead and "
+    "`day` is the day of lead. It may be repeated.",
 )
 @seed_option
 @json_option
@@ -71,16 +72,20 @@ def show_command(
 ) -> None:
     """Show a recorded grade, with an interval for each skill.
 
-    GRADE is an id or either end of one, a name for its newest grade, NAME~1 for that of the
-    version before, or `latest`.
+    GRADE is a program's name, which means its newest grade, or NAME~1 for the version before that.
+    It may also be a grade's id, the start or end of one, or `latest`, which is the default.
     """
-    from surfcast.analysis.grades import breakdown, has_pairs, recorded_grade, skill_intervals
-    from surfcast.grading.results import Score
+    from surfcast.analysis.grades import read_breakdown, read_intervals
+    from surfcast.analysis.lookup import find_grade
+    from surfcast.analysis.queries import reading_grades
+    from surfcast.archive.lean import is_lean
+    from surfcast.grading.results import Score, read_result
 
-    result = recorded_grade(grade, db=db)
-    is_whole = has_pairs(result.grade_id, db=db)
-    intervals = skill_intervals(result.grade_id, db=db, seed=seed) if is_whole else {}
-    entries = breakdown(result.grade_id, by, db=db).to_dicts() if by else []
+    with reading_grades(db) as connection:
+        result = read_result(connection, find_grade(connection, grade))
+        has_pairs = not is_lean(connection, result.grade_id)
+        intervals = read_intervals(connection, result.grade_id, seed) if has_pairs else {}
+        entries = read_breakdown(connection, result, by).to_dicts() if by else []
     for entry in entries:
         if "issue_time" in entry:
             entry["issue_time"] = format_time(entry["issue_time"])
@@ -95,7 +100,7 @@ def show_command(
         print_score(result)
     else:
         print_grade(result)
-    if not is_whole:
+    if not has_pairs:
         click.echo("\nThis grade is lean: its pairs were not kept, so it has no intervals.")
         return
     print_table(
@@ -111,7 +116,7 @@ def show_command(
 
 def _conclusion(overall: Difference) -> str:
     if not overall.blocks:
-        return "No verdict: a lean grade keeps no sums by issue time, and an interval needs them."
+        return "No verdict: a lean grade has not kept the pairs that an interval needs."
     if overall.is_distinguishable is None:
         return f"No verdict on forecast skill. {TOO_FEW_BLOCKS_NOTE}"
     if not overall.is_distinguishable:
@@ -122,12 +127,13 @@ def _conclusion(overall: Difference) -> str:
 
 def _print_side(letter: str, side: Side) -> None:
     grades = side.grade_ids[0] if len(side.grade_ids) == 1 else f"{len(side.grade_ids)} grades"
-    gate = "" if side.gate_open else ", gated"
+    gate = "" if side.gate_open else ", gate closed"
     click.secho(f"{letter}: {printable(side.version_name)} ({grades}{gate})", bold=True)
     if side.versions > 1:
         click.echo(
             f"   Only submission {side.submission_sha256[:8]}, of {side.versions} under this "
-            f"name. The one before the newest is {printable(side.program.rstrip('/'))}~1."
+            f"name, is compared. For the one before the newest, name "
+            f"{printable(side.program.rstrip('/'))}~1."
         )
 
 
@@ -166,7 +172,7 @@ def _print_comparison(result: Comparison) -> None:
 @db_option
 @split_option
 @click.option(
-    "--rules", metavar="VERSION", help="Use only results that were scored under these rules."
+    "--rules", metavar="VERSION", help="Use only results under this version of the rules."
 )
 @programs_option
 @seed_option
@@ -183,9 +189,9 @@ def compare_command(
 ) -> None:
     """Say whether A is better than B, on the tasks or runs that both had.
 
-    Two models, or two runs, are compared by reward and paired by task. Otherwise each is a grade's
-    id, or a name, which pools the grades of its newest submission, or NAME~1 for the version
-    before. They are compared by unclipped skill.
+    Two models, or two evaluations, are compared by reward, task by task. Programs are compared by
+    skill that is not cut off at 0. A program's name stands for all the grades of its newest
+    version, and NAME~1 for those of the version before. A grade's id stands for that grade alone.
     """
     from surfcast.analysis.comparison import compare
     from surfcast.analysis.models import compare_models, episode_names
@@ -200,7 +206,9 @@ def compare_command(
         return
     for name in models:
         logger.warning(
-            "Only %s is a model or an evaluation, so this takes its newest program alone.", name
+            "%s is a model or an evaluation, but the other is not. So only the newest program that "
+            "it wrote is compared.",
+            name,
         )
     result = compare(a, b, db=db, split=split, rules=rules, seed=seed)
     if as_json:
@@ -245,7 +253,7 @@ def _print_board(entries: list[dict[str, Any]], names: dict[tuple[str, str], str
 @click.option("--task", metavar="ID", help="Rank everything that was graded on this task.")
 @split_option
 @click.option(
-    "--rules", metavar="VERSION", help="Use only results that were scored under these rules."
+    "--rules", metavar="VERSION", help="Use only results under this version of the rules."
 )
 @click.option(
     "--run", metavar="NAME", help="Rank only the episodes of the evaluation that has this name."
@@ -261,8 +269,8 @@ def leaderboard_command(
 ) -> None:
     """Rank models and programs by reward.
 
-    Each board has one set of tasks, one version of the rules and one kind of guidance. A model is
-    ranked by all its episodes, and one that it failed counts as the lowest reward.
+    There is a leaderboard for each set of tasks, version of the rules and kind of guidance. A model
+    is ranked by all its episodes, and one that it failed counts as the lowest reward.
     """
     from surfcast.analysis.grades import leaderboard, version_names
     from surfcast.analysis.models import model_leaderboard
@@ -308,9 +316,9 @@ def report_command(
 ) -> None:
     """Write one HTML page about recorded grades or models, which works offline.
 
-    Each GRADE is an id or either end of one, a program's name for its newest grade, or `latest`.
-    Give up to eight. Those on the same backtest share figures and are compared with the first.
-    If every name is a model's or a run's, the page is about their episodes.
+    Name up to eight grades, as for `surfcast show`. Those with the same runs are drawn together and
+    compared with the first. If every name is a model's or an evaluation's, the page is about their
+    episodes.
     """
     from surfcast.analysis.models import episode_names
     from surfcast.analysis.report.writing import write_model_report, write_report
@@ -328,7 +336,11 @@ def report_command(
 @format_option
 @click.option("--write", is_flag=True, help="Let the query change the archive.")
 def sql_command(sql: str, db: Path | None, output_format: str, write: bool) -> None:
-    """Query the archive, read-only. A QUERY of - is read from standard input."""
+    """Run SQL on the archive, and print the rows.
+
+    Try `surfcast sql "from start_here"`, which lists the views to begin with. A QUERY of - is read
+    from standard input. Nothing can be changed without --write.
+    """
     from surfcast.analysis.queries import query
 
     result = query(sys.stdin.read() if sql == "-" else sql, db=db, write=write)
@@ -343,7 +355,8 @@ def submission_command(episode: str, folder: Path, db: Path | None) -> None:
     """Write out the program that an episode submitted.
 
     EPISODE is the id of the episode or of its grade, or the program's hash, or either end of one.
-    DIR is a new or empty folder. The program is a model's: grade it, and do not run it bare.
+    DIR is a new or empty folder. A model wrote the program, so run it only through SurfCast, which
+    confines it.
     """
     from surfcast.analysis.models import write_submission
 

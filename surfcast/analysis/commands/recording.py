@@ -66,14 +66,14 @@ def rescore_command(
 ) -> None:
     """Score stored forecasts again, and show what moved and why.
 
-    No program is run. The result is a new grade, and the original stays. Several print as JSON
-    Lines under --json.
+    No program is run. The result is a new grade, and the original stays. Name grades as for
+    `surfcast show`. With --json, a line is printed for each.
     """
     from surfcast.analysis.grades import recorded_grade
     from surfcast.analysis.rescore import grades_to_rescore, rescore
 
     if bool(grades) == everything:
-        raise InputError("Name the grades to score again, or give --all.")
+        raise InputError("Name the grades to score again, or give --all, but not both.")
     if everything:
         grade_ids = grades_to_rescore(db, rules=rules)
     else:
@@ -113,7 +113,7 @@ def rescore_command(
     "--dry-run", is_flag=True, help="Count the records that would be pruned, and change nothing."
 )
 def prune_command(db: Path | None, delete: bool, dry_run: bool, **chosen: Any) -> None:
-    """Make old grades and episodes lean, or delete them.
+    """Free space by making old grades and episodes lean, or by deleting them.
 
     A lean grade keeps its sums and verdicts, and loses its forecasts and pairs. A lean episode
     keeps its figures and its program, and loses what was said. Neither can be undone.

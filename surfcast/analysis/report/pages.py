@@ -1,17 +1,10 @@
-"""Rendering the report of grades and the report of models.
+"""Gathering what the report of grades and the report of models show, and rendering them."""
 
-Each is one HTML page that asks the network for nothing.
-"""
-
-import hashlib
-from base64 import b64encode
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import groupby
 from string import ascii_uppercase
 from typing import Any
-
-import jinja2
 
 from surfcast.analysis.lookup import text_list
 from surfcast.analysis.report import islands
@@ -32,32 +25,20 @@ from surfcast.analysis.report.series import (
 from surfcast.archive import Connection
 from surfcast.archive.connect import literal, rows_of
 from surfcast.console import standings
-from surfcast.contract import HORIZON_HOURS, RELEASE, format_time
+from surfcast.contract import HORIZON_HOURS, format_time
 from surfcast.grading.results import Grade
 from surfcast.grading.reward_formula import own_reward_sql, read_formula
-from surfcast.text import guidance_in_words, printable
+from surfcast.pages.rendering import Templates
+from surfcast.text import CHANNEL_NAMES, guidance_in_words
 
 # A page's backtests share this number between them. It is four issue times for each of 66 spots.
 RUNS_DRAWN = 264
-# A training run has far more tasks on a board, and episodes of a task, than a page can show.
+# Training leaves far more tasks, and episodes of a task, than a page can show.
 TASKS_DRAWN = 60
 EPISODES_DRAWN = 64
 
-_TITLES = {
-    "surf": "Surf face",
-    "hs": "Buoy height",
-    "tp": "Peak period",
-    "dir": "Direction",
-    "rating": "Rating",
-}
+# The skills at which the map changes colour.
 _SKILL_CLASS_EDGES = (-0.5, -0.25, -0.05, 0.05, 0.25, 0.5)
-
-
-def _figure(value: float | None, decimals: int = 3, sign: str = "") -> str:
-    if value is None:
-        return "–"
-    style = f"{sign}z,.{decimals}f" if abs(value) < 1e12 else f"{sign}.1e"
-    return format(value, style).replace("-", "\N{MINUS SIGN}")
 
 
 def _row(rows: Sequence[Row], **wanted: object) -> Row | None:
@@ -65,38 +46,13 @@ def _row(rows: Sequence[Row], **wanted: object) -> Row | None:
     return next((row for row in rows if wanted.items() <= row.items()), None)
 
 
-def _template_engine() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("surfcast.analysis.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": True}
-    environment.filters |= {
-        "plain": printable,
-        "figure": _figure,
-        "row": _row,
-        "instant": format_time,
-        "guidance": guidance_in_words,
-        "skill_class": lambda skill: bisect_right(_SKILL_CLASS_EDGES, skill),
-    }
-    environment.globals |= {
-        "lifeguard_channels": LIFEGUARD_CHANNELS,
-        "skill_class_edges": _SKILL_CLASS_EDGES,
-        "panel_px": (islands.WIDTH_PX, islands.HEIGHT_PX),
-        "marker_radius_px": islands.MARKER_RADIUS_PX,
-        "release": RELEASE,
-        "pairs_drawn": PAIRS_DRAWN,
-    }
-    return environment
-
-
-def _policy_source(element: str) -> str:
-    """What a Content-Security-Policy must say to allow this one inline style or script."""
-    content = element[element.index(">") + 1 : element.rindex("<")]
-    return f"'sha256-{b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
+_TEMPLATES = Templates(
+    __package__,
+    row=_row,
+    instant=format_time,
+    guidance=guidance_in_words,
+    skill_class=lambda skill: bisect_right(_SKILL_CLASS_EDGES, skill),
+)
 
 
 def _section(connection: Connection, backtest: SharedBacktest, run_limit: int) -> dict[str, Any]:
@@ -104,7 +60,7 @@ def _section(connection: Connection, backtest: SharedBacktest, run_limit: int) -
     channels = [channel["channel"] for channel in backtest.rules["channels"]]
     return {
         "backtest": backtest,
-        "titles": {channel: _TITLES.get(channel, channel) for channel in channels},
+        "titles": {channel: CHANNEL_NAMES.get(channel, channel) for channel in channels},
         "map_panels": islands.lay_out_panels(backtest.spots),
         "drawn": {
             "horizon": HORIZON_HOURS,
@@ -135,15 +91,21 @@ def _rewards(connection: Connection, results: Sequence[Result]) -> dict[str, dic
 def render_grades(connection: Connection, grades: Sequence[Result], seed: int) -> str:
     """The page for these recorded grades. The same grades and seed give the same text."""
     backtests = read_backtests(connection, grades, seed)
-    environment = _template_engine()
     run_limit = RUNS_DRAWN // len(backtests)
-    return environment.get_template("page.html").render(
+    programs = dict.fromkeys(grade.program for grade in grades)
+    return _TEMPLATES.render(
+        "page.html",
+        f"SurfCast report: {', '.join(programs)}",
+        script="script.js",
         sections=[_section(connection, backtest, run_limit) for backtest in backtests],
         grades=grades,
         rewards=_rewards(connection, grades),
         seed=seed,
-        style_source=_policy_source(environment.get_template("style.html").render()),
-        script_source=_policy_source(environment.get_template("script.html").render()),
+        lifeguard_channels=LIFEGUARD_CHANNELS,
+        skill_class_edges=_SKILL_CLASS_EDGES,
+        panel_px=(islands.WIDTH_PX, islands.HEIGHT_PX),
+        marker_radius_px=islands.MARKER_RADIUS_PX,
+        pairs_drawn=PAIRS_DRAWN,
     )
 
 
@@ -167,8 +129,8 @@ def _groups_by_task(connection: Connection, board: str) -> dict[str, list[Row]]:
 
 
 def render_models(connection: Connection, names: Sequence[str]) -> str:
-    """The page for these models or runs, which has no script. Each is compared with the first."""
-    # From here on, a run goes by its own name as if it were a model.
+    """The page for these models or evaluations. Each is compared with the first."""
+    # From here on, an evaluation goes by its own name, as if it were a model.
     connection.execute(f"""
         create temp table named_episodes as
         select * exclude (name) replace (name as model)
@@ -187,13 +149,13 @@ def render_models(connection: Connection, names: Sequence[str]) -> str:
         other: rows_of(connection, f"from main.model_difference({first}, {literal(other)})")
         for other in names[1:]
     }
-    environment = _template_engine()
-    return environment.get_template("models.html").render(
+    return _TEMPLATES.render(
+        "models.html",
+        f"SurfCast models: {', '.join(names)}",
         letters=dict(zip(names, ascii_uppercase, strict=False)),
         boards=boards,
         differences=differences,
         words=standings,
         tasks_drawn=TASKS_DRAWN,
         episodes_drawn=EPISODES_DRAWN,
-        style_source=_policy_source(environment.get_template("style.html").render()),
     )

@@ -93,7 +93,7 @@ select
     statistic,
     cast(null as double) as level,
     cast(amount as double) as amount,
-    'fixture' as source,
+    1 as file_number,
     hour_at(300) as lodged_at
 from (values (0, 'value', 13), (264, 'value', 9), (400, 'low', 4), (400, 'high', 6))
     as numbers (hours, statistic, amount);

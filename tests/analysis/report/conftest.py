@@ -36,9 +36,9 @@ def shared_graded(built_once):
 
 
 @pytest.fixture(scope="session")
-def starter_page(shared_graded, tmp_path_factory):
+def starter_page(shared_graded, built_once):
     """The file of the report on the grade starter."""
-    return write_report("starter", tmp_path_factory.mktemp("page") / "page.html", db=shared_graded)
+    return built_once("starter.html", lambda path: write_report("starter", path, db=shared_graded))
 
 
 @pytest.fixture

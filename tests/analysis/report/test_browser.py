@@ -34,9 +34,13 @@ def visit(browser, graded):
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda complaint: complaints.append(str(complaint)))
 
-    def open_report(*grades, width=1200, write=write_report):
+    def open_report(*grades, width=1200, write=write_report, written=None):
         page.set_viewport_size({"width": width, "height": 800})
-        page.goto(write(grades, path, db=graded).as_uri())
+        if written:
+            shutil.copy(written, path)
+        else:
+            write(grades, path, db=graded)
+        page.goto(path.as_uri())
         return page
 
     yield open_report
@@ -51,16 +55,17 @@ def overflow_px(page):
     return page.evaluate("document.documentElement.scrollWidth - innerWidth")
 
 
-@pytest.mark.parametrize("width", [375, 1200])
-def test_the_page_of_models_fits_and_puts_each_reward_on_its_scale(visit, graded, width):
+def test_the_page_of_models_fits_and_puts_each_reward_on_its_scale(visit, graded):
     add_episodes(graded, HOSTILE, {"t0": [0.25, 0.75], "t1": [0.5, None]})
     add_episodes(graded, "other", {"t0": [0.0], "t1": [1.0]})
-    page = visit(HOSTILE, "other", width=width, write=write_model_report)
-    scale = page.locator("tbody svg:has(.episodes)").first
-    box = scale.bounding_box()
-    dots = [dot.bounding_box() for dot in scale.locator(".A circle").all()]
-    shares = sorted((dot["x"] + dot["width"] / 2 - box["x"]) / box["width"] for dot in dots)
-    assert shares == pytest.approx([0.25, 0.75], abs=0.01) and overflow_px(page) == 0
+    page = visit(HOSTILE, "other", write=write_model_report)
+    for width in (375, 1200):
+        page.set_viewport_size({"width": width, "height": 800})
+        scale = page.locator("tbody svg:has(.episodes)").first
+        box = scale.bounding_box()
+        dots = [dot.bounding_box() for dot in scale.locator(".A circle").all()]
+        shares = sorted((dot["x"] + dot["width"] / 2 - box["x"]) / box["width"] for dot in dots)
+        assert shares == pytest.approx([0.25, 0.75], abs=0.01) and overflow_px(page) == 0
 
 
 def strokes(path):
@@ -106,8 +111,8 @@ def test_forecasts_are_drawn_against_ranges_and_dates_are_hawaiian(visit, graded
     assert days == ["17 Jan", "18 Jan", "19 Jan", "20 Jan", "21 Jan"]
 
 
-def test_the_pickers(visit):
-    page = visit("starter")
+def test_the_pickers(visit, starter_page):
+    page = visit(written=starter_page)
     line = page.locator(".runs [data-channel=surf] g.A path")
     seen = set()
     for spot in ("canoes", "ehukai"):
@@ -156,8 +161,8 @@ def test_a_hostile_name_and_hostile_output_stay_text(visit, graded):
     assert overflow_px(page) == 0
 
 
-def test_a_table_that_hides_columns_says_so(visit):
-    page = visit("latest", width=400)
+def test_a_table_that_hides_columns_says_so(visit, starter_page):
+    page = visit(written=starter_page, width=400)
     page.wait_for_selector(".skill .scroll.wide")
     page.set_viewport_size({"width": 1200, "height": 800})
     page.wait_for_selector(".skill .scroll:not(.wide)")

@@ -1,4 +1,3 @@
-<script>
 "use strict";
 // Charts are drawn at their width on screen, so that their text stays legible on a phone.
 const HEIGHT = 210, TOP = 28, RIGHT = 18, BOTTOM = 36, LEFT = 38;
@@ -240,4 +239,3 @@ for (const section of document.querySelectorAll("section")) {
     }
   });
 }
-</script>
