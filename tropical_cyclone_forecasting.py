@@ -21,7 +21,9 @@ def __getattr__(name: str) -> Any:
     if name not in _V1_NAMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if not find_spec("verifiers"):
-        raise ImportError(f"{name} needs verifiers: pip install '.[verifiers]'")
+        raise ImportError(
+            f"{name} needs verifiers. In SurfCast's folder, run pip install '.[verifiers]'."
+        )
     return getattr(importlib.import_module("surfcast.cyclone.taskset"), name)
 
 
@@ -57,8 +59,8 @@ def load_environment(
         return _single_turn_env(vf, environment, verifiers_options)
     if verifiers_options:
         raise TypeError(
-            f"load_environment takes {', '.join(verifiers_options)} only to pass on to verifiers "
-            "0.3.1: pip install '.[verifiers-legacy]'"
+            f"The desk has no argument {', '.join(verifiers_options)}. Other arguments are "
+            "passed on only to verifiers 0.3.1: pip install '.[verifiers-legacy]'."
         )
     return environment
 

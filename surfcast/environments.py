@@ -25,21 +25,14 @@ class ExtraEnvironment:
     difficulties: Sequence[str]
     # Its tasks are named by a split, an underscore, one of these and perhaps more.
     task_prefixes: tuple[str, ...]
-    # Takes its own options, `db`, `rules`, `published` and `lean`. Gives what `evaluate` plays on,
-    # which is a context manager.
+    # Takes its own options, `difficulty`, `db`, `rules`, `published` and `lean`. Gives what
+    # `evaluate` plays on, which is a context manager.
     open: Callable[..., Any]
     # Takes what `open` gave, and the `model` and `run` to record episodes under where a client
     # names none. Gives its `openreward` environment class.
     served_class: Callable[..., type]
     # Gives the scripted agent's reply to these messages, or None if they are another's.
     scripted_reply: Callable[[Sequence[Mapping[str, Any]]], str | None]
-
-    def take_options(self, given: dict[str, Any]) -> dict[str, Any]:
-        """Remove this environment's own options from a command's, and return them."""
-        options = {name: given.pop(name) for name in self.option_names}
-        is_for_surf = isinstance(options["difficulty"], float)
-        given["difficulty"] = options.pop("difficulty") if is_for_surf else None
-        return options
 
 
 def extra_environments() -> dict[str, ExtraEnvironment]:

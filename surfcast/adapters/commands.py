@@ -17,7 +17,16 @@ from surfcast.console.options import db_option, guidance_option, rules_option, w
 from surfcast.console.terminal import progress
 from surfcast.contract import RELEASE, SPLIT_YEARS
 from surfcast.environments import extra_environments, extra_options
-from surfcast.episode.options import environment_options, listing_options, open_environment
+from surfcast.episode.options import (
+    any_difficulty_option,
+    environment_options,
+    listing_options,
+    open_environment,
+    options_by_environment,
+    refuse_options,
+    surf_difficulty_option,
+    task_options,
+)
 from surfcast.errors import InputError
 from surfcast.names import require_model_and_run
 from surfcast.text import printable
@@ -39,7 +48,10 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit this. Without it, each answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-        logger.warning("There is no authentication: whoever reaches this port can run commands.")
+        logger.warning(
+            "The server has no authentication, so whoever reaches this port can run commands in a "
+            "sandbox. Keep it on a private network."
+        )
     return listener
 
 
@@ -47,7 +59,8 @@ def _describe(surf: "SurfEnvironment", max_sessions: int) -> None:
     counts = {split: len(surf.tasks(split)) for split in SPLIT_YEARS}
     if not any(counts.values()):
         raise InputError(
-            f"{surf.db} has no such tasks. `surfcast coverage` says why. Worlds need no data."
+            f"{surf.db} has no task of that kind. `surfcast coverage` says what data it lacks. "
+            "Leave out --mixed and --published to serve worlds, which need no data."
         )
     listed = ", ".join(f"{count} {split}" for split, count in counts.items())
     worlds = f", on the worlds of key {surf.key_fingerprint}" if surf.level else ""
@@ -57,22 +70,6 @@ def _describe(surf: "SurfEnvironment", max_sessions: int) -> None:
     # In a jail, each agent has a user of its own.
     if os.geteuid() == 0 and surf.confines_commands_with == "bubblewrap":
         logger.warning("Running as root weakens the agents' sandbox. Use an ordinary account.")
-
-
-def _take_extra_options(only: str | None, given: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """Remove the other environments' options from `given`. Return those of each one to serve."""
-    served = {}
-    for name, environment in extra_environments().items():
-        options = environment.take_options(given)
-        if only in (None, name):
-            # With several environments, --rules is for surf.
-            rules = given["rules"] if only else None
-            served[name] = options | {
-                "rules": rules,
-                "published": given["published"],
-                "lean": given["lean"],
-            }
-    return served
 
 
 @click.command("serve")
@@ -94,7 +91,7 @@ def _take_extra_options(only: str | None, given: dict[str, Any]) -> dict[str, di
 @click.option(
     "--only",
     type=click.Choice(["surfcast", *extra_environments()]),
-    help="Serve only this environment.",
+    help="Serve only this environment. [default: all of them]",
 )
 @extra_options
 @click.option(
@@ -110,7 +107,8 @@ def _take_extra_options(only: str | None, given: dict[str, Any]) -> dict[str, di
 @click.option(
     "--max-turns",
     type=click.IntRange(min=1),
-    help="State this turn limit in the prompt. It is for clients to enforce.",
+    metavar="N",
+    help="Say in the prompt that the model has this many turns. Clients must enforce the limit.",
 )
 @click.option(
     "--max-sessions",
@@ -120,6 +118,7 @@ def _take_extra_options(only: str | None, given: dict[str, Any]) -> dict[str, di
     "[default: as many as this host has the memory for]",
 )
 @listing_options
+@any_difficulty_option
 @environment_options
 def serve_command(
     host: str,
@@ -134,11 +133,21 @@ def serve_command(
 ) -> None:
     """Serve the surf and cyclone environments over the Open Reward Standard.
 
-    It prints its address once it is ready. By default it lists worlds, under rules v3, and the desk
-    has its newest rules. --rules is for surf, unless --only cyclone is given.
+    It prints its address once it is ready. By default the surf tasks are worlds under rules v3, and
+    the cyclone desk has its newest rules. --rules is for surf, unless --only cyclone is given.
     """
     if not find_spec("openreward"):
-        raise InputError("Serving needs the openreward package: install SurfCast with that extra.")
+        raise InputError(
+            "Serving needs the openreward package. In SurfCast's folder, run "
+            'pip install ".[openreward]".'
+        )
+    names = ["surf", *extra_environments()]
+    if only:
+        names = ["surf" if only == "surfcast" else only]
+    options, unused = options_by_environment(names, given)
+    if "surf" not in names:
+        unused |= {"max_turns", "max_sessions"}
+    refuse_options(unused, f"does not go with --only {only}. Leave one of them out.")
     require_model_and_run(model, name)
     for pattern in allowed_hosts:
         if not re.fullmatch(r"\*|(\*\.)?[\w.-]+|\[[0-9a-fA-F:.]+\]", pattern):
@@ -148,25 +157,23 @@ def serve_command(
     os.environ.setdefault("OPENREWARD_LOG_LEVEL", "ERROR")
     with _listen(host, port) as listener, redirect_stdout(sys.stderr), ExitStack() as stack:
         from surfcast.adapters import ors
-        from surfcast.adapters.shared import sessions_that_fit
 
-        extra_options_by_name = _take_extra_options(only, given)
         db = given["db"]
         # The first is the server's default.
         classes = []
-        if only in (None, "surfcast"):
-            surf = open_environment(**given)
-            max_sessions = max_sessions or sessions_that_fit()
-            _describe(stack.enter_context(surf), max_sessions)
+        if "surf" in options:
+            surf = stack.enter_context(open_environment(**options.pop("surf")))
+            max_sessions = max_sessions or ors.sessions_that_fit()
+            _describe(surf, max_sessions)
             classes.append(
                 ors.surf_class(
                     surf, model=model, run=name, max_turns=max_turns, max_sessions=max_sessions
                 )
             )
             db = surf.db
-        for extra_name, options in extra_options_by_name.items():
+        for extra_name, its_options in options.items():
             extra = extra_environments()[extra_name]
-            opened = stack.enter_context(extra.open(db=db, **options))
+            opened = stack.enter_context(extra.open(**its_options | {"db": db}))
             classes.append(extra.served_class(opened, model=model, run=name))
             logger.info("Episodes of %s are recorded in %s.", extra_name, opened.db)
         host_name = f"[{host}]" if ":" in host else host
@@ -189,18 +196,8 @@ def serve_command(
     expose_value=False,
     help="Write the tasks in the form that this framework reads.",
 )
-@click.option(
-    "--task", "tasks", multiple=True, metavar="ID", help="Write this task. It may be repeated."
-)
-@click.option(
-    "--split",
-    type=click.Choice(list(SPLIT_YEARS)),
-    help="Write the tasks of this split. [default: train]",
-)
-@listing_options
-@click.option(
-    "--limit", type=click.IntRange(min=1), metavar="N", help="Write a split's first N tasks."
-)
+@task_options
+@surf_difficulty_option
 @click.option(
     "--image",
     default=f"surfcast:{RELEASE}",

@@ -21,18 +21,13 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolDef, ToolError, ToolParams
 from inspect_ai.util import registry_info
 
+from surfcast.adapters.background import AsyncEpisode, start_in_background
 from surfcast.adapters.inspect_chat import InspectChat
-from surfcast.adapters.shared import (
-    AsyncEpisode,
-    LoggedSettings,
-    safe_to_log,
-    start_in_background,
-    task_prompts,
-)
+from surfcast.adapters.logged_settings import LoggedSettings, safe_to_log, task_prompts
 from surfcast.episode import Outcome, Tool
 from surfcast.episode.events import End
-from surfcast.rollout.failures import DEFAULT_RETRIES
-from surfcast.rollout.loop import MAX_TURNS, AgentLoop
+from surfcast.rollout.defaults import DEFAULT_RETRIES, MAX_TURNS
+from surfcast.rollout.loop import AgentLoop
 
 _OUTCOME = "surfcast:outcome"
 # These limits of Inspect's depend on the host's load or on a person, and its others on the model.
@@ -115,7 +110,9 @@ def reward() -> Scorer:
         else:
             outcome = end.earned
         if outcome is None:
-            return Score.unscored(explanation="It was cut short through no fault of the model's.")
+            return Score.unscored(
+                explanation="The episode was cut short through no fault of the model's."
+            )
         return Score(
             value=outcome.reward, explanation=outcome.summary(), metadata=outcome.to_dict()
         )

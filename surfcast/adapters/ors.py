@@ -19,12 +19,13 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from surfcast.adapters.shared import AsyncEpisode, sessions_that_fit
+from surfcast.adapters.background import AsyncEpisode
 from surfcast.contract import SPLIT_YEARS
 from surfcast.episode import SurfEnvironment, Tool
 from surfcast.episode.episode import withholding_causes
 from surfcast.episode.events import End, Note
 from surfcast.errors import InputError, SurfCastError
+from surfcast.sandbox.host import total_memory_bytes
 
 Spec = Mapping[str, Any]
 
@@ -32,20 +33,52 @@ _SHUTDOWN_SECONDS = 2
 # With the second header, OpenReward's client goes on trying for minutes, and not just three times.
 _TRY_AGAIN = {"Retry-After": "5", "X-Backend-State": "starting"}
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
-_NAMES = ("model", "run", "notes_key")
+# The warm grader with its runs, and an agent's command that is fitting a model with pandas.
+_SERVER_BYTES = 2 * 1024**3
+_SESSION_BYTES = 384 * 1024**2
 _NOTE: TypeAdapter[Note] = TypeAdapter(Annotated[Note, Field(discriminator="event")])
 
 # The open sessions whose clients tell of their turns and endings, by the key that each chose.
 _sessions_by_key: dict[str, AsyncEpisode] = {}
 
 
-def task_id_of(spec: Spec, names: Sequence[str] = ()) -> str:
-    """The id in a task spec. Clients can invent specs, so one may hold only its id and `names`."""
-    are_names = all(isinstance(value, str) and len(value) <= 200 for value in spec.values())
-    if not are_names or spec.keys() - set(names) != {"id"}:
-        others = ' It may also name a "model" and a "run".' if names else ""
-        raise HTTPException(400, 'A task spec holds only its id: {"id": "..."}.' + others)
-    return str(spec["id"])
+def sessions_that_fit() -> int:
+    """How many sessions this host, or its container, has the memory for if all of them work."""
+    return max(1, (total_memory_bytes() - _SERVER_BYTES) // _SESSION_BYTES)
+
+
+class ServedEnvironment(Environment):
+    """What surf's sessions and any other environment's have in common. An instance is a session."""
+
+    # The names to record an episode under, where its task spec gives none.
+    default_model: ClassVar[str]
+    default_run: ClassVar[str | None]
+    # Clients can invent task specs, so one may hold only its id and these.
+    optional_keys: ClassVar[Sequence[str]] = ("model", "run")
+
+    def __init__(self, task_spec: Spec, secrets: Mapping[str, str]) -> None:
+        super().__init__(task_spec)
+        are_names = all(isinstance(text, str) and len(text) <= 200 for text in task_spec.values())
+        if not are_names or task_spec.keys() - set(self.optional_keys) != {"id"}:
+            raise HTTPException(
+                400,
+                'A task spec holds only its id, as in {"id": "..."}. It may also name a "model" '
+                'and an evaluation, as "run". Each is text of up to 200 characters.',
+            )
+        self._task_id: str = task_spec["id"]
+        self._model: str = task_spec.get("model") or self.default_model
+        self._run: str | None = task_spec.get("run") or self.default_run
+
+    @classmethod
+    def list_splits(cls) -> list[str]:
+        return list(SPLIT_YEARS)
+
+    @classmethod
+    def subclass(cls, name: str, model: str | None, run: str | None, **members: Any) -> type:
+        """openreward makes sessions from a class, so what they share must be its attributes."""
+        return type(
+            name, (cls,), {"default_model": model or "served", "default_run": run, **members}
+        )
 
 
 class SessionCap:
@@ -68,15 +101,15 @@ class SessionCap:
             self._open.discard(session)
 
 
-class _Surf(Environment):
+class _Surf(ServedEnvironment):
+    optional_keys = (*ServedEnvironment.optional_keys, "notes_key")
     cap: ClassVar[SessionCap]
     shared: ClassVar[SurfEnvironment]
-    defaults: ClassVar[Mapping[str, Any]]
+    max_turns: ClassVar[int | None]
 
     def __init__(self, task_spec: Spec, secrets: Mapping[str, str]) -> None:
-        super().__init__(task_spec)
-        self._task = task_id_of(task_spec, _NAMES)
-        self._spec = task_spec
+        super().__init__(task_spec, secrets)
+        self._notes_key: str = task_spec.get("notes_key", "")
         self._episode: AsyncEpisode | None = None
         self.cap.admit(self)
 
@@ -85,31 +118,36 @@ class _Surf(Environment):
         return "surfcast"
 
     @classmethod
-    def list_splits(cls) -> list[str]:
-        return list(SPLIT_YEARS)
-
-    @classmethod
     def list_tasks(cls, split: str) -> list[Spec]:
         with withholding_causes("list the tasks"):
             return [{"id": name} for name in cls.shared.tasks(split)]
 
     async def setup(self) -> None:
-        named = dict(self.defaults)
-        named["run"] = self._spec.get("run") or named["run"]
-        named["label"] = self._spec.get("model") or named["label"]
-        self._episode = AsyncEpisode(partial(self.shared.start, self._task, **named))
-        if key := self._spec.get("notes_key"):
-            _sessions_by_key[key] = self._episode
+        # The name is only a label, so that a client which reports its model's start can replace it.
+        start = partial(
+            self.shared.start,
+            self._task_id,
+            label=self._model,
+            run=self._run,
+            max_turns=self.max_turns,
+            driver="server",
+        )
+        self._episode = AsyncEpisode(start)
+        if self._notes_key:
+            _sessions_by_key[self._notes_key] = self._episode
         try:
             self._prompt = (await self._episode.ready()).prompt
         except SurfCastError as error:
-            self.cap.release(self)
+            self._leave()
             raise HTTPException(400 if isinstance(error, InputError) else 500, str(error)) from None
 
-    async def teardown(self) -> None:
+    def _leave(self) -> None:
         self.cap.release(self)
+        _sessions_by_key.pop(self._notes_key, None)
+
+    async def teardown(self) -> None:
+        self._leave()
         if self._episode:
-            _sessions_by_key.pop(self._spec.get("notes_key", ""), None)
             # A client deletes its session whether its model gave up or its endpoint failed. So only
             # a submission, or an ending that the client has told of, earns a reward.
             await self._episode.close("interrupted")
@@ -150,21 +188,23 @@ def surf_class(
     may be open at once as this host has memory for.
     """
     methods = {spec.name: _method(spec) for spec in environment.tools}
-    defaults = {"label": model or "served", "run": run, "max_turns": max_turns, "driver": "server"}
     cap = SessionCap(max_sessions or sessions_that_fit())
-    members = {"shared": environment, "defaults": defaults, "cap": cap, **methods}
-    return type("SurfCast", (_Surf,), members)
+    return _Surf.subclass(
+        "SurfCast", model, run, shared=environment, max_turns=max_turns, cap=cap, **methods
+    )
 
 
 async def _take_note(key: str, request: Request) -> dict[str, Any] | None:
-    """The answer to an ending is what it earned."""
-    if key not in _sessions_by_key:
-        raise HTTPException(404, "No open session has that key.")
+    """Add a client's event to its episode's record. The answer to an ending is what it earned."""
+    episode = _sessions_by_key.get(key)
+    if not episode:
+        raise HTTPException(404, 'No open session has that key. Put it in the spec as "notes_key".')
     try:
         event = _NOTE.validate_python(json.loads(await request.body()))
     except (ValueError, RecursionError):
-        raise HTTPException(400, "A note is one event of a trajectory, as JSON.") from None
-    episode = _sessions_by_key[key]
+        raise HTTPException(
+            400, 'Send one event as JSON, such as {"event": "end", "reason": "turn_limit"}.'
+        ) from None
     await episode.note(event)
     if not isinstance(event, End):
         return None

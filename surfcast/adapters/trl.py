@@ -19,7 +19,8 @@ from surfcast.episode.prompting import stating_call_limit
 from surfcast.errors import InputError, SurfCastError
 from surfcast.names import require_model_and_run
 from surfcast.rollout.chat import CompletionsChat, NoMoreRepliesError
-from surfcast.rollout.loop import MAX_TURNS, AgentLoop, play
+from surfcast.rollout.defaults import MAX_TURNS
+from surfcast.rollout.loop import AgentLoop, play
 from surfcast.rollout.models import Call, Completion, Function, Json, Reply
 
 _DRIVER = "trl"

@@ -38,6 +38,13 @@ db_option = click.option(
     metavar="FILE",
     help="Use the archive in this file. [default: $SURFCAST_DB, then ./surfcast.duckdb]",
 )
+# Every command takes --db, so that a script can give it to all of them.
+unused_db_option = click.option(
+    "--db",
+    metavar="FILE",
+    expose_value=False,
+    help="This command uses no archive, so it ignores this option.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 format_option = click.option(
     "--format",

@@ -58,7 +58,10 @@ def _read_line(line: bytes, environment: CycloneEnvironment) -> tuple[str, objec
     except (ValueError, RecursionError):
         entry = None
     if not isinstance(entry, dict) or "sample_id" not in entry:
-        raise InputError('Write one JSON object a line: {"sample_id": "...", "response": "..."}.')
+        raise InputError(
+            'This is not a response. Write one JSON object a line, like {"sample_id": "...", '
+            '"response": "..."}.'
+        )
     return environment.sample(entry["sample_id"]).sample_id, entry.get("response")
 
 
@@ -123,7 +126,9 @@ def _record(
             environment.write_record(scored, record)
             record_grade(path, record)
     except OSError as error:
-        logger.warning("The scores were not recorded. %s", error)
+        logger.warning(
+            "The grade could not be recorded: %s. Name another archive with --db.", error
+        )
         return None
     if not (pending_folder(path) / grade_id).exists():
         logger.info("Recorded in %s.", path)

@@ -19,7 +19,7 @@ from surfcast.names import require_split
 def checked_types(task_types: str | Iterable[str] | None, difficulty: str | None) -> list[str]:
     """Return the task types that the arguments ask for, in the desk's own order."""
     if difficulty not in (None, *DIFFICULTIES):
-        raise InputError(f"difficulty is {difficulty!r}. Give {' or '.join(DIFFICULTIES)}.")
+        raise InputError(f"difficulty is {difficulty!r}. Give one of {', '.join(DIFFICULTIES)}.")
     if task_types is None:
         return list(DIFFICULTIES[difficulty or "standard"])
     names = [task_types] if isinstance(task_types, str) else list(task_types)
@@ -45,7 +45,9 @@ def checked_version(rules: str | None, is_expert: bool) -> EnvironmentVersion:
     with_expert = [name for name, version in versions.items() if version.layers("forecast_rewards")]
     rules = rules or (with_expert[-1] if is_expert else DEFAULT_RULES)
     if not isinstance(rules, str) or rules not in versions:
-        raise InputError(f"The cyclone desk has no rules {rules!r}. Give {' or '.join(versions)}.")
+        raise InputError(
+            f"The cyclone desk has no rules {rules!r}. Give one of {', '.join(versions)}."
+        )
     if is_expert and rules not in with_expert:
         raise InputError(
             f"The desk's rules {rules} have no expert tasks. "
@@ -61,7 +63,7 @@ def require_count(n_per_type: int, is_expert: bool) -> None:
 
 
 def seed_of_split(seed: int, split: str) -> str:
-    """The key of a split's draws, as its sample ids show it. No train split has a test split's."""
+    """The seed as a split's sample ids show it. No seed's train split draws from a test seed."""
     if type(seed) is not int:
         raise InputError(f"seed is {seed!r}. Give a whole number.")
     require_split(split)

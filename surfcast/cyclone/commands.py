@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from surfcast.console.options import db_option, json_option, together
+from surfcast.console.options import db_option, json_option, together, unused_db_option
 from surfcast.console.tables import print_rows
 from surfcast.contract import SPLIT_YEARS
 from surfcast.cyclone.options import sample_options
@@ -16,7 +16,7 @@ from surfcast.cyclone.options import sample_options
 
 @click.group()
 def cyclone() -> None:
-    """Make and grade tropical cyclone forecast-desk tasks."""
+    """Make questions about tropical cyclones, and grade a model's replies."""
 
 
 _desk_options = together(
@@ -38,9 +38,9 @@ _desk_options = together(
 
 @cyclone.command()
 @_desk_options
-@db_option
-def generate(db: Path | None, **options: Any) -> None:
-    """Print samples as JSON Lines, with prompt, answer and info. No archive is used."""
+@unused_db_option
+def generate(**options: Any) -> None:
+    """Print samples as JSON Lines, each with its prompt, its true answer and its id."""
     from surfcast.cyclone.api import CycloneEnvironment
 
     for sample in CycloneEnvironment(**options).samples:
@@ -53,10 +53,11 @@ def generate(db: Path | None, **options: Any) -> None:
 @json_option
 @db_option
 def grade(responses: Path, as_json: bool, db: Path | None, **options: Any) -> None:
-    """Score and record lines of {"sample_id": ..., "response": "..."}.
+    """Score the replies in the file RESPONSES, and record the grade.
 
-    Give the options that `generate` was given. A sample with no response counts as an empty reply.
-    With no archive named or here, the record goes to ./surfcast-cyclone.duckdb.
+    Each line is {"sample_id": "...", "response": "..."}. Give the options that `generate` was
+    given. A sample with no line counts as an empty reply. If no archive is named, and there is none
+    in this folder, the grade is recorded in ./surfcast-cyclone.duckdb.
     """
     from surfcast.cyclone.api import CycloneEnvironment, grade_cyclone
 
@@ -70,9 +71,8 @@ def grade(responses: Path, as_json: bool, db: Path | None, **options: Any) -> No
     if as_json:
         click.echo(json.dumps(asdict(result), default=str))
         return
-    click.echo(
-        f"reward {result.reward:.3f}, the mean of {result.samples} samples, rules {result.rules}\n"
-    )
+    samples = "1 sample" if result.samples == 1 else f"{result.samples} samples"
+    click.echo(f"reward {result.reward:.3f}, the mean of {samples}, rules {result.rules}\n")
     overall = {"reward": result.reward, **result.by_function}
     rows = []
     for task_type, means in {**result.by_type, "all": overall}.items():

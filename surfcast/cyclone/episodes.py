@@ -32,17 +32,6 @@ OFFICIAL_MODEL = "official-forecast"
 _SECONDS_BETWEEN_WRITES = 5
 
 
-class _EndWithoutReply(End):
-    """A failure of the model's, which earns its `outcome` and not the usual 0.
-
-    An expert reward can be negative, so 0 would make running out of context beat a poor forecast.
-    """
-
-    @property
-    def earned(self) -> Outcome | None:
-        return self.outcome
-
-
 class DeskEpisode:
     """One sample, and one reply to it. `DeskEnvironment.start` makes one."""
 
@@ -61,20 +50,23 @@ class DeskEpisode:
         self._ending = threading.Lock()
 
     def note(self, event: Note, secret: str | None = None) -> None:
-        if isinstance(event, End):
-            # The driver goes on to write this event into the trajectory.
-            event.outcome = self._as_paid(event).earned
         self._journal.note(event, secret)
 
-    def _as_paid(self, end: End) -> End:
-        if not self._desk.is_expert or end.reason == "submitted" or end.earned is None:
-            return end
-        score = self._desk.score(self._sample.sample_id, None)
-        outcome = Outcome(reward=score.reward, functions=score.functions)
-        return _EndWithoutReply.model_validate(dict(end) | {"outcome": outcome})
+    def settle(self, end: End) -> Outcome | None:
+        """What the episode earns if it ends in this way, with no reply.
+
+        An expert reward can be negative, so 0 would let a model that runs out of context beat a
+        poor forecast. It earns what an empty reply does.
+        """
+        if self._desk.is_expert and end.is_models_fault:
+            score = self._desk.score(self._sample.sample_id, None)
+            return Outcome(reward=score.reward, functions=score.functions)
+        return End(reason=end.reason).earned
 
     def answer(self, response: str) -> Outcome:
         """Score the reply and record it. The desk's grade has the episode's id."""
+        if self.finished:
+            raise InputError("This episode has ended, so it takes no reply. Start another.")
         response = without(self._journal.secret, response)
         scored = self._desk.score_as_grade([(self._sample.sample_id, response)], self.episode_id)
         [score] = scored.scores
@@ -102,20 +94,21 @@ class DeskEpisode:
             if write_grade:
                 write_grade(record)
             self._environment.keep(record)
-        self._environment.anchor(self.task)
+        self._environment.record_official_forecast(self.task)
 
-    def close(self, reason: Reason | None = "unsubmitted") -> None:
+    def close(self, reason: Reason | None = "unsubmitted", error: str | None = None) -> None:
         """Record it, if it has had no reply. With a reason of None it leaves no record."""
         if self._finish() and reason:
-            end = self._journal.ending or End(reason=reason)
+            end = self._journal.ending or End(reason=reason, error=error)
             if end.is_recorded:
-                self._record(self._as_paid(end))
+                self._record(end.model_copy(update={"outcome": self.settle(end)}))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _kind: object = None, raised: object = None, *_: object) -> None:
-        self.close(ending_of_block(raised).reason)
+        end = ending_of_block(raised)
+        self.close(end.reason, end.error)
 
 
 class DeskEnvironment:
@@ -143,16 +136,20 @@ class DeskEnvironment:
         self._data_kind = "real" if samples.get("best_track") else "synthetic"
         self._lock = threading.Lock()
         self._written_at = -math.inf
-        self._anchored = self._anchored_earlier() if samples.get("official") else set()
+        # The tasks that have the official forecast's episode.
+        self._official_tasks = self._recorded_official_tasks() if samples.get("official") else set()
 
-    def tasks(self, split: str) -> list[str]:
+    def tasks(self, split: str, limit: int | None = None) -> list[str]:
         require_split(split)
-        return [f"{split}_{sample.sample_id}" for sample in self._desks[split].samples]
+        return [f"{split}_{sample.sample_id}" for sample in self._desks[split].samples[:limit]]
 
     def desk_of(self, task: str) -> tuple[CycloneEnvironment, str]:
         split, _, sample_id = task.partition("_")
         if split not in self._desks:
-            raise InputError(f"Name a task of the desk like {self.tasks('train')[0]}.")
+            raise InputError(
+                f"The desk has no task {task!r:.80}. Give a split and a sample's id, as in "
+                f"{self.tasks('train')[0]}."
+            )
         return self._desks[split], sample_id
 
     def conditions(self, task: str) -> dict[str, Any]:
@@ -160,7 +157,8 @@ class DeskEnvironment:
         desk, sample_id = self.desk_of(task)
         prompt = desk.sample(sample_id).user_prompt
         return {
-            "environment": "cyclone",
+            # Expert tasks are paid on another scale, so no mean may pool them with the others.
+            "environment": "cyclone_expert" if desk.is_expert else "cyclone",
             "rules": desk.rules,
             "rules_digest": desk.rules_digest,
             "data_kind": self._data_kind,
@@ -189,7 +187,7 @@ class DeskEnvironment:
         facts |= self.conditions(task) | {"driver": driver, "max_turns": 1}
         return DeskEpisode(self, task, EpisodeJournal(facts, self.is_lean))
 
-    def _anchored_earlier(self) -> set[str]:
+    def _recorded_official_tasks(self) -> set[str]:
         """The tasks on which the archive already has the official forecast, under these rules."""
         digest = self._desks["train"].rules_digest
         condition = f"model = {literal(OFFICIAL_MODEL)} and rules_digest = {literal(digest)}"
@@ -199,14 +197,14 @@ class DeskEnvironment:
             return {task for (task,) in rows}
         return set()
 
-    def anchor(self, task: str) -> None:
+    def record_official_forecast(self, task: str) -> None:
         """Record the official forecast's episode of a real expert task, once."""
         desk, sample_id = self.desk_of(task)
         response = desk.official_response(sample_id)
         with self._lock:
-            if response is None or task in self._anchored:
+            if response is None or task in self._official_tasks:
                 return
-            self._anchored.add(task)
+            self._official_tasks.add(task)
         self.start(task, model=OFFICIAL_MODEL).answer(response)
 
     def keep(self, record: Path) -> None:

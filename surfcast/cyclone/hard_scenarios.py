@@ -7,18 +7,15 @@ scenario down.
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from surfcast.cyclone import prompts
 from surfcast.cyclone.database import Row
 from surfcast.cyclone.dice import Dice
 from surfcast.cyclone.prompts import clock, position, sphere_convention
 from surfcast.cyclone.scenarios import Draw, NoSuchStormError
-from surfcast.cyclone.storms import FIX_INTERVAL_H, Fix, Point, to_nearest
+from surfcast.cyclone.storms import ADVISORY_H, FIX_INTERVAL_H, HOUR, Fix, Point, to_nearest
 
-_HOUR = timedelta(hours=1)
-# An advisory is issued this long after the synoptic hour from which its forecasts count.
-_ADVISORY_H = 3
 # This picks, from six-hourly fixes, those at 12, 24, ... 72 hours.
 _FORECAST_STEPS = slice(2, 13, 2)
 _TRIES_FOR_A_WIND = 8
@@ -26,7 +23,7 @@ _TRIES_FOR_A_WIND = 8
 
 def _fix_at(fixes: Sequence[Fix], hour: float) -> Fix:
     """Interpolate roughly the storm at so many hours after the first fix."""
-    time = fixes[0].time + hour * _HOUR
+    time = fixes[0].time + hour * HOUR
     step = next(step for step in range(1, len(fixes)) if fixes[step].time >= time)
     before, after = fixes[step - 1], fixes[step]
     share = (time - before.time) / (after.time - before.time)
@@ -42,7 +39,7 @@ def _fix_at(fixes: Sequence[Fix], hour: float) -> Fix:
 
 
 def _point_row(fix: Fix, hour_zero: datetime) -> Row:
-    hour = (fix.time - hour_zero) / _HOUR
+    hour = (fix.time - hour_zero) / HOUR
     return {"hour": hour, "center": fix.center._asdict(), "wind_kt": fix.wind_kt}
 
 
@@ -63,12 +60,12 @@ class _Advisory:
     @classmethod
     def foreseeing(cls, voyage: Sequence[Fix]) -> "_Advisory":
         """Make the advisory that follows a voyage's first fix, with forecasts that come true."""
-        return cls(voyage[0], [_fix_at(voyage, _ADVISORY_H), *voyage[_FORECAST_STEPS]])
+        return cls(voyage[0], [_fix_at(voyage, ADVISORY_H), *voyage[_FORECAST_STEPS]])
 
     @property
     def latest_hour(self) -> float:
         """The last hour to aim at, which is a little before the end of the track."""
-        return (self.track[-1].time - self.track[0].time) / _HOUR - 4
+        return (self.track[-1].time - self.track[0].time) / HOUR - 4
 
     def some_hour(self, dice: Dice) -> float:
         """Draw an hour from 6 on, evenly in the logarithm, so no one guess is near many answers."""
@@ -204,7 +201,7 @@ def _verification(draw: Draw, task: str, unit: str, *, has_baseline: bool = Fals
     perfect = _Advisory.foreseeing(best_track[motion_h // FIX_INTERVAL_H :])
     origin, initial = best_track[0], perfect.initial
     observed = perfect.track[dice.whole(2, len(perfect.track) - 1)]
-    lead_h = (observed.time - initial.time) / _HOUR
+    lead_h = (observed.time - initial.time) / HOUR
 
     drift_deg = dice.uniform(0, 360)
     drift_kt = 0.8 * 6 ** dice.uniform(0, 1)
@@ -222,7 +219,7 @@ def _verification(draw: Draw, task: str, unit: str, *, has_baseline: bool = Fals
 
     task = task.format(
         valid=clock(observed.time),
-        earlier=clock(observed.time - motion_h * _HOUR),
+        earlier=clock(observed.time - motion_h * HOUR),
         initial=clock(initial.time),
         origin=clock(origin.time),
     )

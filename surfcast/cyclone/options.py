@@ -13,7 +13,8 @@ from surfcast.cyclone import (
     MAX_N_PER_TYPE,
 )
 
-SAMPLE_OPTIONS = ("task_types", "difficulty", "n_per_type", "seed", "best_track", "official")
+# The names of the options below.
+SAMPLE_OPTIONS = ("task_types", "n_per_type", "seed", "best_track", "official")
 
 # `eval` and `serve` have a --difficulty of their own, which they share with surf.
 options_beside_difficulty = together(
@@ -21,7 +22,7 @@ options_beside_difficulty = together(
         "--task-type",
         "task_types",
         type=click.Choice(ALL_TASK_TYPES),
-        metavar="T",
+        metavar="TYPE",
         multiple=True,
         callback=lambda context, option, names: names or None,
         help="Ask only this type of cyclone task, such as eta_landfall. It may be repeated.",
@@ -37,6 +38,7 @@ options_beside_difficulty = together(
     click.option(
         "--seed",
         type=int,
+        metavar="N",
         default=DEFAULT_SEED,
         show_default=True,
         help="Draw the cyclone samples from this seed.",
@@ -59,7 +61,8 @@ sample_options = together(
     click.option(
         "--difficulty",
         type=click.Choice(list(DIFFICULTIES)),
-        help="Choose the cyclone tasks. Only expert asks for forecasts. [default: standard]",
+        help="Ask the cyclone tasks of this difficulty. Only expert tasks ask for a forecast. "
+        "[default: standard]",
     ),
     options_beside_difficulty,
 )

@@ -1,11 +1,11 @@
 """The wording that task types share, and storms as the Hurricane Center's products print them."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from surfcast.cyclone.database import DeskConstants
 from surfcast.cyclone.dice import Dice
-from surfcast.cyclone.storms import FIX_INTERVAL, QUADRANTS, Fix, Point, to_nearest
+from surfcast.cyclone.storms import FIX_INTERVAL, HOUR, QUADRANTS, Fix, Point, to_nearest
 
 SYSTEM_PROMPT = (
     "You are the duty forecaster at a tropical cyclone warning center. Work only from the data "
@@ -89,7 +89,7 @@ def advisory_lines(
     """Write a forecast advisory. `before` is the fix at the last synoptic hour."""
     kind = "HURRICANE" if now.wind_kt >= constants.hurricane_kt else "TROPICAL STORM"
     heading_deg, moved_nm = before.center.course_to(now.center)
-    speed_kt = round(moved_nm / ((now.time - before.time) / timedelta(hours=1)))
+    speed_kt = round(moved_nm / ((now.time - before.time) / HOUR))
     name = now.storm.removeprefix("Tropical cyclone ").upper()
     located = f"CENTER LOCATED NEAR {position(now.center)} AT {clock(now.time)}"
     seas_nm = [to_nearest(15, dice.uniform(1.2, 2.4) * (nm + 30)) for nm in now.radii_nm or ()]

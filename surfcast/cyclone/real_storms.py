@@ -1,6 +1,5 @@
 """Real storms, drawn from the best tracks in a HURDAT2 file."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -16,6 +15,7 @@ from surfcast.cyclone.storms import (
     Fix,
     Span,
     Wanted,
+    id_suffix_for,
 )
 
 _TROPICAL_OR_SUBTROPICAL = frozenset({"TD", "TS", "HU", "TY", "ST", "SD", "SS"})
@@ -42,11 +42,11 @@ class RealStorms:
 
     @cached_property
     def id_suffix(self) -> str:
-        return _suffix([_facts(fix) for track in self.tracks for fix in track])
+        return id_suffix_for([_facts(fix) for track in self.tracks for fix in track])
 
     @cached_property
     def hard_id_suffix(self) -> str:
-        return _suffix([(_facts(fix), fix.status, fix.record) for fix in self._fixes])
+        return id_suffix_for([(_facts(fix), fix.status, fix.record) for fix in self._fixes])
 
     def stretch(self, dice: Dice, wanted: Wanted) -> Sequence[Fix] | None:
         if wanted not in self._stretches:
@@ -132,7 +132,3 @@ def _suits(stretch: Sequence[Fix], wanted: Wanted) -> bool:
 def _facts(fix: Fix) -> tuple[object, ...]:
     """Return what a prompt can show of a fix. Released sample ids hold a hash of these."""
     return fix.storm, fix.time.timestamp(), *fix.center, fix.wind_kt, fix.pressure_hpa, fix.radii_nm
-
-
-def _suffix(facts: Sequence[object]) -> str:
-    return "-" + hashlib.sha256(repr(facts).encode()).hexdigest()[:8]

@@ -3,6 +3,7 @@
 The two sources are `invented_storms` and `real_storms`.
 """
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +12,12 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from surfcast.cyclone.dice import Dice
 
+HOUR = timedelta(hours=1)
 FIX_INTERVAL_H = 6
 FIX_INTERVAL = timedelta(hours=FIX_INTERVAL_H)
 FIXES_PER_DAY = 24 // FIX_INTERVAL_H
+# A regular advisory is issued this long after the synoptic hour from which its forecasts count.
+ADVISORY_H = 3
 # A whole voyage lasts three days and a half.
 VOYAGE_FIXES = 15
 QUADRANTS = ("NE", "SE", "SW", "NW")
@@ -34,6 +38,11 @@ def wrapped_deg(longitude_deg: float) -> float:
 def to_nearest(step: int, value: float) -> int:
     """Round a value to a multiple of `step`, as the Hurricane Center's products do."""
     return step * round(value / step)
+
+
+def id_suffix_for(facts: object) -> str:
+    """What ends the ids of samples that were drawn from some real data: a hash of its `repr`."""
+    return "-" + hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
 
 
 class Point(NamedTuple):

@@ -5,20 +5,21 @@
 import asyncio
 import threading
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import verifiers.v1 as vf
+from cachetools import LRUCache, cached
 from pydantic import BaseModel
 
-from surfcast.adapters.taskset import RelayedModel, harness_result, require_no_fault
+from surfcast.adapters.verifiers_relay import RelayedModel, RelayHarness, require_no_fault
 from surfcast.cyclone import DEFAULT_N_PER_TYPE, DEFAULT_SEED
 from surfcast.cyclone.environment import CycloneEnvironment, rules_for_training
-from surfcast.rollout.failures import DEFAULT_RETRIES, ModelError, blame
+from surfcast.rollout.defaults import DEFAULT_RETRIES
+from surfcast.rollout.failures import ModelError, blame
 from surfcast.rollout.loop import in_daemon_thread
 
-_cached_environment = lru_cache(maxsize=8)(CycloneEnvironment)
 _building = threading.Lock()
 
 
@@ -39,18 +40,17 @@ class DeskSettings(BaseModel):
     retries: int = DEFAULT_RETRIES
 
 
-def _environment(options: DeskSettings) -> CycloneEnvironment:
+@cached(LRUCache(8), key=lambda **arguments: repr(arguments))
+def _cached_environment(**arguments: Any) -> CycloneEnvironment:
+    return CycloneEnvironment(**arguments)
+
+
+def _environment(settings: DeskSettings) -> CycloneEnvironment:
+    arguments = settings.model_dump(include=DeskSettings.model_fields.keys() - {"retries"})
+    arguments["task_types"] = settings.task_types or None
+    arguments["rules"] = rules_for_training(settings.rules, arguments.pop("published"))
     with _building:
-        return _cached_environment(
-            tuple(options.task_types) or None,
-            options.n_per_type,
-            options.seed,
-            options.best_track,
-            difficulty=options.difficulty,
-            rules=rules_for_training(options.rules, options.published),
-            official=options.official,
-            split=options.split,
-        )
+        return _cached_environment(**arguments)
 
 
 class CycloneConfig(vf.TasksetConfig, DeskSettings):
@@ -96,32 +96,16 @@ class CycloneTaskset(vf.Taskset[CycloneTask, CycloneConfig]):
             yield CycloneTask(data, self.config.task)
 
 
-class SingleTurnHarness(vf.Harness[vf.HarnessConfig]):
+class SingleTurnHarness(RelayHarness):
     """One model call and no tools, for the desk. Otherwise verifiers would hand it a shell."""
 
-    APPENDS_SYSTEM_PROMPT = True
-    EXECUTES_CODE = False
-    NEEDS_CONTAINER = False
-
-    async def launch(
-        self,
-        ctx: vf.ModelContext,
-        trace: vf.Trace,
-        runtime: vf.Runtime,
-        endpoint: str,
-        secret: str,
-        mcp_urls: dict[str, str],
-        data: CycloneData,
-        **_: Any,
-    ) -> vf.ProgramResult:
+    async def converse(self, model: RelayedModel, trace: vf.Trace, data: CycloneData) -> None:
         system_prompt, prompt = self.resolve_prompt(data)
         messages = [
             {"role": "system", "content": system_prompt},
             {"role": "user", "content": prompt},
         ]
-        model = RelayedModel(ctx, trace, endpoint, secret, data.retries)
         try:
             await asyncio.wrap_future(in_daemon_thread(partial(model.complete, messages, ())))
         except ModelError as error:
-            return harness_result(trace, blame(error, None, 0, model.sampling, model.option_names))
-        return harness_result(trace, None)
+            raise blame(error, None, 0, model.sampling, model.option_names) from None

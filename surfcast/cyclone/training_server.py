@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from fastapi import HTTPException
-from openreward.environments import Environment, Message, TextBlock, ToolOutput, terminal, tool
+from openreward.environments import Message, TextBlock, ToolOutput, terminal, tool
 from pydantic import BaseModel
 
-from surfcast.adapters.ors import Spec, task_id_of
-from surfcast.adapters.shared import in_thread
+from surfcast.adapters.background import in_thread
+from surfcast.adapters.ors import ServedEnvironment, Spec
 from surfcast.contract import SPLIT_YEARS
 from surfcast.cyclone.episodes import DeskEnvironment
 from surfcast.episode.episode import withholding_causes
@@ -21,26 +21,21 @@ class DeskAnswer(BaseModel, extra="forbid"):
     response: str
 
 
-class _Cyclone(Environment):
+class _Cyclone(ServedEnvironment):
     shared: ClassVar[DeskEnvironment]
     # The task of each sample, by the sample's id, which is what clients name it by.
     task_names: ClassVar[Mapping[str, str]]
-    default_model: ClassVar[str]
-    default_run: ClassVar[str | None]
 
     def __init__(self, task_spec: Spec, secrets: Mapping[str, str]) -> None:
-        super().__init__(task_spec)
-        sample_id = task_id_of(task_spec, ("model", "run"))
-        if sample_id not in self.task_names:
+        super().__init__(task_spec, secrets)
+        task = self.task_names.get(self._task_id)
+        if not task:
             raise HTTPException(
-                400, f"There is no sample {sample_id!r}. Take one from the task list."
+                400, f"There is no sample {self._task_id!r}. Take one from the task list."
             )
         try:
             self._episode = self.shared.start(
-                self.task_names[sample_id],
-                model=task_spec.get("model") or self.default_model,
-                run=task_spec.get("run") or self.default_run,
-                driver="server",
+                task, model=self._model, run=self._run, driver="server"
             )
         except InputError as error:
             raise HTTPException(400, str(error)) from None
@@ -48,10 +43,6 @@ class _Cyclone(Environment):
     @classmethod
     def name(cls) -> str:
         return "cyclone"
-
-    @classmethod
-    def list_splits(cls) -> list[str]:
-        return list(SPLIT_YEARS)
 
     @classmethod
     def list_tasks(cls, split: str) -> list[Spec]:
@@ -85,10 +76,5 @@ def cyclone_class(
     They are recorded under `model` and `run`, unless a client names its own.
     """
     tasks = [task for split in SPLIT_YEARS for task in desk.tasks(split)]
-    members = {
-        "shared": desk,
-        "task_names": {desk.desk_of(task)[1]: task for task in tasks},
-        "default_model": model or "served",
-        "default_run": run,
-    }
-    return type("Cyclone", (_Cyclone,), members)
+    task_names = {desk.desk_of(task)[1]: task for task in tasks}
+    return _Cyclone.subclass("Cyclone", model, run, shared=desk, task_names=task_names)

@@ -24,10 +24,13 @@ _MODES = {
 @click.argument("task")
 @prompt_options
 @click.option(
-    "--max-turns", type=click.IntRange(min=1), help="State this turn limit in the prompt."
+    "--max-turns",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Say in the prompt that the model has this many turns.",
 )
 def prompt_command(task: str, **given: Any) -> None:
-    """Print what an agent is told at the start of TASK, such as train_ehukai_q1."""
+    """Print what an agent is told at the start of TASK, such as train_wild_0."""
     from surfcast.episode import prompts
 
     click.echo(prompts([task], **given)[task])

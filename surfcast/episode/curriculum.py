@@ -40,7 +40,7 @@ _Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True)
-class Progress:
+class LearnerProgress:
     """What a learner's latest episodes show. A spread is missing if no world had two rollouts."""
 
     passed_difficulties: Sequence[float]
@@ -53,15 +53,18 @@ def _narrow_to_learner(
 ) -> None:
     """Leave one learner's latest episodes. Test worlds never have a say in what is trained on."""
     conditions = ["starts_with(task, 'train_wild')", "reward is not null"]
-    conditions += [f"model = {literal(model)}"] if model else []
-    conditions += [f"run = {literal(run)}"] if run else []
+    if model:
+        conditions.append(f"model = {literal(model)}")
+    if run:
+        conditions.append(f"run = {literal(run)}")
     narrow_to_episodes(connection, db, " and ".join(conditions))
     # A trainer may give each checkpoint a name of its own, so an evaluation's name comes first.
     learner = "coalesce(run, model)"
     is_latest_learner = f"{learner} = arg_max({learner}, (started_at, episode_id)) over ()"
+    only_latest_learner = "" if model or run else f"qualify {is_latest_learner}"
     connection.execute(f"""
         create temp table remembered as
-        from main.episode_records qualify {bool(model or run)} or {is_latest_learner}
+        from main.episode_records {only_latest_learner}
         order by started_at desc, episode_id desc limit {EPISODES_REMEMBERED};
         create or replace temp view episode_records as from remembered
     """)
@@ -69,7 +72,7 @@ def _narrow_to_learner(
 
 def read_progress(
     connection: Connection, db: Path, model: str | None = None, run: str | None = None
-) -> Progress:
+) -> LearnerProgress:
     """With neither name, the learner is whoever played the latest wild world of the train split."""
     _narrow_to_learner(connection, db, model, run)
     rows = connection.execute(f"""
@@ -86,7 +89,7 @@ def read_progress(
             by_mishap[mishap] = spread
         elif spread is not None:
             by_difficulty[difficulty] = spread
-    return Progress(passed, by_difficulty, by_mishap)
+    return LearnerProgress(passed, by_difficulty, by_mishap)
 
 
 def _weight(spreads: Mapping[_Key, float], key: _Key) -> float:
@@ -94,7 +97,7 @@ def _weight(spreads: Mapping[_Key, float], key: _Key) -> float:
     return _LEAST_WEIGHT + spreads.get(key, max(spreads.values(), default=0))
 
 
-def next_difficulty(progress: Progress, rng: random.Random) -> float:
+def next_difficulty(progress: LearnerProgress, rng: random.Random) -> float:
     hardest_passed = max(progress.passed_difficulties, default=-1)
     hardest_open = next((step for step in STEPS if step > hardest_passed), STEPS[-1])
     served = [step for step in STEPS if step <= hardest_open][-STEPS_SERVED:]
@@ -103,7 +106,7 @@ def next_difficulty(progress: Progress, rng: random.Random) -> float:
 
 
 def next_world(
-    progress: Progress,
+    progress: LearnerProgress,
     difficulty: float,
     mishaps_of: Callable[[str], Sequence[str]],
     rng: random.Random,

@@ -1,7 +1,7 @@
-"""What episodes on the same data share.
+"""The files and prompts that agents are given, which episodes on the same data share.
 
-An edition is one state of the data: the archive's as it stands, or one world's. It holds the files
-that agents are given, which are written once and removed when nothing refers to the edition.
+An edition is one state of the data: the archive's as it stands, or one world's. Its files are
+written once, and removed when nothing refers to the edition.
 """
 
 import logging
@@ -17,22 +17,26 @@ from pathlib import Path
 from cachetools import Cache, LRUCache, cachedmethod
 
 from surfcast import archive
-from surfcast.archive.rules import read_rules
-from surfcast.archive.state import data_digest
+from surfcast.archive.rules import Rules
 from surfcast.contract import GuidanceKind, format_time
-from surfcast.episode.briefing import DEVELOPMENT_FOLDER, SAMPLE_FOLDER, SAMPLE_TIME_VARIABLE
+from surfcast.episode.briefing import (
+    DEVELOPMENT_FOLDER,
+    SAMPLE_FOLDER,
+    SAMPLE_TIME_VARIABLE,
+    PromptWriter,
+)
 from surfcast.episode.practice import plan_practice
-from surfcast.episode.prompting import PromptWriter
 from surfcast.episode.survey import SamplePlan
 from surfcast.folders import remove_folder
 from surfcast.grading.forecasts import write_issue_folder
 from surfcast.grading.staging import Reading
-from surfcast.grading.tasks import Backtest
+from surfcast.grading.tasks import Backtest, Task
 from surfcast.inputs.development import write_export
 from surfcast.worlds.api import Recipe, plan_world_task
 
 # Beyond those with an open episode. Each has about 10 MB of files.
 _WORLDS_KEPT = 8
+_PROMPTS_KEPT = 512
 
 logger = logging.getLogger("surfcast")
 
@@ -54,67 +58,72 @@ class Edition:
     def __init__(
         self,
         source: Path,
+        reading: Reading,
         parent_folder: Path,
         writer: PromptWriter,
         world_backtest: Backtest | None = None,
     ) -> None:
-        self.writer = writer
         self.world_backtest = world_backtest
+        self._world = world_backtest.world if world_backtest else None
         self._source = source
+        self._reading = reading
+        self._writer = writer
         self._folder = Path(tempfile.mkdtemp(dir=parent_folder))
         # At exit, the parent folder's owner removes it.
         weakref.finalize(self, remove_folder, self._folder).atexit = False
-        self.development_folder = self._folder / "development"
-        self.development_folder.mkdir()
-        write_export(source, self.development_folder)
+        self._development_folder = self._folder / "development"
+        self._development_folder.mkdir()
+        write_export(source, self._development_folder)
         self._samples: Cache[tuple[datetime, GuidanceKind], Path] = Cache(math.inf)
-        self._practice: Cache[GuidanceKind, Backtest] = Cache(math.inf)
+        self._given: LRUCache[tuple[object, ...], Given] = LRUCache(_PROMPTS_KEPT)
+        self._practice: Cache[tuple[GuidanceKind], Backtest] = Cache(math.inf)
 
     @cachedmethod(
         lambda self: self._samples, key=lambda self, plan: (plan.issue_time, plan.guidance)
     )
-    def sample_folder(self, plan: SamplePlan) -> Path:
-        """An input folder for agents to try their programs on. Only one thread may ask at once."""
+    def _sample_folder(self, plan: SamplePlan) -> Path:
+        """An input folder for agents to try their programs on."""
         if not plan.spot:
-            year = plan.issue_time.year + 1
-            logger.warning("There is no guidance before %d for agents to fit on.", year)
+            logger.warning(
+                "The archive has no guidance before %d, so agents have none to fit on. "
+                "Ingest earlier years, or play worlds.",
+                plan.issue_time.year + 1,
+            )
         folder = Path(tempfile.mkdtemp(dir=self._folder))
         write_issue_folder(self._source, folder, plan.issue_time, plan.guidance)
         return folder
 
-    def given_to_agent(
-        self,
-        reading: Reading,
-        backtest: Backtest,
-        recipe: Recipe | None,
-        version: str,
-        max_turns: int | None,
-    ) -> Given:
+    @cachedmethod(
+        lambda self: self._given,
+        key=lambda self, task, backtest, rules: (
+            task,
+            backtest.guidance,
+            rules.version,
+            rules.digest,
+        ),
+    )
+    def given_to_agent(self, task: Task | Recipe, backtest: Backtest, rules: Rules) -> Given:
         """What an agent gets for a task under these rules. Only one thread may ask at once."""
-        task = backtest.task
-        assert task
-        with reading(backtest.world) as connection:
-            rules = read_rules(connection, version)
-            prompt = self.writer.prompt(connection, rules, recipe or task, max_turns)
-            sample = self.writer.survey.sample(connection, task.spot, backtest.guidance)
+        assert backtest.task
+        with self._reading(self._world) as connection:
+            prompt = self._writer.prompt(connection, rules, task)
+            sample = self._writer.survey.sample(connection, backtest.task.spot, backtest.guidance)
             train_year = archive.years(connection).train
         data = {
-            DEVELOPMENT_FOLDER: self.development_folder,
-            SAMPLE_FOLDER: self.sample_folder(sample),
+            DEVELOPMENT_FOLDER: self._development_folder,
+            SAMPLE_FOLDER: self._sample_folder(sample),
         }
-        return Given(
-            prompt, data, {SAMPLE_TIME_VARIABLE: format_time(sample.issue_time)}, train_year
-        )
+        variables = {SAMPLE_TIME_VARIABLE: format_time(sample.issue_time)}
+        return Given(prompt, data, variables, train_year)
 
-    @cachedmethod(lambda self: self._practice, key=lambda self, reading, guidance: guidance)
-    def practice_backtest(self, reading: Reading, guidance: GuidanceKind) -> Backtest:
-        world = self.world_backtest.world if self.world_backtest else None
-        with reading(world) as connection:
-            return plan_practice(connection, guidance, world)
+    @cachedmethod(lambda self: self._practice)
+    def practice_backtest(self, guidance: GuidanceKind) -> Backtest:
+        with self._reading(self._world) as connection:
+            return plan_practice(connection, guidance, self._world)
 
 
 class Editions:
-    """Makes each edition once. Threads may share it, and each waits only for its own edition."""
+    """Makes each edition once. Threads may ask for worlds together, and each waits for its own."""
 
     def __init__(
         self, db: Path, reading: Reading, folder: Path, new_writer: Callable[[], PromptWriter]
@@ -123,8 +132,7 @@ class Editions:
         self._reading = reading
         self._folder = folder
         self._new_writer = new_writer
-        # These two are keyed by the archive's description, which changes when its data does.
-        self._digests: LRUCache[archive.ArchiveInfo, str] = LRUCache(1)
+        # The key is the archive's description, which changes when its data does.
         self._exports: LRUCache[archive.ArchiveInfo, Edition] = LRUCache(1)
         # A world lives while an episode is open on it, or while it is among the recent ones.
         self._worlds: weakref.WeakValueDictionary[Recipe, Edition] = weakref.WeakValueDictionary()
@@ -138,25 +146,11 @@ class Editions:
         with self._lock:
             return self._locks.setdefault(name, threading.Lock())
 
-    @cachedmethod(lambda self: self._digests, key=lambda self, connection, info: info)
-    def _data_digest(self, connection: archive.Connection, info: archive.ArchiveInfo) -> str:
-        return data_digest(connection)
-
     @cachedmethod(lambda self: self._exports, key=lambda self, info: info)
-    def _export(self, info: archive.ArchiveInfo) -> Edition:
+    def of_archive(self, info: archive.ArchiveInfo) -> Edition:
+        """Only one thread may ask at once."""
         logger.info("Exporting the development data for agents.")
-        return Edition(self._db, self._folder, self._new_writer())
-
-    def archive_state(self) -> tuple[archive.ArchiveInfo, str]:
-        """The archive's description and the digest of its data, with nothing exported."""
-        with self._lock_for("digest"), self._reading() as connection:
-            info = archive.archive_info(connection)
-            return info, self._data_digest(connection, info)
-
-    def of_archive(self) -> Edition:
-        with self._lock_for("export"):
-            info, _ = self.archive_state()
-            return self._export(info)
+        return Edition(self._db, self._reading, self._folder, self._new_writer())
 
     def of_world(self, recipe: Recipe) -> Edition:
         with self._lock_for(recipe.name):
@@ -164,7 +158,9 @@ class Editions:
             if edition is None:
                 backtest = plan_world_task(self._db, self._reading, recipe.name, recipe.key, None)
                 assert backtest.world
-                edition = Edition(backtest.world.folder, self._folder, self._new_writer(), backtest)
+                edition = Edition(
+                    backtest.world.folder, self._reading, self._folder, self._new_writer(), backtest
+                )
                 self._worlds[recipe] = edition
             with self._lock:
                 self._recent_worlds[recipe] = edition

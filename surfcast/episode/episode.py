@@ -39,7 +39,8 @@ def withholding_causes(action: str) -> Iterator[None]:
     except Exception as error:
         logger.error("Could not %s: %s: %s", action, type(error).__name__, error)
         raise GraderError(
-            f"SurfCast could not {action}, so there is no reward. Its log has the cause."
+            f"SurfCast could not {action}, so there is no reward. The cause is in the log of the "
+            "process that runs the environment."
         ) from None
 
 
@@ -89,11 +90,9 @@ class Episode:
     when it submits, or else when it is closed.
     """
 
-    tools = tools.TOOLS
-
     def __init__(
         self,
-        task: str,
+        *,
         prompt: str,
         shell: Shell,
         judge: Judge,
@@ -102,7 +101,7 @@ class Episode:
         keep: Path | None,
         cleanup: ExitStack,
     ) -> None:
-        self.task = task
+        self.task: str = journal.facts["task"]
         self.prompt = prompt
         self.episode_id = journal.episode_id
         self.outcome = NOT_SUBMITTED

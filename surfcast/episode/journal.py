@@ -66,7 +66,7 @@ class EpisodeJournal:
     def __init__(self, facts: Mapping[str, Any], is_lean: bool) -> None:
         self.episode_id = new_grade_id()
         self.facts = {**facts, "started_at": datetime.now(UTC), "release": RELEASE}
-        # How the driver says that it ended.
+        # The ending that the driver has reported, if any.
         self.ending: End | None = None
         # Whether a driver reports the turns. Without one, their number is unknown, and not 0.
         self._has_driver = False

@@ -1,4 +1,4 @@
-"""What an agent's commands may use, and the meter that holds each command to that.
+"""What an agent's commands may use, and the meter that finds when a command has used more.
 
 As for a graded run, time is CPU time, sleep is counted apart, and waiting for a core is free.
 """
@@ -45,7 +45,7 @@ def with_changes(defaults: _AnyLimits, changes: Mapping[str, Any] | None) -> _An
     changed = {}
     for name, value in (changes or {}).items():
         if name not in known:
-            raise InputError(f"There is no limit {name!r}. There are {', '.join(known)}.")
+            raise InputError(f"There is no limit {name!r}. The limits are {', '.join(known)}.")
         as_its_type = type(known[name])
         is_in_range = type(value) in (int, float) and 0 < value < 2**62
         # A limit that is a whole number would turn 0.5 into 0.

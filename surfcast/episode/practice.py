@@ -14,7 +14,8 @@ from surfcast.grading.draws import draw_mixed, read_span, year_with
 from surfcast.grading.results import Grade
 from surfcast.grading.tasks import PRACTICE, Backtest, mixed_task
 
-# Truth is sought some hours past a horizon, and a probe moves its clock by some more.
+# No practice run is this near the year's end. An observation may be paired some hours past the
+# horizon, and a probe moves the issue time by some more.
 _MARGIN = timedelta(hours=HORIZON_HOURS + 48)
 _TRACEBACK_LINES = 30
 _PROGRAM_FOLDER = re.compile(r"/[^\s\"']*/(?:submission|program)(?=/)")

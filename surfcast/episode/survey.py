@@ -1,4 +1,4 @@
-"""What an archive's data holds for a task, so that its prompt promises nothing else."""
+"""Finding what data an archive holds for a task, so that its prompt promises nothing else."""
 
 import math
 from collections.abc import Iterable
@@ -41,13 +41,15 @@ class SamplePlan:
 
 @dataclass(frozen=True)
 class Reach:
-    """What can be said of a task's data without giving its draw away."""
+    """What a prompt may say of a task's data. It tells nothing of the task's runs."""
 
+    # The channels that have an observation in some run.
     channels: frozenset[str]
     # Those that are scored at the spot that the prompt names.
     own_channels: frozenset[str]
     # Whether the development data has lifeguard reports from that spot.
     has_past_reports: bool
+    # The spot at which an agent can try its program, or None if none has development guidance.
     sample_spot: str | None
 
 
@@ -63,7 +65,7 @@ class Survey:
     def read_truth(
         self, connection: Connection, rules: str, split: str, wanted: Iterable[str]
     ) -> None:
-        """One query for many spots is far quicker than one for each task."""
+        """Read these spots' observed hours in one query, which is far quicker than one a task."""
         spots = [spot for spot in sorted(wanted) if (rules, split, spot) not in self._truth]
         if not spots:
             return

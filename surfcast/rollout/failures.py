@@ -1,6 +1,6 @@
 """Whose fault it is when an endpoint gives no usable reply, and when to ask it again.
 
-Every driver asks here.
+Every way of playing an episode asks here, so the fault is the same in every framework.
 
 - The model's (`ContextLimitError`): the episode ends, and earns 0.
 - The set-up's (`SetupError`): the evaluation stops, and nothing is recorded.
@@ -23,7 +23,6 @@ import tenacity
 from surfcast.episode.events import Turn, read_rows
 from surfcast.errors import InputError, SurfCastError
 
-DEFAULT_RETRIES = 5
 LONGEST_RETRY_AFTER_SECONDS = 300.0
 
 # The jitter keeps episodes that failed together from coming back together.
@@ -72,7 +71,7 @@ class SetupError(ModelError, InputError):
 
 
 class PassingError(ModelError):
-    """A failure that another try may not meet. `retry_after` is the header of that name."""
+    """A failure that may pass, so the request is tried again. It keeps any Retry-After header."""
 
     def __init__(self, cause: str, retry_after: str | None = None) -> None:
         super().__init__(cause)
@@ -183,7 +182,9 @@ def _setup_error(error: ModelError, names: OptionNames) -> SetupError:
     else:
         advice = f"Check --model and {names.address}."
     cause = str(error).rstrip(".")
-    return SetupError(f"{cause}. That was the first request, so it is not recorded. {advice}")
+    return SetupError(
+        f"{cause}. That was the first request, so the episode is not recorded. {advice}"
+    )
 
 
 def blame(
@@ -237,10 +238,17 @@ def retry_policy(source: str, retries: int) -> dict[str, Any]:
     """The arguments of tenacity's `Retrying` or `AsyncRetrying`. `source` is named in messages."""
 
     def announce(state: tenacity.RetryCallState) -> None:
-        logger.warning("%s: %s. Retrying in %.0f s.", source, _failure(state), state.upcoming_sleep)
+        cause = str(_failure(state)).rstrip(".")
+        logger.warning(
+            "%s failed: %s. Trying again in %.0f s.", source, cause, state.upcoming_sleep
+        )
 
     def give_up(state: tenacity.RetryCallState) -> NoReturn:
-        raise ModelError(f"{source} gave no reply, after {retries} retries: {_failure(state)}")
+        cause = str(_failure(state)).rstrip(".")
+        raise ModelError(
+            f"{source} gave no reply, after {retries} retries: {cause}. Check that the model's "
+            "server is up, or allow more retries."
+        )
 
     return {
         "retry": tenacity.retry_if_exception_type(PassingError),

@@ -1,5 +1,8 @@
 """What the model's client and the environment server's client share."""
 
+import ssl
+from functools import cache
+
 import httpx
 
 from surfcast.errors import InputError
@@ -26,12 +29,20 @@ def public(url: httpx.URL) -> str:
     return str(url.copy_with(userinfo=b"", query=None, fragment=None))
 
 
+@cache
+def _certificates(trust_env: bool) -> ssl.SSLContext:
+    """Loading the trusted certificates takes 30 ms, which every request would otherwise pay."""
+    return httpx.create_ssl_context(trust_env=trust_env)
+
+
 def open_client(
     url: httpx.URL, headers: dict[str, str], read_seconds: float | None
 ) -> httpx.Client:
     """A client that reaches loopback directly, whatever proxy is set."""
+    trust_env = url.host not in _LOOPBACK
     return httpx.Client(
         headers={"Content-Type": "application/json", **headers},
         timeout=httpx.Timeout(read_seconds, connect=15.0),
-        trust_env=url.host not in _LOOPBACK,
+        trust_env=trust_env,
+        verify=_certificates(trust_env),
     )

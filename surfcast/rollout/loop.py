@@ -14,11 +14,11 @@ from surfcast.episode.events import End, Event, Reminder, Result, Start, ToolCal
 from surfcast.episode.prompting import MAX_IDLE_TURNS, stating_turn_limit
 from surfcast.errors import InputError
 from surfcast.rollout.chat import Chat, CompletionsChat, NoMoreRepliesError, ToolEpisode
+from surfcast.rollout.defaults import MAX_TURNS
 from surfcast.rollout.failures import ContextLimitError, ModelError, SetupError, blame
 from surfcast.rollout.models import Call, Model, Reply
 from surfcast.rollout.trajectory import write_event
 
-MAX_TURNS = 120
 _REMINDER = "Carry on with the tools, and call `submit` when your program is ready."
 # The model is warned with this many turns left, and at each turn after.
 _WARNING_TURNS = 5
@@ -53,8 +53,8 @@ class AgentLoop:
     """Asks the model, runs its calls and tells the episode of each event, until the episode ends.
 
     It is asynchronous so that a framework's chat can wait in the framework's own task. `play` runs
-    it for everyone else. `settle` is the episode's own, for a caller that can wait for a grade;
-    without it, an episode that did not submit is graded when it is closed.
+    it for everyone else. A caller that can wait for a grade passes the episode's `settle`, and then
+    learns from `run` what an episode that did not submit has earned.
     """
 
     def __init__(

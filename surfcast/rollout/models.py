@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from surfcast.episode.events import tokens_written, without
 from surfcast.errors import InputError
+from surfcast.rollout.defaults import DEFAULT_RETRIES
 from surfcast.rollout.failures import (
-    DEFAULT_RETRIES,
     OptionNames,
     PassingError,
     checked_finish_reason,
@@ -152,7 +152,7 @@ class ChatModel:
         try:
             return self._read(response.json())
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise PassingError(f"not a chat completion: {quoted(text)}") from None
+            raise PassingError(f"the answer is not a chat completion: {quoted(text)}") from None
 
     def _retry_after(self, response: httpx.Response) -> str | None:
         return str(response.headers.get("Retry-After", ""))

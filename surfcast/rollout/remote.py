@@ -124,7 +124,8 @@ class RemoteEpisode:
         response = self.request(f"{_ENVIRONMENT}/call", {"name": name, "input": given})
         events = list(_events(response.content.decode()))
         if "end" not in dict(events):
-            raise GraderError(dict(events).get("error", "The server broke off its answer."))
+            broke_off = "The server broke off its answer, so there is no reward. See its log."
+            raise GraderError(dict(events).get("error", broke_off))
         result = json.loads("".join(data for event, data in events if event in ("chunk", "end")))
         if not result["ok"]:
             return ToolResult(result["error"], is_error=True)
@@ -160,7 +161,10 @@ def remote_episode(server: str, task: str, *, run: str | None = None) -> Iterato
                 listed = episode.request(f"{_ENVIRONMENT}/tools", method="GET").json()["tools"]
                 episode.tools = offered(any(tool["name"] == "backtest" for tool in listed))
             except (ValueError, LookupError, TypeError):
-                raise InputError(f"{public(url)} is not a `surfcast serve`.") from None
+                raise InputError(
+                    f"{public(url)} does not answer as `surfcast serve` does. Give the address "
+                    "that the server printed when it started."
+                ) from None
             yield episode
             if not episode.has_driver:
                 episode.note(End(reason="unsubmitted"))

@@ -17,7 +17,7 @@ _HEADLINE_CHARS = 100
 
 
 def arguments_of(call: ToolCall) -> dict[str, str]:
-    """Each argument as text, with its line breaks real; or the lot, if it is not a JSON object."""
+    """Each argument as plain text, by name. What is not a JSON object is given as it stands."""
     try:
         given = dict(json.loads(call.arguments.strip() or "{}").items())
         return {

@@ -61,22 +61,30 @@ def read_trajectory(path: str | Path) -> Trajectory:
         with Path(path).expanduser().open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Name a trajectory, which ends in .jsonl."
+        ) from error
     if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over {MAX_FILE_BYTES // 1024**2} MB, too big to show.")
+        raise InputError(
+            f"{path} is over {MAX_FILE_BYTES // 1024**2} MB, which is too big to show. It is JSON "
+            "Lines, so copy its first lines to another file, and name that."
+        )
     lines = enumerate(content.split(b"\n"), start=1)
     events = ((number, _event(line)) for number, line in lines if line.strip())
     _, start = next(events, (0, None))
     if not isinstance(start, Start):
         raise InputError(
             f"{path} does not begin with a whole `start` event. "
-            "Name a file that `surfcast rollout` wrote."
+            "Name a file that `surfcast eval` or `surfcast rollout` wrote."
         )
     trajectory = Trajectory(start)
     for number, event in events:
         step = trajectory.steps[-1] if trajectory.steps else None
         if isinstance(event, Start):
-            raise InputError(f"{path}, line {number}: another episode starts. Keep one to a file.")
+            raise InputError(
+                f"{path}, line {number}: another episode starts here. Give each episode a file of "
+                "its own."
+            )
         if isinstance(event, Turn):
             trajectory.steps.append(TrajectoryStep(event))
         elif isinstance(event, End):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.episode.support import LOOPBACK_ONLY, small_archive
+from tests.episode.support import LOOPBACK_ONLY, small_archive, unprepared  # noqa: F401
 from tests.support import ROOT
 
 
@@ -21,6 +21,9 @@ def offline(tmp_path_factory):
     yield {
         "PATH": os.environ["PATH"],
         "HOME": str(home),
+        "XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"],
+        # Idle threads of numpy's would spin in every process.
+        "OPENBLAS_NUM_THREADS": "1",
         "PYTHONPATH": f"{home}{os.pathsep}{ROOT}",
         "SCRIPTED_API_KEY": "none",
         "HF_HUB_OFFLINE": "1",

@@ -1,4 +1,4 @@
-"""Inspect's own runner, with the scripted agent behind its mock model."""
+"""Inspect's own runner, with models on loopback."""
 
 import json
 import subprocess
@@ -9,70 +9,34 @@ from pathlib import Path
 
 import pytest
 
-from surfcast import grade, model_leaderboard, query, tasks
-from surfcast.worlds.api import Recipe
+from surfcast import model_leaderboard, query, tasks
 from tests.episode.support import (
     MISHAP_TASKS,
     MISHAP_TURNS,
+    OTHER_TASK,
     OVERFLOW,
     TASK,
+    WORLD,
     TroubledEndpoint,
+    add_world,
     assert_mishaps_ended_alike,
     calling,
     endpoint,
     files_that_hold,
+    is_about,
     mishaps,
     refusal,
-    reward_when_graded_again,
+    scripted,
+    scripted_reward,
     secrets_of,
     steady_and_flaky,
+    submitting,
 )
 
 pytestmark = [
     pytest.mark.frameworks,
     pytest.mark.skipif(not find_spec("inspect_ai"), reason="needs inspect-ai"),
 ]
-
-EVALUATE = """
-import json, sys
-import inspect_ai
-from inspect_ai.model import ModelOutput, ModelUsage, get_model
-from inspect_ai.tool import ToolCall
-from surfcast.adapters.inspect_task import surf
-from surfcast.errors import LeakageError
-from surfcast.grading.grader import Grader
-from tests.episode.support import TASK, calling, scripted
-
-def answer(history, tools, *_):
-    messages = [{"role": sent.role, "content": sent.text} for sent in history]
-    assert len(tools) == 10
-    if "`ehukai`) on" in history[0].text:
-        message = scripted({"messages": messages})
-    elif "`makaha`) on" in history[0].text:
-        message = calling("bash", command="exit 3") if len(history) == 1 else {"content": "Done."}
-    else:
-        first = calling("write", file_path="forecast.py", content="")
-        message = first if len(history) == 1 else calling("submit")
-    output = ModelOutput.from_content("mockllm", message.get("content") or "")
-    output.message.tool_calls = [
-        ToolCall(f"{len(history)}-{n}", call["name"], json.loads(call["arguments"]))
-        for n, call in enumerate(call["function"] for call in message.get("tool_calls", ()))
-    ]
-    output.usage = ModelUsage()
-    return output
-
-def grade(self, submissions, backtest, *rest, real=Grader.grade):
-    if backtest.task.spot == "sandy-beach":
-        raise LeakageError(str(backtest.issue_times).upper())
-    return real(self, submissions, backtest, *rest)
-
-Grader.grade = grade
-task = surf(tasks=[TASK, "train_makaha_q1", "train_sandy-beach_q1"], db=sys.argv[1])
-model = get_model("mockllm/model", custom_outputs=answer)
-[log] = inspect_ai.eval(task, model=model, display="none", fail_on_error=False)
-with open("out", "w") as file:
-    json.dump({sample.id: sample.model_dump(mode="json") for sample in log.samples}, file)
-"""
 
 
 def test_mixed_tasks_and_rules_can_be_chosen(db):
@@ -89,38 +53,54 @@ def test_the_default_is_worlds(db):
 
     assert surf(db=str(db)).dataset[0].id == "train_wild_0"
     assert TASK in [sample.id for sample in surf(db=str(db), published=True).dataset]
+    [world] = surf(db=str(db), split="test", level="easy", mixed=1).dataset
+    assert world.id == "test_easy_0"
 
 
-def test_no_log_holds_the_world_key(run, offline, db, tmp_path):
-    key = "a-key-that-no-log-may-hold"
+def test_a_world_is_played_under_a_shared_key_that_no_log_holds(
+    run, offline, built_once, db, tmp_path
+):
+    """Inspect's command line reads this key as a number."""
+    add_world(built_once, db)
     command = [Path(sys.executable).with_name("inspect"), "eval", "surfcast/surf", "--limit", 1]
-    command += ["--model", "openai-api/scripted/m", "--log-format", "json", "--display", "none"]
-    command += ["-T", f"db={db}", "-T", f"world_key={key}", "-T", "run=keyed"]
-    submit = calling("submit")
-    submit["tool_calls"][0]["id"] = "1"
-    with endpoint(lambda request: submit) as model:
+    command += ["--model", "openai-api/scripted/steady", "--log-format", "json"]
+    command += ["-T", f"db={db}", "-T", f"world_key={WORLD.key}", "-T", "run=keyed"]
+    with endpoint(steady_and_flaky(tmp_path)) as model:
         # With the checkout on the path, Inspect would not take SurfCast for an installed package.
         places = {"PYTHONPATH": offline["HOME"], "XDG_DATA_HOME": str(tmp_path / "data")}
-        run(*command, SCRIPTED_BASE_URL=model.url, **places)
-    assert files_that_hold(tmp_path / "logs", "train_wild_0") and not files_that_hold(tmp_path, key)
-    recorded = query("select data_digest from episodes where run = 'keyed'", db=db)
-    assert recorded.rows == [(Recipe("train_wild_0", key).family,)]
+        run(*command, "--display", "none", SCRIPTED_BASE_URL=model.url, **places)
+    [log] = files_that_hold(tmp_path / "logs", "train_wild_0")
+    assert not files_that_hold(tmp_path, WORLD.key)
+    [sample] = json.loads(log.read_text())["samples"]
+    recorded = """
+        select data_digest, world_id, grades.reward
+        from episodes join grade_worlds using (grade_id) join grades using (grade_id)
+        where run = 'keyed' and grades.software > 0
+    """
+    reward = sample["scores"]["reward"]["value"]
+    assert query(recorded, db=db).rows == [(WORLD.family, WORLD.world_id, reward)]
 
 
-def test_a_world_is_played_under_a_shared_key(evaluate, db, tmp_path):
-    settings = {"db": db, "split": "test", "level": "easy", "mixed": 1, "world_key": 2026}
-    means, _ = evaluate(steady_and_flaky(tmp_path), ("steady", settings, {}))
-    graded = grade(tmp_path / "steady", db=db, task="test_easy_0", world_key="2026")
-    assert means == {"steady": graded.reward}
+def test_rewards_and_faults(evaluate, built_once, db, tmp_path):
+    def answer(request):
+        assert len(request["tools"]) == 10
+        if is_about("ehukai", request):
+            return scripted(request)
+        if is_about("sandy-beach", request):
+            return submitting("")
+        if len(request["messages"]) > 1:
+            return {"role": "assistant", "content": "Done."}
+        failing = calling("bash", command="exit 3")
+        failing["tool_calls"][0]["id"] = "1"
+        return failing
 
-
-def test_rewards_and_faults(run, db, tmp_path):
-    samples = run(sys.executable, "-c", EVALUATE, db)
-    condition = f"model = 'mockllm/model' and task = '{TASK}'"
-    scripted_reward = reward_when_graded_again(db, condition, tmp_path)
+    settings = {"db": db, "tasks": [TASK, OTHER_TASK, "train_sandy-beach_q1"], "run": "three"}
+    evaluate(answer, ("m", settings, {"fail_on_error": False}))
+    samples = evaluate.last_samples
+    expected = scripted_reward(built_once, db, "run = 'three'", tmp_path)
 
     played = samples[TASK]
-    assert played["scores"]["reward"]["value"] == scripted_reward
+    assert played["scores"]["reward"]["value"] == expected
     [drawn] = (task for task in tasks(db, split="train") if task.name == TASK)
     seen = str([played["input"], played["messages"][-1], played["scores"], played["store"]])
     assert not any(word in seen for word in secrets_of(drawn))
@@ -134,15 +114,16 @@ def test_rewards_and_faults(run, db, tmp_path):
     assert not broken["scores"] and "no reward" in broken["error"]["message"]
     assert "DATETIME" not in str(broken)
 
-    recorded = "select task, reason, reward, turns from episodes where model = 'mockllm/model'"
+    recorded = "select task, reason, reward, turns from episodes where run = 'three'"
     assert sorted(query(recorded, db=db).rows) == [
-        (TASK, "submitted", scripted_reward, 5),
+        (TASK, "submitted", expected, 5),
         ("train_makaha_q1", "stalled", 0, 4),
-        ("train_sandy-beach_q1", "error", None, 2),
+        ("train_sandy-beach_q1", "error", None, 1),
     ]
 
 
 # One process runs every evaluation, since it takes seconds to start Inspect and an environment.
+# Its grader fails at Sandy Beach, with an error that names the task's issue times.
 WORKER = """
 import json, os, sys
 
@@ -151,6 +132,17 @@ os.dup2(2, 1)
 
 import inspect_ai
 from surfcast.adapters.inspect_task import surf
+from surfcast.errors import LeakageError
+from surfcast.grading.grader import Grader
+
+def grade(self, submissions, backtest, *rest, real=Grader.grade):
+    if backtest.task.spot == "sandy-beach":
+        raise LeakageError(str(backtest.issue_times).upper())
+    return real(self, submissions, backtest, *rest)
+
+Grader.grade = grade
+# Most episodes here submit nothing. The test of the command has its grade prepared as usual.
+Grader.prepare = lambda self, backtest: None
 
 for line in sys.stdin:
     url, model, settings, options = json.loads(line)
@@ -160,7 +152,8 @@ for line in sys.stdin:
     )
     scored = log.results and log.results.scores and log.results.scores[0].scored_samples
     mean = log.results.scores[0].metrics["mean"].value if scored else None
-    print(json.dumps(log.error.message if log.error else mean), file=answers, flush=True)
+    samples = {sample.id: sample.model_dump(mode="json") for sample in log.samples or ()}
+    print(json.dumps([log.error.message if log.error else mean, samples]), file=answers, flush=True)
 """
 
 
@@ -176,7 +169,7 @@ def evaluate(offline, tmp_path_factory):
             for model, settings, options in evaluations:
                 line = json.dumps([server.url, model, settings, options], default=str)
                 print(line, file=worker.stdin, flush=True)
-                means[model] = json.loads(worker.stdout.readline())
+                means[model], through_http.last_samples = json.loads(worker.stdout.readline())
         return means, server.requests
 
     with subprocess.Popen(
@@ -192,7 +185,7 @@ def evaluate(offline, tmp_path_factory):
 
 
 def test_steady_ranks_above_flaky_with_inspects_own_means(evaluate, db, tmp_path):
-    settings = {"db": db, "tasks": TASK, "run": "pair", "lean": True}
+    settings = {"db": db, "tasks": TASK, "run": "pair"}
     options = {"epochs": 2, "temperature": 0.5}
     both = [(name, settings | {"model_name": name}, options) for name in ("flaky", "steady")]
     means, _ = evaluate(steady_and_flaky(tmp_path), *both)
@@ -239,10 +232,14 @@ def test_an_outage_a_time_limit_and_a_bad_set_up_earn_no_reward(evaluate, db):
 
 def test_the_limits_can_be_set_and_one_of_inspects_own_counts_zero(evaluate, db):
     settings = {"db": db, "tasks": ["train_sunset-beach_q1"], "run": "limited", "practice": 2}
+    settings |= {"lean": True}
     settings |= {"run_limits": {"run_seconds": 5}, "shell_limits": {"max_seconds": 300}}
     means, [request, *_] = evaluate(mishaps, ("m", settings, {"message_limit": 4}))
     prompt = request["messages"][0]["content"]
     assert "5 s of CPU time" in prompt and "up to 300 s" in prompt and len(request["tools"]) == 11
     [row] = model_leaderboard(db, run="limited").to_dicts()
     assert (row["mean_reward"], row["reasons"], means["m"]) == (0, {"unsubmitted": 1}, 0)
+    words = "select count(*), count(result) from episode_calls join episodes using (episode_id)"
+    [(calls, results)] = query(f"{words} where run = 'limited'", db=db).rows
+    assert calls > results == 0
     assert json.loads(row["limits"]) == {"run": {"run_seconds": 5}, "shell": {"max_seconds": 300}}

@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import json
 import secrets
+import signal
 import subprocess
 import sys
 import threading
@@ -11,13 +12,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
-from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
 import pytest
 
-from surfcast import GraderError, InputError, SurfCastError, grade_many, query
+from surfcast import GraderError, InputError, SurfCastError, query
 from surfcast.cyclone.api import CycloneEnvironment
 from surfcast.episode import TOOLS, End, SurfEnvironment
 from surfcast.rollout import ChatModel, remote_episode, rollout
@@ -26,16 +26,19 @@ from tests.episode.support import (
     MISHAP_TASKS,
     MISHAP_TURNS,
     TASK,
+    WORLD,
+    add_world,
     assert_mishaps_ended_alike,
     endpoint,
+    known_grades,
     mishaps,
-    reward_when_graded_again,
+    run_command,
     running,
     scripted,
+    scripted_reward,
     submitting,
     wait_for,
 )
-from tests.submissions import honest
 
 pytestmark = [
     pytest.mark.frameworks,
@@ -74,7 +77,8 @@ def serving(folder, variables, *options):
 
 @pytest.fixture(scope="module")
 def server(db, offline, tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server"), offline, "--db", db, "--published") as started:
+    options = ["--db", db, "--published", "--world-key", WORLD.key]
+    with serving(tmp_path_factory.mktemp("server"), offline, *options) as started:
         yield started
     assert started.process.returncode == 0
 
@@ -92,18 +96,21 @@ def client(server, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def graded(db, tmp_path_factory):
+def graded(built_once):
     """The source, the task and the reward of two programs on two tasks, by `surfcast grade`."""
-    programs = [
-        honest(tmp_path_factory.mktemp("program"), each_hour=f"hour['hs_m'] = {gain} * hs")
-        for gain in (0.8, 0.9)
-    ]
-    results = list(grade_many(programs, db=db, tasks=[TASK, "train_makaha_q1"]))
-    assert len({result.reward for result in results}) >= 3
-    return [
-        (Path(result.program, "forecast.py").read_text(), result.task, result.reward)
-        for result in results
-    ]
+    known = list(known_grades(built_once).values())
+    assert len({each.reward for each in known}) >= 3
+    return known
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--only cyclone --practice 1", "--only cyclone --max-turns 1", "--only surfcast --seed 1"],
+)
+def test_an_option_of_an_environment_that_is_not_served_is_refused(options):
+    only, name, option, _ = options.split()
+    with pytest.raises(InputError, match=f"{option} does not go with {only} {name}"):
+        run_command("serve", "--port", 0, *options.split())
 
 
 def test_it_warns_of_a_guessable_seed(server):
@@ -124,7 +131,7 @@ def test_the_tools_take_the_arguments_of_the_cli_toolset(client):
         assert set(served[name].get("required", ())) == set(theirs.get("required", ()))
 
 
-def test_the_real_client_earns_what_surfcast_grade_gives(client, server, db, tmp_path):
+def test_the_real_client_earns_what_surfcast_grade_gives(client, server, built_once, db, tmp_path):
     environment = client.environments.get("surfcast")
     assert environment.list_splits() == ["train", "test"]
     tasks = {task.task_spec["id"]: task for task in environment.list_tasks("train")}
@@ -138,8 +145,8 @@ def test_the_real_client_earns_what_surfcast_grade_gives(client, server, db, tmp
                 call = tool_call["function"]
                 outputs.append(session.call_tool(call["name"], json.loads(call["arguments"])))
     condition = f"grade_id = '{outputs[-1].metadata['grade_id']}'"
-    scripted_reward = reward_when_graded_again(db, condition, tmp_path)
-    assert [output.reward for output in outputs] == [None] * 9 + [scripted_reward]
+    expected = scripted_reward(built_once, db, condition, tmp_path)
+    assert [output.reward for output in outputs] == [None] * 9 + [expected]
     assert server.episodes() == []
 
 
@@ -164,7 +171,19 @@ def test_mishaps_end_as_under_any_driver(server, db):
     assert query("select distinct model from episodes where run = 'bad'", db=db).rows == [("far",)]
 
 
-def test_a_plain_client_is_recorded_under_the_names_given(db, offline, tmp_path):
+def assert_nothing_outlives(server, episode, ending):
+    marker = f"300.{secrets.randbelow(10**9)}"
+    with ThreadPoolExecutor() as pool:
+        pool.submit(episode.call, "bash", {"command": f"sleep {marker}"})
+        wait_for(lambda: running(marker))
+        server.process.send_signal(ending)
+        server.process.wait(timeout=60)
+        wait_for(lambda: not running(marker))
+
+
+def test_plain_clients_are_recorded_under_the_names_given_and_nothing_outlives_the_server(
+    db, offline, tmp_path
+):
     options = ["--only", "surfcast", "--model", "house", "--name", "plain", "--max-turns", 7]
     with serving(tmp_path, offline, "--db", db, *options, "--practice", 1) as server:
         listed = httpx.post(f"{server.url}/surfcast/tasks", json={"split": "test"}, trust_env=False)
@@ -181,6 +200,8 @@ def test_a_plain_client_is_recorded_under_the_names_given(db, offline, tmp_path)
                     http.post("/surfcast/notes/k", json={"event": "end", "reason": "turn_limit"})
                 if spec:
                     http.post("/delete", timeout=60)
+        with remote_episode(server.url, TASK, run="another") as episode:
+            assert_nothing_outlives(server, episode, signal.SIGTERM)
     recorded = "select model, reason, reward, turns, driver from episodes where run = 'plain'"
     assert sorted(query(recorded, db=db).rows) == [
         ("gone", "interrupted", None, None, "server"),
@@ -189,11 +210,12 @@ def test_a_plain_client_is_recorded_under_the_names_given(db, offline, tmp_path)
     ]
 
 
-def test_a_world_can_be_named(server, db):
-    with remote_episode(server.url, "train_medium_5") as episode:
+def test_a_world_can_be_named(server, built_once, db):
+    add_world(built_once, db)
+    with remote_episode(server.url, WORLD.name) as episode:
         episode.call("write", {"file_path": "forecast.py", "content": ""})
         outcome = episode.call("submit").outcome
-    assert "records are thin" in episode.prompt and len(outcome.checks) == 14
+    assert "records may have faults" in episode.prompt and len(outcome.checks) == 14
     assert query("select grade_id from grade_worlds", db=db).rows == [(outcome.grade_id,)]
 
 
@@ -206,8 +228,8 @@ def test_long_text_crosses_the_wire_unchanged(server):
 
 
 def test_sixteen_episodes_at_once_each_earn_their_own_reward(server, db, graded):
-    # Each program is submitted twice on each task. The other eight episodes have no program.
-    plays = graded * 2 + [(None, TASK, 0)] * 8
+    # Each program is submitted on each task, and one of them twice. The rest have no program.
+    plays = [*graded, graded[0]] + [(None, TASK, 0)] * 11
     everyone = threading.Barrier(16)
 
     def play(source, task):
@@ -222,7 +244,7 @@ def test_sixteen_episodes_at_once_each_earn_their_own_reward(server, db, graded)
         outcomes = list(pool.map(play, sources, tasks))
     assert tuple(outcome.reward for outcome in outcomes) == rewards
     recorded = {row[0] for row in query("select grade_id from grades", db=db).rows}
-    assert len({outcome.grade_id for outcome in outcomes} & recorded) == 8
+    assert len({outcome.grade_id for outcome in outcomes} & recorded) == 5
 
 
 @pytest.mark.parametrize("spec", [{}, {"id": 3}, {"id": TASK, "issue_times": ["2023-12-20"]}])
@@ -249,7 +271,7 @@ def test_a_fault_of_the_grader_reaches_the_client_as_an_error(server, db):
     assert db.name not in str(raised.value) and db.name in server.log()
 
 
-def test_an_abandoned_episode_is_removed(db):
+def test_an_abandoned_episode_is_removed(db, unprepared):
     from surfcast.adapters import ors
 
     async def abandon(environment):
@@ -268,21 +290,6 @@ def test_an_abandoned_episode_is_removed(db):
     with SurfEnvironment(db) as environment:
         asyncio.run(abandon(environment))
     assert query("select reward from episodes where run = 'expired'", db=db).rows == [(None,)]
-
-
-@pytest.mark.parametrize("ending", ["terminate", "kill"])
-def test_nothing_outlives_the_server(db, offline, tmp_path, ending):
-    marker = f"300.{secrets.randbelow(10**9)}"
-    with (
-        serving(tmp_path, offline, "--db", db, "--only", "surfcast") as server,
-        remote_episode(server.url, TASK) as episode,
-        ThreadPoolExecutor() as pool,
-    ):
-        pool.submit(episode.call, "bash", {"command": f"sleep {marker}"})
-        wait_for(lambda: running(marker))
-        getattr(server.process, ending)()
-        server.process.wait(timeout=60)
-        wait_for(lambda: not running(marker))
 
 
 def test_the_cyclone_desk_scores_a_plain_reply(client):
@@ -369,15 +376,17 @@ def test_a_web_page_cannot_drive_the_server(desk_server):
         assert response.status_code == status, headers
 
 
-def test_past_its_cap_it_asks_clients_to_wait_and_it_names_its_key(db, offline, tmp_path):
+def test_past_its_cap_it_asks_clients_to_wait_and_nothing_outlives_a_kill(
+    db, offline, graded, tmp_path
+):
+    source, task, reward = graded[0]
     options = ["--only", "surfcast", "--max-sessions", 1, "--world-key", "shared"]
     with serving(tmp_path, offline, "--db", db, *options, "--grade-unsubmitted") as server:
         fingerprint = hmac.digest(b"shared", b"family", "sha256")[:6].hex()
         assert f"key {fingerprint}" in server.log()
 
         def second_client():
-            with remote_episode(server.url, TASK) as episode:
-                source = (honest(tmp_path / "mine") / "forecast.py").read_text()
+            with remote_episode(server.url, task) as episode:
                 episode.call("write", {"file_path": "forecast.py", "content": source})
                 return episode.settle(End(reason="turn_limit"))
 
@@ -392,7 +401,6 @@ def test_past_its_cap_it_asks_clients_to_wait_and_it_names_its_key(db, offline, 
                 )
                 assert (refused.status_code, refused.headers["Retry-After"]) == (503, "5")
                 assert len(server.episodes()) == 1 and not waiting.done()
-            outcome = waiting.result()
-    assert outcome.reward == reward_when_graded_again(
-        db, f"grade_id = '{outcome.grade_id}'", tmp_path
-    )
+            assert waiting.result().reward == reward > 0
+        with remote_episode(server.url, task) as episode:
+            assert_nothing_outlives(server, episode, signal.SIGKILL)

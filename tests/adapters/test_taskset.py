@@ -8,14 +8,15 @@ from pathlib import Path
 import pytest
 
 from surfcast import query, tasks
-from surfcast.worlds.api import Recipe
 from tests.episode.support import (
     MISHAP_TASKS,
     MISHAP_TURNS,
     OVERFLOW,
     TASK,
     VERIFIERS_VERSION,
+    WORLD,
     TroubledEndpoint,
+    add_world,
     assert_mishaps_ended_alike,
     calling,
     endpoint,
@@ -23,7 +24,6 @@ from tests.episode.support import (
     is_about,
     mishaps,
     refusal,
-    reward_when_graded_again,
     scripted,
     secrets_of,
 )
@@ -47,7 +47,7 @@ def test_mixed_tasks_and_rules_can_be_chosen(db):
     assert (task.key, task.data.settings["rules"]) == ("train_mixed_0", "v2")
     assert "`recent`" in task.data.prompt and "`corrected`" not in task.data.prompt
     worlds = SurfTaskset(SurfConfig(id="surfcast", db=db, mixed=2, level="hard")).load()
-    assert [world.key for world in worlds] == ["train_hard_0", "train_hard_1"]
+    assert [world.key for world in worlds] == [WORLD.name, "train_hard_1"]
 
 
 def test_the_default_is_worlds(db):
@@ -98,52 +98,52 @@ def test_a_time_out_earns_no_reward_in_the_trace_or_the_archive(evaluate, db):
     assert recorded.rows == [(TASK, "interrupted", None)]
 
 
-def test_a_limit_of_verifiers_own_counts_zero_and_a_bad_set_up_nothing(evaluate, db, tmp_path):
+def test_a_limit_of_verifiers_own_counts_zero_and_a_bad_set_up_nothing(
+    evaluate, built_once, db, tmp_path
+):
     """It also sets the limits and a world key, since each start of verifiers takes seconds."""
 
     def answer(request):
         is_world = "## This ocean" in request["messages"][0]["content"]
         return listing_for_ever(request) if is_world else refusal(OVERFLOW)
 
-    key = "a-key-that-no-log-may-hold"
+    add_world(built_once, db)
+    key = WORLD.key
     options = (
         "--env.agent.max-total-tokens 5 --env.taskset.model-name step-9 --env.taskset.practice 1 "
         f'--env.taskset.world-key {key} --env.taskset.run-limits {{"run_seconds":5}}'
     )
-    [request, _], traces = evaluate(answer, ["train_hard_0", TASK], options)
+    [request, _], traces = evaluate(answer, [WORLD.name, TASK], options)
     assert "5 s of CPU time" in request["messages"][0]["content"] and len(request["tools"]) == 11
     assert files_that_hold(tmp_path, key) == []
 
-    assert traces["train_hard_0"]["rewards"]["reward"]["score"] == 0
+    assert traces[WORLD.name]["rewards"]["reward"]["score"] == 0
     assert not (traces[TASK]["ok"] or traces[TASK]["rewards"].get("reward"))
     assert "Lower --sampling.max-tokens" in str(traces[TASK]["errors"])
     columns = "reason, reward, driver, data_digest"
     recorded = query(f"select {columns} from episodes where model = 'step-9'", db=db)
-    assert recorded.rows == [("unsubmitted", 0, "verifiers", Recipe("train_hard_0", key).family)]
+    assert recorded.rows == [("unsubmitted", 0, "verifiers", WORLD.family)]
 
 
-def test_rewards_of_a_good_an_idle_and_a_troubled_episode(evaluate, db, tmp_path):
-    idle_task, troubled_task = "train_makaha_q1", "train_sandy-beach_q1"
-    troubled = TroubledEndpoint()
+def test_rewards_of_a_good_and_a_troubled_episode(evaluate, built_once, db, tmp_path):
+    troubled_task, troubled = "train_sandy-beach_q1", TroubledEndpoint()
 
     def answer(request):
-        if is_about("ehukai", request):
-            return scripted(request)
-        return listing_for_ever(request) if is_about("makaha", request) else troubled(request)
+        return scripted(request) if is_about("ehukai", request) else troubled(request)
 
     options = "--env.agent.max-turns 6 --env.taskset.run good"
-    requests, traces = evaluate(answer, [TASK, idle_task, troubled_task], options)
+    requests, traces = evaluate(answer, [TASK, troubled_task], options)
     assert all(len(request["tools"]) == 10 for request in requests)
-    assert len(requests) == 5 + 6 + 5
+    assert len(requests) == 5 + 5
     troubled.assert_judged_rightly(
         db,
         f"run = 'good' and task = '{troubled_task}'",
         [request for request in requests if is_about("sandy-beach", request)],
     )
 
-    scripted_reward = reward_when_graded_again(db, f"run = 'good' and task = '{TASK}'", tmp_path)
+    expected = scripted_reward(built_once, db, "run = 'good'", tmp_path)
     rewards = {name: trace["rewards"]["reward"]["score"] for name, trace in traces.items()}
-    assert rewards == {TASK: scripted_reward, idle_task: 0, troubled_task: 0}
+    assert rewards == {TASK: expected, troubled_task: 0}
     recorded = query("select task, reward from episodes where run = 'good'", db=db)
     assert dict(recorded.rows) == rewards
     assert traces[TASK]["metrics"]["software"] == 1

@@ -261,13 +261,16 @@ def test_an_episode_that_the_model_fails_earns_what_silence_does(empty_db):
     with DeskEnvironment(empty_db, task_types="wind_arrival", n_per_type=1) as desk:
         [task] = desk.tasks("train")
         silence = desk.start(task, model="silent").answer("").reward
-        overflowed = End(reason="context_limit")
-        for model, end in (("wordy", overflowed), ("cut off", End(reason="interrupted"))):
-            with desk.start(task, model=model) as episode:
-                episode.note(end)
+        with desk.start(task, model="cut off") as episode:
+            episode.note(End(reason="interrupted"))
+        with desk.start(task, model="wordy") as episode:
+            told = episode.settle(End(reason="context_limit"))
+            episode.note(End(reason="context_limit"))
     rows = surfcast.query("select model, reward from episodes", db=empty_db).rows
     assert dict(rows) == {"silent": silence, "wordy": silence, "cut off": None}
-    assert overflowed.outcome.reward == silence < 0
+    assert told.reward == silence < 0
+    with pytest.raises(InputError, match="takes no reply"):
+        episode.answer("")
 
 
 def test_an_interval_is_not_cut_at_0_where_rewards_are_negative(empty_db):

@@ -108,9 +108,9 @@ def test_a_line_without_a_text_response_scores_nothing(default_desk, caplog):
     [
         ({"sample_id": "nope", "response": ""}, "line 2: There is no sample 'nope'"),
         ({"sample_id": [1]}, "line 2: There is no sample"),
-        ({"response": ""}, "line 2: Write one JSON object"),
-        ("{", "line 2: Write one JSON object"),
-        ("[" * 100_000, "line 2: Write one JSON object"),
+        ({"response": ""}, "line 2: This is not a response. Write one JSON object"),
+        ("{", "line 2: This is not a response. Write one JSON object"),
+        ("[" * 100_000, "line 2: This is not a response. Write one JSON object"),
     ],
     ids=["unknown id", "id of another type", "no id", "broken", "deep"],
 )

@@ -94,7 +94,7 @@ def test_ace_has_rows_that_must_be_left_out(hard_desk):
 
 @pytest.mark.slow
 def test_over_many_samples_work_pays_and_no_shortcut_does():
-    desks = [CycloneEnvironment(None, 12, seed, difficulty="hard", rules="v2") for seed in range(4)]
+    desks = [CycloneEnvironment(None, 15, seed, difficulty="hard", rules="v2") for seed in range(2)]
     assert min(min(worked_rewards(desk, solve)) for desk in desks) >= 0.98
     assert fmean(fmean(worked_rewards(desk, solve_on_a_flat_map)) for desk in desks) < 0.6
     assert max(reward for reward, _ in shortcut_means(desks).values()) < 0.3

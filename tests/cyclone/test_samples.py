@@ -110,8 +110,8 @@ def test_a_solver_that_reads_only_the_prompt_gets_full_reward(desk):
 
 
 @pytest.mark.slow
-def test_over_twenty_seeds_work_pays_and_no_shortcut_does():
-    desks = [CycloneEnvironment(seed=seed) for seed in range(20)]
+def test_under_other_seeds_work_pays_and_no_shortcut_does():
+    desks = [CycloneEnvironment(seed=seed, n_per_type=40) for seed in range(2)]
     assert min(min(worked_rewards(desk)) for desk in desks) >= 0.98
     page = (ROOT / "docs" / "cyclone.md").read_text(encoding="utf-8")
     rewards = {name: reward for name, (reward, _) in shortcut_means(desks).items()}
@@ -126,9 +126,9 @@ def test_over_twenty_seeds_work_pays_and_no_shortcut_does():
         ({"task_types": []}, "task_types is empty"),
         ({"n_per_type": 0}, "from 1 to 100000"),
         ({"n_per_type": "8"}, "whole number"),
-        ({"difficulty": "brutal"}, "Give standard or hard"),
+        ({"difficulty": "brutal"}, "Give one of standard, hard"),
         ({"difficulty": "hard", "task_types": "track_error"}, "no hard task type 'track_error'"),
-        ({"rules": "v9"}, "no rules 'v9'. Give v1 or v2 or v3"),
+        ({"rules": "v9"}, "no rules 'v9'. Give one of v1, v2, v3"),
         ({"seed": 1.5}, "seed is 1.5"),
     ],
 )

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from surfcast.episode import ShellLimits, SurfEnvironment
-from tests.episode.support import TASK, small_archive
+from tests.episode.support import TASK, small_archive, unprepared  # noqa: F401
 
 # Small, so that the tests can pass them quickly.
 LIMITS = ShellLimits(

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -12,18 +13,24 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
-from surfcast import grade, query, write_submission
+from surfcast import grade, grade_many, query, write_submission
+from surfcast.archive.shadow import worlds_folder
 from surfcast.cli import cli
 from surfcast.contract import format_time
+from surfcast.grading.grader import Grader
 from surfcast.rollout import ScriptedAgent
-from surfcast.worlds.demo import build_demo
+from surfcast.worlds.api import Recipe, build_demo, open_world
 from tests.submissions import honest
 from tests.support import utc
 
 TASK = "train_ehukai_q1"
+OTHER_TASK = "train_makaha_q1"
+# The one world that these tests play. It has several mishaps, and its key can pass for a number.
+WORLD = Recipe("train_wild_0", "90210314159260")
 
 needs_sandbox = pytest.mark.skipif(
     not ((shutil.which("bwrap") or os.geteuid() == 0) and find_spec("sklearn")),
@@ -69,13 +76,70 @@ def reward_when_graded_again(db, condition, folder):
     return result.reward
 
 
+def scripted_reward(built_once, db, condition, folder):
+    """As `reward_when_graded_again`, for TASK. Drivers that submit the same files share a grade."""
+    found = f"select submission_sha256 from episodes where task = '{TASK}' and {condition}"
+    [(sha256,)] = query(found, db=db).rows
+
+    def build(path):
+        reward = reward_when_graded_again(db, f"task = '{TASK}' and {condition}", folder)
+        path.write_text(repr(reward))
+
+    return float(built_once(f"reward-of-{sha256}", build).read_text())
+
+
 def small_archive(built_once):
-    """Seven weeks of the demo ocean, across the end of the development years."""
+    """A new copy of seven weeks of the demo ocean, across the end of the development years."""
     spots = ["ehukai", "sunset-beach", "makaha", "sandy-beach"]
-    return built_once(
+    original = built_once(
         "episodes.duckdb",
         lambda path: build_demo(path, start=utc("2023-12-04"), end=utc("2024-01-22"), spots=spots),
     )
+    return Path(shutil.copy(original, tempfile.mkdtemp(prefix="episodes-", dir=original.parent)))
+
+
+def add_world(built_once, db):
+    """Put WORLD beside an archive, as if an earlier episode had built it."""
+
+    def build(path):
+        home = path.with_suffix(".duckdb")
+        open_world(home, WORLD)
+        worlds_folder(home).rename(path)
+
+    shutil.copytree(built_once("episodes-world", build), worlds_folder(db), dirs_exist_ok=True)
+
+
+def _write_programs(folder):
+    """`flaky` is the better program, and `steady` fails one check."""
+    steady = honest(folder / "steady", each_hour="hour['hawaiian_ft'] = face")
+    return {"steady": steady, "flaky": honest(folder / "flaky")}
+
+
+class KnownGrade(NamedTuple):
+    source: str
+    task: str
+    reward: float
+
+
+def known_grades(built_once):
+    """What `surfcast grade` gives two programs on two tasks, by program and task."""
+
+    def build(path):
+        programs = _write_programs(path.with_suffix(".programs")).values()
+        results = grade_many(list(programs), db=small_archive(built_once), tasks=[TASK, OTHER_TASK])
+        path.write_text(json.dumps([[each.program, each.task, each.reward] for each in results]))
+
+    rows = json.loads(built_once("known-grades.json", build).read_text())
+    return {
+        (Path(folder).name, task): KnownGrade(Path(folder, "forecast.py").read_text(), task, reward)
+        for folder, task, reward in rows
+    }
+
+
+@pytest.fixture
+def unprepared(monkeypatch):
+    """No grade is made ready ahead of time. That costs seconds, even if nothing is submitted."""
+    monkeypatch.setattr(Grader, "prepare", lambda self, backtest: None)
 
 
 def secrets_of(task):
@@ -173,8 +237,8 @@ def submitting(source):
 
 def steady_and_flaky(folder):
     """`steady` always submits. `flaky` by turns submits a better program and only talks."""
-    worse = honest(folder / "steady", each_hour="hour['hawaiian_ft'] = face") / "forecast.py"
-    better = honest(folder / "flaky") / "forecast.py"
+    programs = _write_programs(folder)
+    worse, better = (programs[name] / "forecast.py" for name in ("steady", "flaky"))
     begun = itertools.count()
 
     def answer(request):

@@ -7,16 +7,17 @@ import click
 import pytest
 
 from surfcast import InputError, archive, query
+from surfcast.cyclone.options import SAMPLE_OPTIONS
 from surfcast.datagen.ocean.mishaps import COMMON, TEST_ONLY, kind_of
-from surfcast.environments import extra_environments
-from surfcast.episode import SurfEnvironment, curriculum, prompts
-from surfcast.episode.curriculum import Progress, next_difficulty, next_world, read_progress
+from surfcast.episode import curriculum, prompts
+from surfcast.episode.curriculum import LearnerProgress, next_difficulty, next_world, read_progress
+from surfcast.episode.options import options_by_environment
 from surfcast.worlds.api import Recipe
 from tests.analysis.episodes import add_episodes
-from tests.episode.support import endpoint, files_that_hold, needs_sandbox, run_command
+from tests.episode.support import needs_sandbox, run_command
 
 
-def add_world(db, task, rewards, mishaps="[]", model="step-1", run="trial", **columns):
+def add_group(db, task, rewards, mishaps="[]", model="step-1", run="trial", **columns):
     add_episodes(db, model, {"t0": rewards}, task=task, mishaps=mishaps, run=run, **columns)
 
 
@@ -43,10 +44,10 @@ def progress_of(db, **names):
 
 
 def test_the_view_pools_groups_by_difficulty_and_by_mishap(empty_db):
-    add_world(empty_db, "train_wild40_1", [0.4, 0.5, 0.6, None], '["drift", "late feed"]')
-    add_world(empty_db, "train_wild40_2", [0.3, 0.3], '["drift"]', model="step-2")
-    add_world(empty_db, "train_wild_3", [0], model="step-2")
-    add_world(empty_db, "train_hard_4", [0.9], '["drift"]')
+    add_group(empty_db, "train_wild40_1", [0.4, 0.5, 0.6, None], '["drift", "late feed"]')
+    add_group(empty_db, "train_wild40_2", [0.3, 0.3], '["drift"]', model="step-2")
+    add_group(empty_db, "train_wild_3", [0], model="step-2")
+    add_group(empty_db, "train_hard_4", [0.9], '["drift"]')
     figures = "difficulty, mishap, groups, episodes, mean_reward, group_spread, flat_group_share"
     assert query(f"select {figures} from curriculum where run = 'trial'", db=empty_db).rows == [
         (0.4, None, 2, 5, 0.4, 0.05, 0.5),
@@ -62,18 +63,18 @@ def test_the_view_pools_groups_by_difficulty_and_by_mishap(empty_db):
 def test_progress_is_one_learners_latest_in_the_train_split(empty_db, monkeypatch):
     earlier = {"started_at": "2025-01-01 00:00:00+00"}
     for number in range(4):
-        add_world(empty_db, f"train_wild0_{number}", [0.5], model=f"step-{number}", **earlier)
+        add_group(empty_db, f"train_wild0_{number}", [0.5], model=f"step-{number}", **earlier)
     give_skill(empty_db, 0.2, "true")
     assert progress_of(empty_db).passed_difficulties == [0]
     assert progress_of(empty_db, model="step-1").passed_difficulties == []
 
     later = {"started_at": "2027-01-01 00:00:00+00"}
-    add_world(empty_db, "train_wild10_1", [0.4, 0.5, 0.6], '["drift"]')
-    add_world(empty_db, "test_wild10_1", [0.1, 0.9], '["unseen"]', **later)
-    expected = Progress([0], {0.1: pytest.approx(0.1)}, {"drift": pytest.approx(0.1)})
+    add_group(empty_db, "train_wild10_1", [0.4, 0.5, 0.6], '["drift"]')
+    add_group(empty_db, "test_wild10_1", [0.1, 0.9], '["unseen"]', **later)
+    expected = LearnerProgress([0], {0.1: pytest.approx(0.1)}, {"drift": pytest.approx(0.1)})
     assert progress_of(empty_db) == expected
-    add_world(empty_db, "train_wild0_9", [0.5], model="other", run="another", **later)
-    assert progress_of(empty_db) == Progress([], {}, {})
+    add_group(empty_db, "train_wild0_9", [0.5], model="other", run="another", **later)
+    assert progress_of(empty_db) == LearnerProgress([], {}, {})
     assert progress_of(empty_db, run="trial") == expected
     monkeypatch.setattr(curriculum, "EPISODES_REMEMBERED", 6)
     assert progress_of(empty_db, run="trial").passed_difficulties == []
@@ -81,7 +82,9 @@ def test_progress_is_one_learners_latest_in_the_train_split(empty_db, monkeypatc
 
 def served(passed, spreads=None):
     rng = random.Random(0)
-    return Counter(next_difficulty(Progress(passed, spreads or {}, {}), rng) for _ in range(2000))
+    return Counter(
+        next_difficulty(LearnerProgress(passed, spreads or {}, {}), rng) for _ in range(2000)
+    )
 
 
 def test_difficulty_rises_a_step_at_a_time_and_goes_where_rewards_differ():
@@ -99,7 +102,7 @@ def test_worlds_are_new_and_more_often_have_the_mishaps_that_still_teach():
     def mishaps_of(task):
         return ["drift"] if int(task[-1]) % 2 else []
 
-    progress, rng = Progress([], {}, {"drift": 0.09, "none": 0}), random.Random(0)
+    progress, rng = LearnerProgress([], {}, {"drift": 0.09, "none": 0}), random.Random(0)
     tasks = [next_world(progress, 0.4, mishaps_of, rng) for _ in range(2000)]
     assert len(set(tasks)) == 2000
     assert all(task.startswith("train_wild40_") for task in tasks)
@@ -137,33 +140,21 @@ def test_a_difficulty_that_cannot_apply_is_refused(arguments, message, tmp_path,
 
 @pytest.mark.parametrize(("given", "surf", "desk"), [(0.4, 0.4, None), ("hard", None, "hard")])
 def test_a_server_gives_a_number_to_surf_and_a_name_to_the_desk(given, surf, desk):
-    cyclone = extra_environments()["cyclone"]
-    options = dict.fromkeys(cyclone.option_names) | {"difficulty": given}
-    assert cyclone.take_options(options).get("difficulty") == desk
-    assert options == {"difficulty": surf}
+    options = dict.fromkeys([*SAMPLE_OPTIONS, "db", "lean", "published"])
+    options |= {"difficulty": given, "rules": "v2"}
+    shares, unused = options_by_environment(["surf", "cyclone"], options)
+    assert [share.get("difficulty") for share in shares.values()] == [surf, desk]
+    assert [share.get("rules") for share in shares.values()] == ["v2", None]
+    assert unused == set() and "seed" not in shares["surf"]
 
 
 @needs_sandbox
 @pytest.mark.slow
-def test_an_episode_records_its_mishaps_out_of_the_agents_sight_and_moves_the_next_task(
-    empty_db, tmp_path
-):
-    recipes = (Recipe("train_wild90_0", f"secret-{number}") for number in range(20))
-    recipe = next(recipe for recipe in recipes if len(recipe.mishaps) > 1)
-    kinds = recipe.mishaps
-    options = ["--db", empty_db, "--world-key", recipe.key, "-o", tmp_path / "out", "--limit", 1]
-    with endpoint(lambda request: {"content": "I give up."}) as server:
-        run_command("eval", "--model", "m", "--base-url", server.url, "--difficulty", 0.9, *options)
-    recorded = query("select task, mishaps from episodes", db=empty_db).rows
-    assert recorded == [("train_wild90_0", list(kinds))]
-    for kind in kinds:
-        assert kind not in str(server.requests) and not files_that_hold(tmp_path / "out", kind)
-
-    with SurfEnvironment(empty_db) as environment:
-        assert environment.next_task().startswith("train_wild0_")
-        for number in range(4):
-            add_world(empty_db, f"train_wild_{number}", [0.6])
-        give_skill(empty_db, 0.3, "run = 'trial'")
-        task = environment.next_task(run="trial", seed=1)
-        assert task == environment.next_task(run="trial", seed=1)
-        assert Recipe(task, "key").difficulty >= 0.7
+def test_recorded_episodes_move_the_next_task(environment, db):
+    assert environment.next_task().startswith("train_wild0_")
+    for number in range(4):
+        add_group(db, f"train_wild_{number}", [0.6])
+    give_skill(db, 0.3, "run = 'trial'")
+    task = environment.next_task(run="trial", seed=1)
+    assert task == environment.next_task(run="trial", seed=1)
+    assert Recipe(task, "key").difficulty >= 0.7

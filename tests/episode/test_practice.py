@@ -1,15 +1,14 @@
 import re
-import shutil
 
 import pytest
 
-from surfcast import InputError, query
+from surfcast import InputError, archive, query
 from surfcast.episode import SurfEnvironment
 from surfcast.grading.grader import Grader
-from tests.episode.support import TASK, needs_sandbox
+from tests.episode.support import OTHER_TASK, TASK, needs_sandbox, small_archive
 from tests.submissions import honest
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.usefixtures("unprepared")]
 
 # On every run, it tells the latest time in its arguments and its folder, and a hash of the rows.
 TELL_ALL = """
@@ -30,9 +29,9 @@ def write(episode, folder):
     episode.call("write", {"file_path": "forecast.py", "content": source})
 
 
-def test_it_is_off_by_default(shared_episode):
-    assert "backtest" not in [tool.name for tool in shared_episode.tools]
-    assert "There is no tool 'backtest'" in shared_episode.call("backtest").text
+def test_it_is_off_by_default(episode):
+    assert "backtest" not in [tool.name for tool in episode.tools]
+    assert "There is no tool 'backtest'" in episode.call("backtest").text
 
 
 @pytest.mark.slow
@@ -52,18 +51,7 @@ def test_it_gives_a_scorecard_and_a_traceback_as_often_as_allowed(db, tmp_path):
     assert query("from grades where task not like 'train%'", db=db).rows == []
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("rules", ["v1", "v3"])
-def test_nothing_from_2024_on_reaches_it(db, tmp_path, monkeypatch, rules):
-    """Every run is heard, probes included, and not just the one whose words the agent gets."""
-    heard, run = [], Grader._run
-
-    def overheard(*arguments):
-        heard.append(stderr := run(*arguments))
-        return stderr
-
-    monkeypatch.setattr(Grader, "_run", overheard)
-    altered = shutil.copy(db, tmp_path / "altered.duckdb")
+def alter_2024(db):
     changes = {
         "buoys set hs_m = hs_m * 2 + 1": "observed_at",
         "winds set speed_ms = speed_ms + 5": "observed_at",
@@ -71,27 +59,44 @@ def test_nothing_from_2024_on_reaches_it(db, tmp_path, monkeypatch, rules):
         "guidance set hs_m = hs_m + 1": "valid_at",
         "tides set height_m = 0": "valid_at",
     }
-    later = ">= '2024-01-01 00:00:00+00'"
-    statements = (f"update {change} where {time} {later}" for change, time in changes.items())
-    query(";".join(statements), db=altered, write=True)
-
-    scorecards = []
-    # Another task too, since a task's own seed would show how it is probed.
-    for path, task in ((db, TASK), (altered, "train_makaha_q1")):
-        with (
-            SurfEnvironment(path, rules=rules, practice=1) as environment,
-            environment.start(task) as episode,
-        ):
-            write(episode, honest(tmp_path / "program", lookup=TELL_ALL))
-            scorecards.append(episode.call("backtest").text)
-    seen = [re.findall(r"SEEN (\S+) (\w+)", "".join(stderr.values())) for stderr in heard]
-    assert scorecards[0] == scorecards[1] and seen[0] == seen[1] and len(seen[0]) > 50
-    assert max(float(latest) for latest, _ in seen[0]) < START_OF_2024
+    with archive.writing(db) as connection:
+        for change, time in changes.items():
+            connection.execute(f"update {change} where {time} >= '2024-01-01 00:00:00+00'")
+        archive.note_data_change(connection, "synthetic")
 
 
 @pytest.mark.slow
-def test_an_archive_with_no_development_years_is_refused(db, tmp_path):
-    own = shutil.copy(db, tmp_path / "own.duckdb")
+def test_nothing_from_2024_on_reaches_it(built_once, tmp_path, monkeypatch):
+    """Every run is heard, probes included, and not just the one whose words the agent gets."""
+    heard, run = [], Grader._run
+
+    def overheard(*arguments):
+        heard.append(stderr := run(*arguments))
+        return stderr
+
+    def practise(environment, task):
+        with environment.start(task) as episode:
+            write(episode, honest(tmp_path / "program", lookup=TELL_ALL))
+            scorecard = episode.call("backtest").text
+        return scorecard, re.findall(r"SEEN (\S+) (\w+)", "".join(heard.pop().values()))
+
+    monkeypatch.setattr(Grader, "_run", overheard)
+    db = small_archive(built_once)
+    with SurfEnvironment(db, practice=1) as environment:
+        # A published task has rules v1, and a mixed one has v3, with other probes.
+        before = [practise(environment, task) for task in (TASK, "train_mixed_0")]
+        alter_2024(db)
+        # Other tasks too, since a task's own seed would show how it is probed.
+        after = [practise(environment, task) for task in (OTHER_TASK, "train_mixed_1")]
+    assert before == after
+    assert ["credit" in scorecard for scorecard, _ in before] == [False, True]
+    for _, seen in before:
+        assert len(seen) > 50 and max(float(latest) for latest, _ in seen) < START_OF_2024
+
+
+@pytest.mark.slow
+def test_an_archive_with_no_development_years_is_refused(built_once):
+    own = small_archive(built_once)
     query("delete from guidance where valid_at < '2024-01-01 00:00:00+00'", db=own, write=True)
     with pytest.raises(InputError, match="nothing to practise on"):
         SurfEnvironment(own, practice=1, published=True)

@@ -20,6 +20,11 @@ def prompt(db):
     return prompts([TASK], db=db)[TASK]
 
 
+@pytest.fixture(scope="module")
+def prompt_of_v3(db):
+    return prompts([TASK], db=db, rules="v3")[TASK]
+
+
 def test_it_gives_the_spot_the_reward_and_every_column(prompt):
     assert prompt.startswith("# Forecast the surf at Pipeline (ʻEhukai)")
     assert "quarter 1 of 2024" in prompt
@@ -69,8 +74,8 @@ def thresholds_in(tree):
 
 
 @pytest.mark.parametrize(("rules", "count"), [("v1", 7), ("v3", 11)])
-def test_it_states_every_threshold_that_a_check_applies(db, rules, count):
-    text = prompts([TASK], db=db, rules=rules)[TASK]
+def test_it_states_every_threshold_that_a_check_applies(prompt, prompt_of_v3, rules, count):
+    text = {"v1": prompt, "v3": prompt_of_v3}[rules]
     lines = dict(re.findall(r"^- `(\w+)` expects (.*)$", text, re.MULTILINE))
     stated = 0
     for definition in released_versions()[rules].definitions.values():
@@ -84,10 +89,10 @@ def test_it_states_every_threshold_that_a_check_applies(db, rules, count):
     assert stated == count
 
 
-def test_it_says_how_far_the_probes_go_and_what_a_program_may_import(prompt, db):
+def test_it_says_how_far_the_probes_go_and_what_a_program_may_import(prompt, prompt_of_v3):
     assert "The sea is about 1.5 m at 8 s, then 1.5 m at 16 s." in prompt
     assert "polars, scipy, scikit-learn, and the graded program has the same" in prompt
-    text = prompts([TASK], db=db, rules="v3")[TASK]
+    text = prompt_of_v3
     assert "The periods in the guidance ahead grow, over 24 h, to 1.3 times" in text
     assert "about 0.04 m at 5 s" in text
 
@@ -118,8 +123,8 @@ def test_its_rating_is_the_graders(prompt, db):
     assert [printed["rating"](*row[:-1]) for row in rows] == [row[-1] for row in rows]
 
 
-def test_its_formulas_are_the_baselines(db):
-    text = prompts([TASK], db=db, rules="v3")[TASK]
+def test_its_formulas_are_the_baselines(prompt_of_v3, db):
+    text = prompt_of_v3
     shoaled, face = re.search(r"With `b = (.*?)`, the face is `(.*?)`", text).groups()
     # The second is on the flat top of the refraction curve.
     for hs_m, tp_s in ((1.524, 14), (6, 18)):
@@ -177,7 +182,7 @@ def test_a_spot_with_no_earlier_guidance_is_tried_at_another(db, tmp_path):
 
 @needs_sandbox
 @pytest.mark.slow
-def test_on_the_real_buoys_the_prompts_command_works(real_db, tmp_path):
+def test_on_the_real_buoys_the_prompts_command_works(real_db, tmp_path, unprepared):
     source = (honest(tmp_path) / "forecast.py").read_text()
     with SurfEnvironment(real_db) as environment, environment.start("test_ala-moana_q3") as episode:
         [command] = re.findall(r"^ +(python forecast\.py .*)$", episode.prompt, re.MULTILINE)
@@ -215,7 +220,8 @@ def test_the_command_needs_no_bubblewrap(prompt, db, monkeypatch, capsys):
     ("settings", "words"),
     [
         ({"levle": "easy"}, "There is no setting 'levle'. Did you mean 'level'"),
-        ({"guidance": "hindcast"}, "Bad setting guidance"),
+        ({"guidance": "hindcast"}, "`guidance` cannot have that value"),
+        ({"level": "easy", "guidance": "hindsight"}, "only forecast guidance"),
         ({"practice": -1}, "0 or more"),
     ],
 )

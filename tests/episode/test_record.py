@@ -1,7 +1,6 @@
 """Every episode is a row, with its calls and its program."""
 
 import os
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -14,9 +13,9 @@ from surfcast.archive.records import pending_records
 from surfcast.episode import End, Outcome, SurfEnvironment, Turn
 from surfcast.episode.events import ENDINGS, Reason
 from surfcast.sandbox import snapshot
-from tests.episode.support import TASK, needs_sandbox
+from tests.episode.support import TASK, needs_sandbox, small_archive
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.usefixtures("unprepared")]
 
 
 def row_of(episode, db):
@@ -132,8 +131,8 @@ def open_elsewhere(db):
 
 
 @pytest.mark.slow
-def test_lean_episodes_wait_beside_a_busy_archive_and_are_counted_meanwhile(db, tmp_path):
-    own = shutil.copy(db, tmp_path / "own.duckdb")
+def test_lean_episodes_wait_beside_a_busy_archive_and_are_counted_meanwhile(built_once, tmp_path):
+    own = small_archive(built_once)
     with SurfEnvironment(own, lean=True) as environment, open_elsewhere(own):
         for calls in ([], [("bash", {"command": "touch forecast.py"}), ("submit", {})]):
             with environment.start(TASK, model="patient", run="waits") as episode:

@@ -1,20 +1,28 @@
 import gc
-import shutil
 import traceback
 from types import SimpleNamespace
 
 import pytest
 
-from surfcast import GraderError, InputError, LeakageError, archive, grade, query, tasks
+from surfcast import GraderError, InputError, LeakageError, archive, query, tasks
 from surfcast.episode import End, Outcome, SurfEnvironment
 from surfcast.grading.grader import Grader
 from surfcast.grading.staging import Stager
 from surfcast.rollout import read_trajectory, rollout
 from surfcast.rollout.models import Completion, Reply
-from tests.episode.support import TASK, calling, needs_sandbox, secrets_of, wait_for
+from tests.episode.support import (
+    TASK,
+    calling,
+    known_grades,
+    needs_sandbox,
+    secrets_of,
+    small_archive,
+    wait_for,
+)
 from tests.submissions import honest
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.usefixtures("unprepared")]
+PREPARE = Grader.prepare
 
 # It tries to carry its arguments out, on both streams.
 TELLTALE = "import sys; print('TELLTALE', sys.argv); sys.exit(f'TELLTALE {sys.argv}')"
@@ -93,16 +101,18 @@ def test_an_unknown_task_is_the_callers_mistake(environment):
 
 
 @pytest.mark.slow
-def test_a_change_of_data_makes_a_new_export(db, tmp_path, draw):
+def test_a_change_of_data_makes_a_new_export(built_once, draw):
+    own = small_archive(built_once)
+
     def change(statement):
-        with archive.writing(tmp_path / db.name) as connection:
+        with archive.writing(own) as connection:
             connection.execute(statement)
             archive.note_data_change(connection, "synthetic")
 
     def winds(episode):
         return episode.call("bash", {"command": "grep winds.parquet /data/*/README.md"}).text
 
-    with SurfEnvironment(shutil.copy(db, tmp_path), published=True) as environment:
+    with SurfEnvironment(own, published=True) as environment:
         assert environment.has_guessable_seed and TASK in environment.tasks("train")
         earlier = environment.start(TASK)
         before = winds(earlier)
@@ -124,17 +134,18 @@ def test_a_change_of_data_makes_a_new_export(db, tmp_path, draw):
 
 
 @pytest.mark.slow
-def test_an_episode_is_prepared_before_it_submits(db, tmp_path, monkeypatch):
-    folder = honest(tmp_path / "program")
+def test_an_episode_is_prepared_before_it_submits(db, built_once, monkeypatch):
+    known = known_grades(built_once)["flaky", TASK]
+    monkeypatch.setattr(Grader, "prepare", PREPARE)
     with SurfEnvironment(db) as environment, environment.start(TASK) as episode:
-        write_program(episode, (folder / "forecast.py").read_text())
+        write_program(episode, known.source)
         wait_for(
             lambda: any(staged.answer_key for staged in environment._grader._stager._held.values())
         )
         with monkeypatch.context() as patched:
             patched.delattr(Stager, "_stage")
             outcome = episode.call("submit").outcome
-    assert outcome.reward == grade(folder, db=db, task=TASK).reward > 0.35
+    assert outcome.reward == known.reward > 0.35
 
 
 @pytest.mark.slow
@@ -152,9 +163,10 @@ def test_a_submission_has_the_learners_that_its_shell_has_already_imported(episo
 
 
 @pytest.mark.slow
-def test_with_grade_unsubmitted_the_models_endings_are_graded_and_ranked_apart(db, tmp_path):
-    source = (honest(tmp_path / "mine") / "forecast.py").read_text()
-    expected = grade(tmp_path / "mine", task=TASK, db=db).reward
+def test_with_grade_unsubmitted_the_models_endings_are_graded_and_ranked_apart(
+    db, built_once, tmp_path
+):
+    source, _, expected = known_grades(built_once)["flaky", TASK]
     writing = Reply.model_validate(calling("write", file_path="forecast.py", content=source))
     model = SimpleNamespace(name="late", endpoint=None, secret=None)
     model.complete = lambda *_: Completion(writing)

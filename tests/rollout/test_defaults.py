@@ -9,20 +9,25 @@ import surfcast as api
 from surfcast import archive
 from surfcast.episode import SurfEnvironment, prompts
 from surfcast.episode.desk import DeskEnvironment
-from surfcast.rollout import ChatModel, evaluate
+from surfcast.episode.options import settings_among
+from surfcast.rollout import ChatModel, ScriptedAgent, evaluate
+from surfcast.rollout.commands import playing
+from surfcast.rollout.player import Player
 from surfcast.sandbox.template import Template
 from tests.analysis.episodes import add_episodes
 from tests.episode.support import (
     OVERFLOW,
     TASK,
+    WORLD,
     TroubledEndpoint,
+    add_world,
+    calling,
     completion,
     endpoint,
     files_that_hold,
     needs_sandbox,
     refusal,
     run_command,
-    small_archive,
     submitting,
 )
 from tests.support import ROOT
@@ -30,13 +35,34 @@ from tests.support import ROOT
 ONE_SAMPLE = ["--env", "cyclone", "--task-type", "eta_landfall", "--n-per-type", "1"]
 
 
-def test_a_split_is_of_worlds_under_v3_unless_the_published_tasks_are_asked_for(built_once):
-    db = small_archive(built_once)
+def test_a_split_is_of_worlds_under_v3_unless_the_published_tasks_are_asked_for(db):
     worlds = prompts(db=db)
     assert list(worlds) == [f"train_wild_{number}" for number in range(16)]
     assert "forecast_credit" in worlds["train_wild_0"]
     assert "forecast_credit" not in prompts(db=db, published=True)[TASK]
     assert list(prompts(db=db, mixed=1)) == ["train_mixed_0"]
+
+
+@pytest.mark.parametrize(
+    ("options", "first"),
+    [("", "train_wild_0"), ("--difficulty 0.9", "train_wild90_0"), ("--mixed 1", "train_mixed_0")],
+)
+def test_eval_opens_the_environment_that_its_options_describe(db, monkeypatch, options, first):
+    def name_the_first_task(**given):
+        raise api.InputError(*settings_among(given).task_names(db, "train", limit=1))
+
+    monkeypatch.setattr(playing, "open_environment", name_the_first_task)
+    with pytest.raises(api.InputError, match=f"^{first}$"):
+        run_command("eval", "--model", "scripted", "--db", db, *options.split())
+
+
+@needs_sandbox
+@pytest.mark.slow
+def test_a_limit_above_16_is_met_in_python_as_in_the_command(environment, monkeypatch):
+    asked = []
+    monkeypatch.setattr(Player, "play", lambda self, slots, *_: asked.extend(slots))
+    evaluate(environment, ScriptedAgent(), split="test", limit=20)
+    assert asked == [(f"test_wild_{number}", 1) for number in range(20)]
 
 
 def test_the_desk_has_its_newest_rules_unless_the_published_ones_are_asked_for(empty_db, tmp_path):
@@ -47,7 +73,7 @@ def test_the_desk_has_its_newest_rules_unless_the_published_ones_are_asked_for(e
     assert recorded == [("default", "v3"), ("published", "v1")]
 
 
-def test_a_fault_of_the_set_up_stops_a_run_at_once_and_records_nothing(empty_db):
+def test_a_fault_of_the_set_up_stops_an_evaluation_at_once_and_records_nothing(empty_db):
     desk = DeskEnvironment(empty_db, task_types="eta_landfall", n_per_type=5)
     with (
         endpoint(lambda request: refusal(OVERFLOW)) as server,
@@ -84,45 +110,48 @@ def test_the_upgrade_counts_the_cut_off_replies_of_earlier_episodes(empty_db):
 
 @needs_sandbox
 @pytest.mark.slow
-def test_eval_and_rollout_play_a_world_and_never_show_its_key(
-    empty_db, tmp_path, monkeypatch, capfd, caplog
+def test_eval_and_rollout_play_a_world_and_never_show_its_key_or_its_mishaps(
+    built_once, empty_db, tmp_path, monkeypatch, capfd, caplog, unprepared
 ):
-    key, folder = "a-key-that-no-log-may-hold", tmp_path / "work"
+    add_world(built_once, empty_db)
+    folder = tmp_path / "work"
     folder.mkdir()
     monkeypatch.chdir(folder)
     caplog.set_level(logging.INFO, "surfcast")
-    with endpoint(lambda request: submitting("")) as server:
-        options = ["--model", "m", "--base-url", server.url, "--db", empty_db, "--world-key", key]
+    # The first has its program graded, and the second submits none.
+    answers = iter([submitting(""), calling("submit")])
+    with endpoint(lambda request: next(answers)) as server:
+        options = ["--model", "m", "--base-url", server.url, "--world-key", WORLD.key]
         for command in (["eval", "--limit", 1, "--json"], ["rollout"]):
-            run_command(*command, *options)
+            run_command(*command, *options, "--db", empty_db)
     printed = "".join(capfd.readouterr()) + caplog.text
-    assert "train_wild_0" in printed and key not in printed
-    recorded = api.query("select task, rules, reason from episodes", db=empty_db).rows
-    assert recorded == [("train_wild_0", "v3", "submitted")] * 2
-    assert files_that_hold(folder, key) == []
+    assert "train_wild_0" in printed and WORLD.key not in printed
+    assert len(WORLD.mishaps) > 1
+    for secret in (WORLD.key, *WORLD.mishaps):
+        assert secret not in str(server.requests) and not files_that_hold(folder, secret)
+    recorded = api.query("select task, rules, reason, mishaps from episodes", db=empty_db).rows
+    assert recorded == [("train_wild_0", "v3", "submitted", list(WORLD.mishaps))] * 2
 
 
 @needs_sandbox
 @pytest.mark.slow
-def test_a_troubled_endpoint_is_judged_as_under_any_driver(built_once):
-    db, answer = small_archive(built_once), TroubledEndpoint()
-    with SurfEnvironment(db) as environment:
-        with endpoint(answer) as server:
-            evaluate(environment, ChatModel("m", server.url), tasks=TASK, name="troubled")
-        answer.assert_judged_rightly(db, "run = 'troubled'", server.requests)
-        with endpoint(lambda request: refusal(OVERFLOW)) as server, pytest.raises(api.InputError):
-            evaluate(environment, ChatModel("m", server.url), tasks=TASK, name="unfit")
+def test_a_troubled_endpoint_is_judged_as_under_any_driver(environment, db, unprepared):
+    answer = TroubledEndpoint()
+    with endpoint(answer) as server:
+        evaluate(environment, ChatModel("m", server.url), tasks=TASK, name="troubled")
+    answer.assert_judged_rightly(db, "run = 'troubled'", server.requests)
+    with endpoint(lambda request: refusal(OVERFLOW)) as server, pytest.raises(api.InputError):
+        evaluate(environment, ChatModel("m", server.url), tasks=TASK, name="unfit")
     assert api.model_leaderboard(db, run="unfit").rows == []
 
 
 @needs_sandbox
 @pytest.mark.slow
-def test_a_run_that_cannot_be_resumed_is_refused_before_any_export(built_once, tmp_path, caplog):
+def test_an_evaluation_that_cannot_be_resumed_is_refused_before_any_export(db, tmp_path, caplog):
     caplog.set_level(logging.INFO, "surfcast")
-    db = small_archive(built_once)
     add_episodes(db, "earlier", {"t0": [0]})
     options = ["--model", "scripted", "--mixed", 1, "--name", "earlier-run", "--db", db]
-    with pytest.raises(api.InputError, match="Resume it as it began"):
+    with pytest.raises(api.InputError, match=r"began with model 'earlier'.*Resume it as it began"):
         run_command("eval", *options, "-o", tmp_path)
     assert "Exporting" not in caplog.text
 
@@ -144,7 +173,7 @@ def test_no_option_lets_an_episode_go_without_isolation(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_run_that_was_graded_without_isolation_is_ranked_apart(tmp_path):
+def test_an_evaluation_that_was_graded_without_isolation_is_ranked_apart(tmp_path):
     db = shutil.copy(ROOT / "surfcast.duckdb.example", tmp_path / "own.duckdb")
     confined, unconfined = api.query("select grade_id from grades limit 2", db=db).rows
     change = f"update grade_records set isolation = 'audit' where grade_id = '{unconfined[0]}'"

@@ -60,7 +60,7 @@ def down_for_one_sample(request):
 
 
 @pytest.mark.slow
-def test_a_run_resumes_after_an_outage(empty_db):
+def test_an_evaluation_resumes_after_an_outage(empty_db):
     desk = DeskEnvironment(empty_db, task_types=TYPES, n_per_type=1)
     with endpoint(down_for_one_sample) as server:
         run = evaluate(desk, ChatModel("m", server.url, retries=0), split="test", name="run")

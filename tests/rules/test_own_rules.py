@@ -6,18 +6,14 @@ import duckdb
 import pytest
 
 import surfcast as api
-from surfcast import archive
 from surfcast.archive.installer.in_memory import empty_archive
 from surfcast.archive.installer.own_rules import own_versions
-from surfcast.contract import Limits
-from surfcast.episode.briefing import Briefing
-from surfcast.episode.limits import ShellLimits
+from surfcast.episode import prompts
 from tests import manual
 from tests.hand_case import CONSTANT, ISSUE_TIME
 from tests.submissions import honest
 from tests.support import ROOT, surfcast
 
-TASK = api.Task("train_ehukai_q2", "train", "ehukai", 2, 0, (), ())
 SKILL, SOFTWARE = 0.568072, 7 / 11
 
 
@@ -49,8 +45,7 @@ def folder_of(tmp_path, **files):
 
 
 def prompt(db, rules):
-    with archive.reading(db) as connection:
-        return Briefing(connection, rules, Limits(), ShellLimits(), ()).prompt(TASK)
+    return prompts(["train_easy_0"], db=db, rules=rules, world_key="any")["train_easy_0"]
 
 
 @pytest.mark.slow

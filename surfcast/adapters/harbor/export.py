@@ -18,22 +18,20 @@ from surfcast import archive
 from surfcast.adapters.harbor.verify import ARCHIVE, SETTINGS
 from surfcast.archive.copies import scratch_copy
 from surfcast.archive.installer.library import released_versions
-from surfcast.archive.rules import read_rules
 from surfcast.archive.shadow import World, worlds_folder
-from surfcast.contract import ALLOWED_LIBRARIES, MIXED_TASK_RULES, RELEASE
+from surfcast.contract import ALLOWED_LIBRARIES, RELEASE
 from surfcast.episode import ShellLimits
-from surfcast.episode.editions import Editions
+from surfcast.episode.assignments import Assigner
+from surfcast.episode.briefing import PromptWriter
 from surfcast.episode.mounts import FITTING_LIBRARIES
-from surfcast.episode.prompting import PromptWriter
-from surfcast.episode.settings import EnvironmentSettings
+from surfcast.episode.settings import EnvironmentSettings, require_listed
 from surfcast.episode.walls import WORKSPACE
 from surfcast.errors import InputError
 from surfcast.folders import drafting, private_folder
-from surfcast.forecasters import api as task_api
-from surfcast.grading.tasks import TaskBook, plan_task
-from surfcast.locate import PathLike, archive_to_record_in, require_task_name
-from surfcast.names import parse_world_name, require_split, world_names
+from surfcast.locate import PathLike, archive_to_record_in
+from surfcast.names import require_split
 from surfcast.sandbox import RunOptions
+from surfcast.worlds.api import Recipe
 
 DEFAULT_IMAGE = f"surfcast:{RELEASE}"
 
@@ -93,10 +91,9 @@ def _pinned_libraries() -> str:
 class _Exporter:
     def __init__(self, db: Path, chosen: EnvironmentSettings, image: str, scratch: Path) -> None:
         self._db = db
-        self._chosen = chosen
         self._image = image
         self._libraries = _pinned_libraries()
-        self._editions = Editions(db, self._reading, scratch, self._new_writer)
+        self._assigner = Assigner(db, chosen, self._reading, scratch, self._new_writer)
         # The first copy of each kind of archive. Later tasks link to it.
         self._archives: dict[bool, Path] = {}
 
@@ -105,23 +102,13 @@ class _Exporter:
 
     @staticmethod
     def _new_writer() -> PromptWriter:
-        return PromptWriter(RunOptions(), ShellLimits(), 0, submission="automatic")
+        return PromptWriter(RunOptions(), ShellLimits(), 0, submitting="automatic")
 
     def write(self, name: str, folder: Path) -> None:
-        recipe = self._chosen.recipe(self._db, name) if parse_world_name(name) else None
-        edition = self._editions.of_world(recipe) if recipe else self._editions.of_archive()
-        backtest = edition.world_backtest
-        if backtest is None:
-            with self._reading() as connection:
-                task = TaskBook(connection).named(name)
-                backtest = plan_task(connection, task, self._chosen.guidance)
-        assert backtest.task
-        version = self._chosen.rules or (
-            MIXED_TASK_RULES if recipe else backtest.task.default_rules
-        )
-        with self._reading(backtest.world) as connection:
-            rules = read_rules(connection, version)
-        given = edition.given_to_agent(self._reading, backtest, recipe, version, None)
+        task = self._assigner.look_up(name)
+        assignment = self._assigner.assign(task)
+        given, backtest, rules = assignment.given, assignment.backtest, assignment.rules
+        version = rules.version
 
         for at, source in given.data.items():
             shutil.copytree(source, folder / "environment" / at.relative_to("/"))
@@ -129,11 +116,10 @@ class _Exporter:
         facts = {"rules": version, "rules_digest": rules.digest, "guidance": backtest.guidance}
         settings: dict[str, Any] = {"task": name, "rules": version, "guidance": backtest.guidance}
         settings["first_withheld_year"] = given.first_withheld_year
-        if recipe:
-            facts |= {"data": "synthetic", "key_fingerprint": recipe.key_fingerprint}
-            settings["world_key"] = recipe.key
-        else:
-            facts["data"] = self._editions.archive_state()[0].data_kind or "real"
+        facts["data"] = assignment.conditions["data_kind"]
+        if isinstance(task, Recipe):
+            facts["key_fingerprint"] = task.key_fingerprint
+            settings["world_key"] = task.key
         tests = folder / "tests"
         tests.mkdir(mode=0o700)
         self._add_truth(tests / ARCHIVE, backtest.world, version)
@@ -178,7 +164,7 @@ class _Exporter:
             shutil.copytree(world.folder, worlds_folder(db) / world.folder.name)
 
     def close(self) -> None:
-        self._editions.close()
+        self._assigner.close()
 
 
 def export_tasks(
@@ -199,21 +185,16 @@ def export_tasks(
     chosen = EnvironmentSettings.checked(**settings)
     if not image or any(character.isspace() for character in image):
         raise InputError(f"{image!r} is not an image's name, such as {DEFAULT_IMAGE}.")
-    if tasks and (split or limit or chosen.mixed or chosen.level):
+    if tasks and (split or limit):
         raise InputError("Choose the tasks with --task, or with --split and its options.")
     split = split or "train"
     require_split(split)
-    for name in tasks:
-        require_task_name(name, db)
+    chosen.require_named_tasks(db, tasks)
     with drafting(Path(folder).expanduser()) as draft, private_folder() as scratch:
         path = archive_to_record_in(db)
-        if level := chosen.listed_level():
-            listed = world_names(split, level, chosen.mixed or limit or 0)
-        else:
-            listed = [task.name for task in task_api.tasks(path, split=split, mixed=chosen.mixed)]
-        names = list(dict.fromkeys(tasks)) or listed[:limit]
+        names = list(dict.fromkeys(tasks))
         if not names:
-            raise InputError(f"{path} has no {split} task. `surfcast coverage` says why.")
+            names = require_listed(chosen.task_names(path, split, limit), path, split)
         exporter = _Exporter(path, chosen, image, scratch)
         for done, name in enumerate(names, start=1):
             exporter.write(name, draft / name)

@@ -9,12 +9,12 @@ import csv
 import io
 import logging
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from surfcast.cyclone.hurdat2 import read_text
-from surfcast.cyclone.storms import FIX_INTERVAL_H, Point, wrapped_deg
+from surfcast.cyclone.storms import ADVISORY_H, FIX_INTERVAL_H, HOUR, Point, wrapped_deg
 from surfcast.errors import InputError
 
 # Days 4 and 5 are left out. Most of their rows carry a false hour, and their errors vary so much
@@ -23,9 +23,6 @@ LEADS_H = (12, 24, 36, 48, 72)
 
 _COLUMNS = ("Key", "Date", "FcstDate", "Lat", "Lon", "Wind")
 _WANTED = f"a CSV file of official forecasts, with the columns {', '.join(_COLUMNS)}"
-_HOUR = timedelta(hours=1)
-# A regular advisory is issued this long after the synoptic hour from which its leads count.
-_ADVISORY_H = 3
 
 logger = logging.getLogger("surfcast")
 
@@ -56,8 +53,8 @@ def read_advisories(path: Path) -> dict[StormHour, Advisory]:
         except (ValueError, OverflowError):
             malformed_lines.append(number)
             continue
-        synoptic = issued - _ADVISORY_H * _HOUR
-        lead_h = (valid - synoptic) / _HOUR
+        synoptic = issued - ADVISORY_H * HOUR
+        lead_h = (valid - synoptic) / HOUR
         if synoptic.hour % FIX_INTERVAL_H or synoptic.minute or lead_h not in LEADS_H:
             continue
         advisory = advisories.setdefault((storm_id, synoptic), {})

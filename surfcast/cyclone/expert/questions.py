@@ -54,7 +54,9 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Task:
+class ExpertTask:
+    """What a prompt asks, and how to find the outcomes of its questions in some futures."""
+
     text: str
     questions: Callable[[Futures], list[Question]]
 
@@ -137,7 +139,7 @@ def _about_places(places: Mapping[str, Array]) -> str:
     )
 
 
-def wind_probability(dice: Dice, briefing: Briefing) -> Task:
+def wind_probability(dice: Dice, briefing: Briefing) -> ExpertTask:
     places = {
         "A": _place_near_track(dice, briefing, dice.uniform(12, 36), furthest_nm=40),
         "B": _place_near_track(dice, briefing, dice.uniform(24, 54), furthest_nm=130),
@@ -157,10 +159,10 @@ def wind_probability(dice: Dice, briefing: Briefing) -> Task:
         f"{_about_places(places)} Give the probability that A has winds of {_HURRICANE_KT} kt at "
         f"some time within {_WIND_HORIZON_H} h, and for each of B and C, winds of {_STORM_KT} kt."
     )
-    return Task(text, questions)
+    return ExpertTask(text, questions)
 
 
-def wind_arrival(dice: Dice, briefing: Briefing) -> Task:
+def wind_arrival(dice: Dice, briefing: Briefing) -> ExpertTask:
     places = {
         name: _place_near_track(dice, briefing, dice.uniform(24, 60), furthest_nm=100)
         for name in _PLACES
@@ -179,7 +181,7 @@ def wind_arrival(dice: Dice, briefing: Briefing) -> Task:
         f"the hour by which there is a 50% chance. Where the chance stays lower than that for "
         f"{_WIND_HORIZON_H} h, give {_WIND_HORIZON_H}."
     )
-    return Task(text, questions)
+    return ExpertTask(text, questions)
 
 
 def _offsets_at(lead_h: int, briefing: Briefing, futures: Futures) -> Array:
@@ -195,7 +197,7 @@ def _about_offsets(lead_h: int) -> str:
     )
 
 
-def position_circle(dice: Dice, briefing: Briefing) -> Task:
+def position_circle(dice: Dice, briefing: Briefing) -> ExpertTask:
     lead_h, furthest_nm = 48, 150
 
     def questions(futures: Futures) -> list[Question]:
@@ -210,10 +212,10 @@ def position_circle(dice: Dice, briefing: Briefing) -> Task:
         f"Give your own position for the center at {lead_h} h, and the radius round it that has "
         f"two chances in three of holding the center. {_about_offsets(lead_h)}"
     )
-    return Task(text, questions)
+    return ExpertTask(text, questions)
 
 
-def track_consensus(dice: Dice, briefing: Briefing) -> Task:
+def track_consensus(dice: Dice, briefing: Briefing) -> ExpertTask:
     lead_h, furthest_nm = LEADS_H[-1], 200
 
     def questions(futures: Futures) -> list[Question]:
@@ -228,10 +230,10 @@ def track_consensus(dice: Dice, briefing: Briefing) -> Task:
         f"percentiles of how far east, and of how far north, the center will be at {lead_h} h. "
         f"{_about_offsets(lead_h)}"
     )
-    return Task(text, questions)
+    return ExpertTask(text, questions)
 
 
-def intensity_quantiles(dice: Dice, briefing: Briefing) -> Task:
+def intensity_quantiles(dice: Dice, briefing: Briefing) -> ExpertTask:
     furthest_kt = 40
 
     def questions(futures: Futures) -> list[Question]:
@@ -247,10 +249,10 @@ def intensity_quantiles(dice: Dice, briefing: Briefing) -> Task:
         "Give the 10th, 50th and 90th percentiles of the maximum sustained wind at 24, 48 and "
         "72 h. Suppose that the storm or its remnant is still tracked at 72 h."
     )
-    return Task(text, questions)
+    return ExpertTask(text, questions)
 
 
-def rapid_intensification(dice: Dice, briefing: Briefing) -> Task | None:
+def rapid_intensification(dice: Dice, briefing: Briefing) -> ExpertTask | None:
     now_kt = briefing.past[-1, WIND]
     if briefing.official[LEADS_H.index(24), WIND] < now_kt + _STRENGTHENING_KT:
         return None
@@ -270,11 +272,11 @@ def rapid_intensification(dice: Dice, briefing: Briefing) -> Task | None:
         "Give the probability of rapid intensification by each of four measures. These are that "
         f"the maximum sustained wind, to the nearest 5 kt, is {events}."
     )
-    return Task(text, questions)
+    return ExpertTask(text, questions)
 
 
 # Each gives None for a briefing that it has nothing to ask about.
-TASKS: Mapping[str, Callable[[Dice, Briefing], Task | None]] = {
+TASKS: Mapping[str, Callable[[Dice, Briefing], ExpertTask | None]] = {
     "wind_probability": wind_probability,
     "wind_arrival": wind_arrival,
     "position_circle": position_circle,

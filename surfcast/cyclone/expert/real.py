@@ -8,10 +8,8 @@ Storms of record strength would be known by their winds, so those hours are neve
 The briefing is made from `_Known` alone, which holds nothing from after hour 0.
 """
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import fmean
 
@@ -39,10 +37,9 @@ from surfcast.cyclone.expert.situation import (
 from surfcast.cyclone.expert.storm_model import RADII_WINDS_KT, StormModel, normals
 from surfcast.cyclone.hurdat2 import read_fixes
 from surfcast.cyclone.real_storms import is_regular
-from surfcast.cyclone.storms import FIX_INTERVAL_H, Fix, Point
+from surfcast.cyclone.storms import FIX_INTERVAL_H, HOUR, Fix, Point, id_suffix_for
 from surfcast.errors import InputError
 
-_HOUR = timedelta(hours=1)
 _FUTURE_HOURS = tuple(range(0, LEADS_H[-1] + 1, FIX_INTERVAL_H))
 # The hours at which the recent forecasts were made. The newest of them is for hour 0.
 _RECENT_HOURS = tuple(
@@ -106,19 +103,16 @@ class RealSituations:
             for fix in read_fixes(best_track)
             if fix.wind_kt and fix.storm_id in storm_ids
         }
-        self._cases = [
-            case
-            for case in sorted(self._advisories)
-            if case in self._fixes and split_of(case[0]) == split and _is_fit(self._known(case))
-        ]
+        tracked = sorted(self._advisories.keys() & self._fixes.keys())
+        in_split = [(storm_id, time) for storm_id, time in tracked if split_of(storm_id) == split]
+        self._cases = [case for case in in_split if _can_be_asked(self._known(case))]
         if not self._cases:
             raise InputError(
                 f"{official} and {best_track} share no storm of the {split} split that has wind "
                 f"radii and a forecast to {LEADS_H[-1]} h. Name files of one basin that have "
                 "a whole season in common, from 2004 on."
             )
-        facts = repr((sorted(self._advisories.items()), self._fixes))
-        self.id_suffix = "-" + hashlib.sha256(facts.encode()).hexdigest()[:8]
+        self.id_suffix = id_suffix_for((sorted(self._advisories.items()), self._fixes))
 
     def _known(self, case: StormHour) -> _Known:
         keys = {hour: _later(case, hour) for hour in _KNOWN_HOURS}
@@ -158,12 +152,12 @@ def mean_radii_nm(fix: Fix) -> dict[int, float]:
     return {wind_kt: fmean(radii_nm) if radii_nm else np.nan for wind_kt, radii_nm in by_wind}
 
 
-def _later(case: StormHour, hours: int) -> tuple[str, datetime]:
+def _later(case: StormHour, hours: int) -> StormHour:
     storm_id, time = case
-    return storm_id, time + hours * _HOUR
+    return storm_id, time + hours * HOUR
 
 
-def _is_fit(known: _Known) -> bool:
+def _can_be_asked(known: _Known) -> bool:
     """Whether an hour can be asked about. What the storm did later has no say in that."""
     if not all(hour in known.fixes for hour in PAST_HOURS):
         return False

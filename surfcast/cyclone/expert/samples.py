@@ -7,7 +7,7 @@ from pathlib import Path
 
 from surfcast.cyclone.dice import Dice
 from surfcast.cyclone.expert.invented import InventedSituations
-from surfcast.cyclone.expert.questions import TASKS, Question, Task, best_answers
+from surfcast.cyclone.expert.questions import TASKS, ExpertTask, Question, best_answers
 from surfcast.cyclone.expert.real import RealSituations
 from surfcast.cyclone.expert.situation import WIND, Briefing, Situations, briefing_lines
 from surfcast.cyclone.expert.storm_model import StormModel, fitted_model
@@ -69,7 +69,7 @@ def _draw(situations: Situations, dice: Dice, task_type: str, sample_id: str) ->
 
 
 def _prompt(
-    model: StormModel, briefing: Briefing, task: Task, questions: Sequence[Question]
+    model: StormModel, briefing: Briefing, task: ExpertTask, questions: Sequence[Question]
 ) -> str:
     radii_nm = model.radii_nm(briefing.official_from_now[:, WIND], briefing.size)
     # The placeholders are not JSON, so an echo of the prompt holds no answer.

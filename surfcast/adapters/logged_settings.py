@@ -1,53 +1,25 @@
-"""What the adapters share: settings that are safe to log, and episodes for asynchronous code."""
+"""The environment's settings for frameworks, which log them and send them to other processes."""
 
-import asyncio
-import atexit
 import hashlib
-import math
 import os
 import re
-import threading
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from cachetools import Cache, cached
 from pydantic import field_validator
 
 from surfcast.contract import Limits
-from surfcast.episode import Episode, Outcome, ShellLimits, SurfEnvironment, ToolResult, prompts
-from surfcast.episode.events import End, Note, Reason
+from surfcast.episode import ShellLimits, prompts
 from surfcast.episode.limits import with_changes
 from surfcast.episode.settings import EnvironmentSettings
 from surfcast.errors import InputError
 from surfcast.locate import archive_to_record_in
 from surfcast.names import require_world_key
 from surfcast.sandbox import RunOptions
-from surfcast.sandbox.host import total_memory_bytes
-
-_T = TypeVar("_T")
 
 _VARIABLE_PREFIX = "SURFCAST_WORLD_KEY"
 _REFERENCE = re.compile(rf"\$({_VARIABLE_PREFIX}\w*)")
-
-# A tool call holds a thread for minutes, and asyncio's own pool has only a few.
-_threads = ThreadPoolExecutor(1024, thread_name_prefix="surfcast-episode")
-_starting = threading.Lock()
-
-
-# The warm grader with its runs, and an agent's command that is fitting a model with pandas.
-_SERVER_BYTES = 2 * 1024**3
-_SESSION_BYTES = 384 * 1024**2
-
-
-def sessions_that_fit() -> int:
-    """How many sessions this host, or its container, has the memory for if all of them work."""
-    return max(1, (total_memory_bytes() - _SERVER_BYTES) // _SESSION_BYTES)
-
-
-async def in_thread(function: Callable[..., _T], *arguments: Any) -> _T:
-    return await asyncio.wrap_future(_threads.submit(function, *arguments))
 
 
 def _concealed(key: object) -> str | None:
@@ -74,7 +46,10 @@ def _revealed(reference: str | None) -> str | None:
         return None
     variable = reference.removeprefix("$")
     if variable not in os.environ:
-        raise InputError(f"Logs do not hold the world key. Set {variable} to it, and try again.")
+        raise InputError(
+            f"The world key is to be read from the environment variable {variable}, which is not "
+            "set. Logs never hold the key itself. Set that variable to the key, and try again."
+        )
     return os.environ[variable]
 
 
@@ -121,55 +96,3 @@ def task_prompts(
 ) -> dict[str, str]:
     arguments = LoggedSettings(**settings).as_arguments()
     return prompts(tasks, split=split, max_turns=max_turns, **arguments)
-
-
-@cached(Cache(math.inf), key=LoggedSettings.model_dump_json)
-def _environment(settings: LoggedSettings) -> SurfEnvironment:
-    environment = SurfEnvironment(**settings.as_arguments())
-    atexit.register(environment.close)
-    return environment
-
-
-def start_in_background(settings: Mapping[str, Any], task: str, **named: Any) -> "AsyncEpisode":
-    """Start an episode on this process's environment for these settings, made on first use."""
-
-    def start() -> Episode:
-        with _starting:
-            environment = _environment(LoggedSettings(**settings))
-        return environment.start(task, **named)
-
-    return AsyncEpisode(start)
-
-
-class AsyncEpisode:
-    """Starts an episode at once, in the background. Closing it is safe at any point."""
-
-    def __init__(self, start: Callable[[], Episode]) -> None:
-        self._started: Future[Episode] = _threads.submit(start)
-
-    async def ready(self) -> Episode:
-        return await in_thread(self._started.result)
-
-    async def call(self, name: str, arguments: Any) -> ToolResult:
-        return await in_thread(lambda: self._started.result().call(name, arguments))
-
-    async def note(self, event: Note) -> None:
-        await in_thread(lambda: self._started.result().note(event))
-
-    async def settle(self, end: End) -> Outcome | None:
-        return await in_thread(lambda: self._started.result().settle(end))
-
-    async def close(self, reason: Reason) -> End | None:
-        """Close it, and return how it ended. `reason` counts only if nothing ended it earlier.
-
-        Closing goes on to the end even if the caller is cancelled.
-        """
-
-        def close() -> End | None:
-            if self._started.exception():
-                return None
-            episode = self._started.result()
-            episode.close(reason)
-            return episode.end
-
-        return await asyncio.shield(asyncio.wrap_future(_threads.submit(close)))
