@@ -7,8 +7,8 @@
 
 -- One row per episode, with the parts of its grade if it has one. The reward is 0 where the model
 -- failed, and null where the infrastructure did. Release 0.3.0 could grade an episode without the
--- kernel's isolation. Every episode of such a run has "isolation": "audit" added to its limits,
--- which puts the run on a board of its own.
+-- kernel's isolation. Every episode of such an evaluation has "isolation": "audit" added to its
+-- limits, so that the leaderboard ranks the evaluation apart.
 create view main.episodes as
 with unconfined as (
     select distinct model, coalesce(run, '') as run, episode_records.release

@@ -4,7 +4,7 @@
 -- failures that a small sample did not show. A difference's does not, since it could then hardly
 -- ever tell apart two models that never fail.
 --
--- In: episodes, and the checks of their grades.
+-- In: episodes, the checks of their grades, and any grades of `tuned` and `oracle` on their worlds.
 --
 -- Out: model_leaderboard and model_difference.
 
@@ -58,7 +58,8 @@ list_transform(
 
 -- One row per board and model. A board is one set of tasks under one set of conditions. Each task
 -- counts once. An episode that the model failed has the lowest reward, and one that the
--- infrastructure failed is counted only in left_out.
+-- infrastructure failed is counted only in left_out. room_won is null unless `tuned` and `oracle`
+-- have been graded on each of its worlds.
 create view main.model_leaderboard as
 with entries as materialized (
     -- An entry is one model under one set of conditions.
@@ -79,7 +80,7 @@ totals as (
         practice,
         count(reward) as episodes,
         count(*) - count(reward) as left_out,
-        bool_and(reward between 0 and 1) as is_bounded,
+        bool_and(reward between 0 and 1 and environment <> 'cyclone_expert') as is_bounded,
         avg(cast(reason = 'submitted' as integer)) filter (where reward is not null)
             as submitted_share,
         count(grade_id) as graded,
@@ -103,6 +104,7 @@ task_means as (
         entry,
         task,
         draw_digest,
+        rules_digest,
         count(reward) as rollouts,
         favg(reward) as reward,
         avg(cast(reward <> 0 as integer)) as earning_share,
@@ -110,7 +112,19 @@ task_means as (
         favg(if(has_parts, coalesce(forecast_skill, 0), null)) as forecast_skill,
         round(stddev_samp(reward), 12) as spread
     from entries
-    group by entry, task, draw_digest
+    group by entry, task, draw_digest, rules_digest
+),
+
+bounds as (
+    select
+        world_id as draw_digest,
+        rules_digest,
+        arg_max(forecast_skill, graded_at) filter (where program = 'tuned') as tuned_skill,
+        arg_max(forecast_skill, graded_at) filter (where program = 'oracle') as oracle_skill
+    from main.grade_records
+    inner join main.grade_worlds using (grade_id)
+    where program in ('tuned', 'oracle')
+    group by world_id, rules_digest
 ),
 
 means as (
@@ -128,9 +142,18 @@ means as (
         tasks / favg(1 / nullif(rollouts, 0)) as even_episodes,
         round(favg(software), 12) as software,
         round(favg(forecast_skill), 12) as forecast_skill,
+        case
+            when bool_and(tuned_skill + oracle_skill is not null) filter (where rollouts > 0)
+                then main.room_won(
+                    favg(task_means.forecast_skill),
+                    favg(tuned_skill) filter (where rollouts > 0),
+                    favg(oracle_skill) filter (where rollouts > 0)
+                )
+        end as room_won,
         round(favg(spread), 12) as group_spread,
         avg(cast(spread = 0 as integer)) as flat_group_share
     from task_means
+    left join bounds using (draw_digest, rules_digest)
     group by entry
 ),
 
@@ -151,7 +174,12 @@ boards as (
     select
         * exclude (margin, freedom, earning_share, even_episodes),
         left(md5(conditions || tasks_digest), 8) as board,
-        main.reward_interval(mean_reward, margin, freedom, earning_share, even_episodes) as ends
+        -- On the desk's expert tasks 0 is no failure: it is what the official forecast earns.
+        if(
+            environment = 'cyclone_expert',
+            [mean_reward - margin, mean_reward + margin],
+            main.reward_interval(mean_reward, margin, freedom, earning_share, even_episodes)
+        ) as ends
     from totals
     inner join means using (entry)
     left join checks using (entry)
@@ -161,8 +189,8 @@ select
     if(episodes > 0, rank() over (partition by board order by mean_reward desc), null) as rank,
     columns(['model', 'episodes']),
     mean_reward,
-    -- The interval is cut at 0 and 1, unless a reward is outside that range. A user's rules may pay
-    -- such a reward, and so do the cyclone desk's expert tasks.
+    -- The interval is cut at 0 and 1, unless a reward can be outside that range. A user's rules
+    -- may pay such a reward, and so do the cyclone desk's expert tasks.
     if(is_bounded and ends[1] < 0, 0, ends[1]) as low,
     if(is_bounded and ends[2] > 1, 1, ends[2]) as high,
     left_out,
@@ -174,8 +202,8 @@ select
 from boards
 order by max(tasks) over (partition by board) desc, board, rank, model;
 
--- One row per set of conditions that two models, or runs, share: A's mean reward minus B's on the
--- tasks that both have a reward for, with a 95% interval that is paired by task.
+-- One row per set of conditions that two models or evaluations share: A's mean reward minus B's on
+-- the tasks that both have a reward for, with a 95% interval that is paired by task.
 create macro main.model_difference(a_name, b_name) as table
 with sides as (
     select unnest(['a', 'b']) as side, unnest([a_name, b_name]) as name
@@ -194,7 +222,7 @@ task_means as materialized (
         round(favg(reward), 12) as reward,
         var_samp(reward) / count(reward) as noise
     from main.episodes
-    -- A name means a model if any model has it, and otherwise a run.
+    -- A name means a model if any model has it, and otherwise an evaluation.
     inner join sides
         on sides.name = if(sides.name in (select model from main.episode_records), model, run)
     group by all

@@ -26,6 +26,7 @@ _HEADINGS = {
     "mean_reward": "reward",
     "low": "low",
     "high": "high",
+    "room_won": "room won",
     "episodes": "episodes",
     "left_out": "left out",
     "submitted_share": "submitted",
@@ -47,6 +48,8 @@ def conditions_in_words(row: Row) -> str:
         f"{row['guidance_kind']} guidance" if row["environment"] == "surf" else "cyclone desk",
         f"rules {row['rules']}",
     ]
+    if row["environment"] == "cyclone_expert":
+        words.append("expert tasks")
     # The digest of worlds ends with the fingerprint of their key.
     if row["data_digest"].startswith("worlds-"):
         words.append(f"key {row['data_digest'].rpartition('-')[2]}")
@@ -127,12 +130,15 @@ def _print_tokens(board: Sequence[Row]) -> None:
 
 
 def _print_board(board: Sequence[Row]) -> None:
+    headings = dict(_HEADINGS)
+    if all(row["room_won"] is None for row in board):
+        del headings["room_won"]
     rows = []
     for row in board:
         shown = {**row, "model": shortened(row["model"], _MODEL_CHARS)}
-        rows.append([shown[column] for column in _HEADINGS])
+        rows.append([shown[column] for column in headings])
     title = f"Models on {tasks_in_words(board[0])}: {conditions_in_words(board[0])}"
-    print_table(title, list(_HEADINGS.values()), rows)
+    print_table(title, list(headings.values()), rows)
     for caveat in board_caveats(board):
         click.echo(textwrap.indent(textwrap.fill(printable(caveat), 98), "  "))
     _print_tokens(board)

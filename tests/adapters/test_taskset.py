@@ -25,6 +25,7 @@ from tests.episode.support import (
     mishaps,
     refusal,
     scripted,
+    scripted_reward,
     secrets_of,
 )
 

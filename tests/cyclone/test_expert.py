@@ -273,6 +273,14 @@ def test_an_episode_that_the_model_fails_earns_what_silence_does(empty_db):
         episode.answer("")
 
 
+def test_no_mean_pools_expert_tasks_with_the_others(empty_db):
+    for task_type in ("wind_arrival", "eta_landfall"):
+        with DeskEnvironment(empty_db, task_types=task_type, n_per_type=1) as desk:
+            desk.start(desk.tasks("train")[0], model="silent").answer("")
+    rows = surfcast.query("select episodes, mean_reward < 0 from model_leaderboard", db=empty_db)
+    assert sorted(rows.rows) == [(1, False), (1, True)]
+
+
 def test_an_interval_is_not_cut_at_0_where_rewards_are_negative(empty_db):
     with DeskEnvironment(empty_db, task_types="wind_probability", n_per_type=8) as desk:
         for number, task in enumerate(desk.tasks("train")):

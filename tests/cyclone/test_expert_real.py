@@ -113,7 +113,7 @@ def test_the_official_forecast_earns_0(tmp_path):
     assert (circle["east_nm"], circle["north_nm"], winds["kt_48h_p50"]) == (0, 0, 90)
 
 
-def test_the_official_forecast_is_on_the_board_once(tmp_path, empty_db):
+def test_the_official_forecast_is_on_the_leaderboard_once_and_with_no_doubt(tmp_path, empty_db):
     files = season(tmp_path)
     for _ in range(2):
         desk = DeskEnvironment(empty_db, task_types="wind_arrival", n_per_type=2, **files)
@@ -122,6 +122,8 @@ def test_the_official_forecast_is_on_the_board_once(tmp_path, empty_db):
     official, scripted = sorted(surfcast.query(query, db=empty_db).rows)
     assert official == ("official-forecast", 2, True, "real", scripted[-1])
     assert scripted[:3] == ("scripted", 4, False)
+    interval = "select low, high from model_leaderboard where model = 'official-forecast'"
+    assert surfcast.query(interval, db=empty_db).rows == [(0, 0)]
 
 
 def test_reading_official_forecasts(tmp_path, caplog):

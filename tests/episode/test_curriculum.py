@@ -80,6 +80,30 @@ def test_progress_is_one_learners_latest_in_the_train_split(empty_db, monkeypatc
     assert progress_of(empty_db, run="trial").passed_difficulties == []
 
 
+def test_the_leaderboard_gives_the_room_won_once_each_world_has_its_bounds(empty_db, capsys):
+    def add_bounds(world_id, tuned, oracle):
+        statements = f"""
+            create temp table bounds as
+            select *, '{world_id}' || program as grade_id
+            from (values ('tuned', {tuned}), ('oracle', {oracle})) as _ (program, forecast_skill);
+            insert into grade_records by name
+            select * from bounds,
+                (select * exclude (grade_id, program, forecast_skill) from grade_records limit 1);
+            insert into grade_worlds select grade_id, '{world_id}', 'key', 1 from bounds
+        """
+        query(statements, db=empty_db, write=True)
+        return query("select room_won from model_leaderboard", db=empty_db).rows
+
+    add_group(empty_db, "train_wild_1", [0.6, 0.6], draw_digest="first")
+    add_group(empty_db, "train_wild_2", [0.6], draw_digest="second")
+    give_skill(empty_db, 0.3, "true")
+    assert add_bounds("first", 0.1, 0.5) == [(None,)]
+    # Its skill of 0.3 is a quarter of the way from a mean of 0.2 to one of 0.6.
+    assert add_bounds("second", 0.3, 0.7) == [(0.25,)]
+    run_command("leaderboard", "--db", empty_db)
+    assert "room won" in capsys.readouterr().out
+
+
 def served(passed, spreads=None):
     rng = random.Random(0)
     return Counter(
