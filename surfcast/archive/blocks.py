@@ -16,6 +16,7 @@ from pathlib import Path
 from surfcast.archive.connect import (
     LOCK_WAIT_SECONDS,
     LONGEST_PAUSE_SECONDS,
+    NEW_FILE,
     Connection,
     Engine,
     FileStamp,
@@ -37,8 +38,6 @@ from surfcast.folders import draft_beside, place_new, remove_leftovers, remove_l
 
 _READ_ONLY = "read_only"
 _READ_WRITE = "read_only false"
-# Without this, the 1.5 shell refuses a file made by DuckDB 2.
-_NEW_FILE = "storage_version 'v1.5.0'"
 
 # A writer that stays this long is not recording a grade, and a reader goes on without it.
 _COPY_AFTER_SECONDS = 5.0
@@ -198,7 +197,7 @@ def creating(path: Path, *, block_bytes: int | None = None) -> Iterator[Connecti
         )
     require_writable(path, f"make {path}")
     remove_leftovers(path)
-    options = f"{_NEW_FILE}, block_size {block_bytes}" if block_bytes else _NEW_FILE
+    options = f"{NEW_FILE}, block_size {block_bytes}" if block_bytes else NEW_FILE
     with draft_beside(path) as draft:
         with attached(draft, options, create=True, shown_as=path) as connection:
             with transaction(connection):

@@ -250,6 +250,8 @@ def require_room_for_a_grade(path: Path) -> None:
 
 # Attaching the file
 
+# Without this, the 1.5 shell refuses a file made by DuckDB 2.
+NEW_FILE = "storage_version 'v1.5.0'"
 # Another writer is most likely a grade, and will leave soon even on a busy machine.
 _WAIT_FOR_A_WRITER_SECONDS = 10.0
 _READER_BLOCKS = "even a reader blocks a write"

@@ -17,7 +17,7 @@ import duckdb
 from surfcast.archive.connect import Connection, literal, transaction
 from surfcast.archive.installer import ledger
 from surfcast.archive.installer.comments import comment_on_everything
-from surfcast.archive.installer.compiled import copy_compiled_sql
+from surfcast.archive.installer.compiled import compiled_sql_attached, copy_compiled_sql
 from surfcast.archive.resources import fingerprint, packaged_files
 from surfcast.contract import CATALOG_KEYS, RELEASE
 from surfcast.errors import UnfitRulesError
@@ -57,8 +57,7 @@ def _load_catalog(connection: Connection) -> None:
     )
 
 
-def install_sql(connection: Connection) -> None:
-    """Replace every view and macro. Call it in a transaction."""
+def _replace_sql(connection: Connection) -> None:
     ledger.drop(connection, ledger.installed_kinds(connection))
     ledger.drop_versions(connection, "true")
     copy_compiled_sql(connection)
@@ -75,7 +74,7 @@ def install_sql(connection: Connection) -> None:
     """)
 
 
-def install(connection: Connection) -> None:
+def install(connection: Connection, *, with_catalog: bool = True) -> None:
     """Install the SQL afresh, and the catalog if it differs from the package's, all or nothing.
 
     A user's rules that no longer fit are kept but left out, so that the archive still opens.
@@ -83,14 +82,15 @@ def install(connection: Connection) -> None:
     faults: dict[str, str] = {}
     while True:
         try:
-            with transaction(connection):
-                _load_catalog(connection)
+            with compiled_sql_attached(connection), transaction(connection):
+                if with_catalog:
+                    _load_catalog(connection)
                 connection.execute("update own_rules set fault = null")
                 for rules, fault in faults.items():
                     connection.execute(
                         "update own_rules set fault = ? where rules = ?", [fault, rules]
                     )
-                install_sql(connection)
+                _replace_sql(connection)
             return
         except UnfitRulesError as error:
             faults[error.rules] = error.reason

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from surfcast.archive import Connection
 from surfcast.archive.connect import first_line
-from surfcast.archive.install import install_sql
+from surfcast.archive.install import install
 from surfcast.archive.installer.create import install_own_rules
 from surfcast.archive.installer.in_memory import empty_archive
 from surfcast.archive.resources import listed_versions, packaged_tables
@@ -154,7 +154,7 @@ def archive_with(additions: Additions) -> Connection:
     It has the files of the user's rules, which are not yet installed.
     """
     connection = empty_archive()
-    install_sql(connection)
+    install(connection, with_catalog=False)
     if additions.own_rules is not None:
         connection.from_arrow(additions.own_rules).insert_into("own_rules")
     for name, (statement, rows) in additions.tables.items():

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from surfcast import archive
 from surfcast.archive.connect import literal
-from surfcast.archive.install import install, install_sql
+from surfcast.archive.install import install
+from surfcast.archive.installer import ledger
 from surfcast.archive.installer.compiled import compiled_sql
 from surfcast.archive.installer.create import install_own_rules
 from surfcast.archive.installer.own_rules import keep_files
@@ -51,14 +52,11 @@ def _read_files(folder: Path) -> dict[str, str]:
     return files
 
 
-def _reinstall(connection: archive.Connection, *, everything: bool = False) -> list[str]:
+def _reinstall(connection: archive.Connection) -> list[str]:
     """Follow a change to the table own_rules. Returns the names whose edits that also undid."""
     edited = edited_names(connection)
-    if edited or everything:
-        install_sql(connection)
-    else:
-        install_own_rules(connection)
-    return edited
+    install_own_rules(connection)
+    return sorted(set(edited) - set(edited_names(connection))) if edited else []
 
 
 def _checked_parent(
@@ -122,8 +120,10 @@ def add_rules(
     with archive.writing(path) as connection:
         _checked_parent(connection, name, parent, replace)
         earlier = _digests_with_grades(connection)
-        is_replaced = keep_files(connection, name, parent, files)
-        restored = _reinstall(connection, everything=is_replaced)
+        if keep_files(connection, name, parent, files):
+            # Other rules of the user's may be built on those that were replaced.
+            ledger.drop_versions(connection, "rules in (select rules from main.own_rules)")
+        restored = _reinstall(connection)
         for rules, digest in _digests_with_grades(connection).items():
             if earlier[rules] != digest:
                 raise InputError(
@@ -137,7 +137,6 @@ def add_rules(
 def remove_rules(name: str, *, db: PathLike | None = None) -> int:
     """Remove a version of your own. Returns how many grades it made, which stay as recorded."""
     _require_own_name(name)
-    compiled_sql()
     with archive.writing(archive_to_use(db)) as connection:
         query = f"select rules from own_rules where parent = {literal(name)}"
         if children := connection.execute(query).fetchall():

@@ -9,7 +9,6 @@ import pytest
 import surfcast
 from surfcast import archive
 from surfcast.archive import blocks
-from surfcast.archive.install import install_sql
 from surfcast.archive.installer import compiled, ledger
 from surfcast.archive.installer.create import create_packaged_sql, install_own_rules
 from surfcast.archive.installer.in_memory import empty_archive
@@ -136,7 +135,7 @@ def test_adding_rules_gives_what_installing_everything_does(empty_db, tmp_path, 
     whole = shutil.copy(empty_db, tmp_path / "whole.duckdb")
     with archive.writing(whole) as connection:
         keep_files(connection, "mine", "v1", files)
-        install_sql(connection)
+        install_own_rules(connection)
         # With the macros that dispatch to the new rules in place, every view is made again.
         monkeypatch.setattr(ledger, "has_own_baselines", lambda _: True)
         install_own_rules(connection)

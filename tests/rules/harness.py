@@ -14,7 +14,7 @@ import duckdb
 import pytest
 
 from surfcast.archive.connect import literal
-from surfcast.archive.install import install_sql
+from surfcast.archive.install import install
 from surfcast.archive.installer.in_memory import empty_archive
 from surfcast.archive.records import STAGES
 from tests.support import utc
@@ -46,7 +46,7 @@ _USUAL_STATIONS = {"buoys": "B", "winds": "W", "tides": "T"}
 def rules_database():
     """An empty in-memory archive with the packaged views and macros."""
     connection = empty_archive()
-    install_sql(connection)
+    install(connection, with_catalog=False)
     # As in a grade, so that a case binds only the stage that it is about.
     for stage in STAGES:
         query = f"select sql from duckdb_tables() where table_name = 'grade_{stage}'"

@@ -87,3 +87,15 @@ def test_a_shell_that_saves_the_archive_edits_nothing(empty_db, shell):
     statements = "create table mine as select 1; checkpoint"
     subprocess.run([shell, os.fspath(empty_db), statements], check=True, capture_output=True)
     assert api.restore_rules(empty_db) == []
+
+
+@pytest.mark.slow
+def test_adding_and_removing_rules_leaves_an_edit_in_place_and_untrusted(empty_db, tmp_path):
+    edit(empty_db, SWAPPED)
+    (tmp_path / "note.sql").write_text("create view rules_mine.note as select 1")
+    api.add_rules("mine", tmp_path, db=empty_db)
+    assert api.query("from rules_mine.reward_weights", db=empty_db).rows == [(0.35, 0.65)]
+    api.remove_rules("mine", db=empty_db)
+    assert api.query("from rules_v1.reward_weights", db=empty_db).rows == [(0.65, 0.35)]
+    with pytest.raises(api.InputError, match="has been edited"):
+        trust(empty_db, "v1")

@@ -11,13 +11,14 @@ import lzma
 import os
 import zipfile
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import duckdb
 
-from surfcast.archive.connect import Connection, attached, literal
+from surfcast.archive.connect import NEW_FILE, Connection, attached, literal
 from surfcast.archive.installer.ledger import name_in_the_way
 from surfcast.archive.resources import fingerprint, packaged_tables
 from surfcast.archive.state import create_tables
@@ -26,6 +27,7 @@ from surfcast.folders import draft_folder, private_folder
 
 PACKAGED = Path(__file__).with_name("compiled.zip")
 
+_DATABASE = "surfcast_compiled"
 # The compiled database's only tables, which say what it holds, lie in a schema of this name.
 _CONTENTS = "surfcast_contents"
 # Enough for a few installations of SurfCast to share the cache folder.
@@ -50,7 +52,7 @@ def compile_sql() -> bytes:
 
     with private_folder() as folder:
         file = folder / "compiled.duckdb"
-        with attached(file, "block_size 16384", create=True) as connection:
+        with attached(file, f"{NEW_FILE}, block_size 16384", create=True) as connection:
             connection.begin()
             create_tables(connection)
             create_packaged_sql(connection)
@@ -104,28 +106,37 @@ def compiled_sql() -> bytes:
     return compiled
 
 
-def copy_compiled_sql(connection: Connection) -> None:
-    """Copy every packaged view and macro into a database that has the tables, and list them."""
-    [(database,)] = connection.execute("select current_database()").fetchall()
-    contents = f"surfcast_compiled.{_CONTENTS}"
+@contextmanager
+def compiled_sql_attached(connection: Connection) -> Iterator[None]:
+    """Enter this outside a transaction, since DuckDB 1.5 cannot detach within one."""
     with private_folder() as folder:
         file = folder / "compiled.duckdb"
         with explaining_shortages(file):
             file.write_bytes(compiled_sql())
-        connection.execute(f"attach or replace {literal(file)} as surfcast_compiled (read_only)")
-        names = connection.execute(f"select name from {contents}.installed_sql").fetchall()
+        connection.execute(f"attach {literal(file)} as {_DATABASE} (read_only)")
         try:
-            connection.execute(f"copy from database surfcast_compiled to {database} (schema)")
-        except duckdb.CatalogException as error:
-            for (name,) in names:
-                if f'"{name.partition(".")[2]}" already exists' in str(error):
-                    raise name_in_the_way(name) from error
-            raise
-        connection.execute(f"""
-            drop schema {_CONTENTS} cascade;
-            insert into main.installed_sql by name from {contents}.installed_sql;
-            delete from main.rule_versions
-            where rules in (select rules from {contents}.rule_versions);
-            insert into main.rule_versions by name from {contents}.rule_versions;
-            detach surfcast_compiled
-        """)
+            yield
+        finally:
+            # After a fault of the disk this fails too, and the first fault is the one to report.
+            with suppress(duckdb.Error):
+                connection.execute(f"detach {_DATABASE}")
+
+
+def copy_compiled_sql(connection: Connection) -> None:
+    """Copy every view and macro from the attached compiled SQL, and list them as installed."""
+    [(database,)] = connection.execute("select current_database()").fetchall()
+    contents = f"{_DATABASE}.{_CONTENTS}"
+    names = connection.execute(f"select name from {contents}.installed_sql").fetchall()
+    try:
+        connection.execute(f"copy from database {_DATABASE} to {database} (schema)")
+    except duckdb.CatalogException as error:
+        for (name,) in names:
+            if f'"{name.partition(".")[2]}" already exists' in str(error):
+                raise name_in_the_way(name) from error
+        raise
+    connection.execute(f"""
+        drop schema {database}.{_CONTENTS} cascade;
+        insert into main.installed_sql by name from {contents}.installed_sql;
+        delete from main.rule_versions where rules in (select rules from {contents}.rule_versions);
+        insert into main.rule_versions by name from {contents}.rule_versions
+    """)
