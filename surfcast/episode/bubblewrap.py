@@ -46,7 +46,7 @@ def missing() -> str:
     )
     if done.returncode:
         last_line = done.stderr.strip().rpartition("\n")[2]
-        return f"bubblewrap cannot make its user namespaces ({last_line})"
+        return f"bubblewrap cannot have its user namespaces ({last_line})"
     return ""
 
 

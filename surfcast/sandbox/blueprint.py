@@ -17,8 +17,8 @@ _TOP_FOLDERS = ("/bin", "/lib", "/lib64", "/sbin")
 # other copies of the time zones and of the compiled modules, and programs with windows.
 _NOT_NEEDED = re.compile(
     r"""/tests/(.*/)?test_[^/]*$ | /tests/(.*/)?data$ | \.(h|hpp|a|pyi|pyx|pxd|opt-\d\.pyc)$
-    | /zoneinfo/(right|posix)$ | /python[\d.]+/(test|idlelib|tkinter|ensurepip|config-[^/]*)$
-    | /_tkinter[^/]*$""",
+    | /zoneinfo/(right|posix)$ | /python[\d.]+/(test|ensurepip|lib2to3|config-[^/]*)$
+    | /python[\d.]+/(idlelib|tkinter|turtledemo)$ | /_tkinter[^/]*$""",
     re.VERBOSE,
 )
 

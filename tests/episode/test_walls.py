@@ -273,6 +273,7 @@ def test_with_neither_kind_of_walls_it_says_what_each_lacks(tmp_path, monkeypatc
         (tmp_path / "bwrap").write_text(f"#!/bin/sh\n{script}")
         (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("surfcast.episode.bubblewrap._WITH_READ_ONLY_DEVICES", ())
     monkeypatch.setattr("os.geteuid", lambda: 1000)
     with pytest.raises(InputError, match=f"{cause}, and SurfCast is not running as root.*doctor"):
         choose_walls(tmp_path, are_runs_jailed=False)

@@ -86,6 +86,9 @@ def check(status: int) -> None:
 
 
 if __name__ == "__main__":
-    _take_own_mounts()
-    _change_mounts(b"/dev", _MOUNT_ATTRIBUTES.pack(_READ_ONLY, 0))
+    try:
+        _take_own_mounts()
+        _change_mounts(b"/dev", _MOUNT_ATTRIBUTES.pack(_READ_ONLY, 0))
+    except OSError as refusal:
+        sys.exit(refusal.strerror)
     os.execve(sys.argv[1], sys.argv[1:], {})
