@@ -1,7 +1,9 @@
 """The commands `rules` and `regress`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,7 +12,12 @@ from surfcast.contract import DEFAULT_RULES
 from surfcast.errors import SurfCastError
 from surfcast.text import printable
 
-_DIFF_LINES = 40
+if TYPE_CHECKING:
+    from surfcast.rules.regress import ViewCheck
+
+_DIFF_LINES = 20
+# One edit can move dozens of views. The first ones are nearest to the cause.
+_VIEWS_WITH_ROWS = 3
 _COLOURS = {"-": "red", "+": "green"}
 
 
@@ -42,7 +49,7 @@ def add(name: str, folder: Path, parent: str | None, replace: bool, db: Path | N
     if sys.stderr.isatty():
         click.echo("Installing the rules, and trying them on made-up rows.", err=True)
     parent = add_rules(name, folder, parent=parent, replace=replace, db=db)
-    click.echo(f"Added rules {name}, a child of {parent}. Use them with --rules {name}.")
+    click.echo(f"Added rules {name}, which build on {parent}. Use them with --rules {name}.")
 
 
 @rules.command("list")
@@ -90,6 +97,20 @@ def restore(db: Path | None) -> None:
     click.echo(f"Restored {', '.join(edited)}." if edited else "Nothing had been edited.")
 
 
+def _print_differences(differing: Sequence["ViewCheck"]) -> None:
+    changed = [check.view for check in differing if check.status == "changed"]
+    without_rows = changed[_VIEWS_WITH_ROWS:]
+    for check in differing:
+        click.secho(f"{printable(check.view)}: {check.status}", bold=True)
+        lines = () if check.view in without_rows else check.diff
+        for line in lines[:_DIFF_LINES]:
+            click.secho(f"  {printable(line)}", fg=_COLOURS.get(line[:1]))
+        if len(lines) > _DIFF_LINES:
+            click.echo(f"  and {len(lines) - _DIFF_LINES} more lines")
+    if without_rows:
+        click.echo("A view is listed after those that it reads. For its rows, give --only VIEW.")
+
+
 @click.command("regress")
 @click.option(
     "--snapshots",
@@ -122,12 +143,7 @@ def regress_command(
 
     checks = regress(snapshots, db=db, update=update, only=only)
     differing = [check for check in checks if check.status != "same"]
-    for check in differing:
-        click.secho(f"{printable(check.view)}: {check.status}", bold=True)
-        for line in check.diff[:_DIFF_LINES]:
-            click.secho(f"  {printable(line)}", fg=_COLOURS.get(line[:1]))
-        if len(check.diff) > _DIFF_LINES:
-            click.echo(f"  and {len(check.diff) - _DIFF_LINES} more lines")
+    _print_differences(differing)
     if broken := sum(check.status == "error" for check in checks):
         raise SurfCastError(f"{broken} of {len(checks)} views fail on the fixture. Fix their SQL.")
     if update:
@@ -135,7 +151,7 @@ def regress_command(
     elif differing:
         raise SurfCastError(
             f"{len(differing)} of {len(checks)} views do not match their snapshots. "
-            "If that is intended, accept the new rows with --update."
+            "Undo the change or, if the new rows are right, accept them with --update."
         )
     else:
         click.echo(f"All {len(checks)} views match their snapshots.")

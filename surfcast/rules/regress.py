@@ -99,7 +99,9 @@ def regress(
     and returns what differed. `only` names views, or gives patterns such as "my_*": no other view
     is run, and no other snapshot is changed.
 
-    Numbers are compared to six decimals, and views with a row for every hour are sampled.
+    Each view's check comes after the checks of those that it reads, so the first that differs is
+    nearest to the cause. Numbers are compared to six decimals, and views with a row for every hour
+    are sampled.
     """
     patterns = [only] if isinstance(only, str) else only
 
@@ -119,6 +121,8 @@ def regress(
             hint = did_you_mean(pattern, (view.partition(".")[2] for view in kept))
             where = "" if db else " For a view of your own, add --db."
             raise InputError(f"No view is named {pattern!r}.{hint}{where}")
+    places = {view: place for place, view in enumerate(outputs.order)}
+    views.sort(key=lambda view: places.get(view, len(places)))
     checks = [_check(view, outputs, kept.get(view)) for view in views]
     if update:
         _update_snapshots(folder, outputs, checks)

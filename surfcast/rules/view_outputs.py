@@ -70,6 +70,8 @@ _SAVED_STAGE = re.compile(rf"rules_\w+\.grade_({'|'.join((*STAGES, ANSWER_KEY))}
 class Outputs:
     """Each view's rows as sorted CSV, and the errors of those that fail."""
 
+    # Each view comes after those that it reads.
+    order: Sequence[str]
     texts: Mapping[str, str]
     errors: Mapping[str, str]
     # The rule views that give just their parent's rows, and so need no snapshot of their own.
@@ -169,8 +171,9 @@ def view_outputs(additions: Additions, is_wanted: Callable[[str], bool]) -> Outp
         # A rule's rows are held against its parent's, so it is run in every version.
         wanted = {_rule_name(view) for view in queries if is_wanted(view)}
         chosen = {view: query for view, query in queries.items() if _rule_name(view) in wanted}
+        as_tables = views_into_tables(connection)
         if len(chosen) > _FEW_VIEWS:
-            for statements in views_into_tables(connection).values():
+            for statements in as_tables.values():
                 # A view that fails stays a view, and fails again when its rows are asked for.
                 with suppress(duckdb.Error):
                     connection.execute(statements)
@@ -179,4 +182,4 @@ def view_outputs(additions: Additions, is_wanted: Callable[[str], bool]) -> Outp
                 texts[view] = _as_text(connection, query)
             except duckdb.Error as error:
                 errors[view] = first_line(error)
-    return Outputs(texts, errors, _inherited(texts, parents))
+    return Outputs([*as_tables], texts, errors, _inherited(texts, parents))

@@ -115,8 +115,10 @@ def run_case(connection, case):
             return
         actual = connection.execute(query).fetchall()
         expected = _cells(case["expect"])
-        assert len(actual) == len(expected), actual
+        difference = f"The query {query}\ngave {actual}\nbut the case expects {expected}"
+        assert len(actual) == len(expected), difference
         for got, wanted in zip(actual, expected, strict=True):
-            assert list(got) == [_like(*each) for each in zip(wanted, got, strict=True)]
+            cells = [_like(*each) for each in zip(wanted, got, strict=True)]
+            assert list(got) == cells, difference
     finally:
         connection.rollback()

@@ -12,6 +12,7 @@ def rules():
 
 @pytest.mark.parametrize("name", CASES)
 def test_case(rules, name):
+    """A case named "channels: ..." is in tests/rules/cases/channels.toml."""
     # Kathmandu is 5:45 from UTC, so rounding or stepping in local time would show.
     rules.execute("set TimeZone = 'Asia/Kathmandu'")
     run_case(rules, CASES[name])

@@ -45,6 +45,9 @@ def test_the_packaged_views_match_and_a_users_changes_fail_until_accepted(
         "rules_mine.reward_notes": "no snapshot",
         **{f"rules_mine.{view}": "no snapshot" for view in own_views},
     }, "review `surfcast regress`"
+    order = [check.view for check in checks]
+    from_cause_to_effect = ["rules_v1.channel_weights", "rules_v1.reward", "main.leaderboard"]
+    assert [view for view in order if view in from_cause_to_effect] == from_cause_to_effect
     packaged = packaged_definitions().values()
     views = {each.name for each in packaged if each.kind == "view" and each.path}
     assert views <= {check.view for check in checks}
