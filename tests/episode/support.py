@@ -126,14 +126,14 @@ def known_grades(built_once):
 
     def build(path):
         programs = _write_programs(path.with_suffix(".programs")).values()
-        results = grade_many(list(programs), db=small_archive(built_once), tasks=[TASK, OTHER_TASK])
-        path.write_text(json.dumps([[each.program, each.task, each.reward] for each in results]))
+        db, rows = small_archive(built_once), []
+        for result in grade_many(list(programs), db=db, tasks=[TASK, OTHER_TASK]):
+            source = Path(result.program, "forecast.py").read_text()
+            rows.append([Path(result.program).name, source, result.task, result.reward])
+        path.write_text(json.dumps(rows))
 
     rows = json.loads(built_once("known-grades.json", build).read_text())
-    return {
-        (Path(folder).name, task): KnownGrade(Path(folder, "forecast.py").read_text(), task, reward)
-        for folder, task, reward in rows
-    }
+    return {(name, task): KnownGrade(source, task, reward) for name, source, task, reward in rows}
 
 
 @pytest.fixture
