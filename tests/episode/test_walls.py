@@ -7,12 +7,15 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from surfcast import InputError
 from surfcast.episode import ShellLimits, mounts
 from surfcast.episode.shell import Shell, choose_walls
+from surfcast.grading.grader import Grader
+from surfcast.sandbox.access_times import stay_pinned_in
 from tests.episode.support import TASK, needs_sandbox, running, wait_for
 from tests.sandbox.support import on_one_core
 from tests.support import ROOT
@@ -26,6 +29,13 @@ for path in sorted(glob.glob("/data/*/*.parquet")):
     for column in (name for name in file.schema.names if name.endswith("_at")):
         print(path, max(file.read([column])[0].cast("int64").drop_null().to_pylist()))
 EOF"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_grade_is_made_ready():
+    """Nothing is submitted here."""
+    with mock.patch.object(Grader, "prepare"):
+        yield
 
 
 @pytest.fixture
@@ -53,8 +63,10 @@ def test_no_row_is_from_2024(shared_episode):
 def test_the_host_is_out_of_sight_even_through_links(shared_episode, db, tmp_path):
     outside = tmp_path / "outside.txt"
     outside.write_text("private")
-    for number, path in enumerate([db, ROOT / "pyproject.toml", outside]):
-        bash(shared_episode, f"ln -s {path} link{number}")
+    paths = dict(enumerate([db, ROOT / "pyproject.toml", outside]))
+    links = " && ".join(f"ln -s {path} link{number}" for number, path in paths.items())
+    assert bash(shared_episode, links) == "(exit 0)"
+    for number, path in paths.items():
         for name in (str(path), f"link{number}", f"../..{path}"):
             assert "No such file" in shared_episode.call("read", {"file_path": name}).text
     assert shared_episode.call("write", {"file_path": "link2", "content": "x"}).is_error
@@ -139,11 +151,14 @@ def test_the_operators_variables_stay_outside(shared_episode, monkeypatch):
     assert "SAMPLE_ISSUE_TIME=2023-12-26T00:00:00Z" in seen and "private" not in seen
 
 
-def test_episodes_share_the_export_and_nothing_else(shared_episode, episode):
+def test_episodes_share_the_export_and_nothing_else(shared_episode, episode, tmp_path):
     bash(shared_episode, "touch mine /tmp/mine /dev/shm/mine")
     assert bash(episode, "find /workspace /tmp /dev/shm -mindepth 1") == "(exit 0)"
-    identify = "stat -c %i /data/development/guidance.parquet"
-    assert bash(episode, identify) == bash(shared_episode, identify)
+    identify = "python -S -c 'import os; print(os.fstat(0).st_ino)'"
+    identify += " < /data/development/guidance.parquet"
+    first, second = (int(bash(each, identify).split()[0]) for each in (episode, shared_episode))
+    # Where every read moves an access time, as under gVisor, a jail is given a copy.
+    assert (first == second) == stay_pinned_in(tmp_path)
 
 
 def test_a_background_process_ends_with_its_command(shared_episode):

@@ -73,7 +73,8 @@ def test_the_tests_of_truth_network_state_and_limits_pass(db, tmp_path, host, fi
 
 
 def test_by_default_the_scripted_agent_earns_the_same_on_every_host(tmp_path):
-    run_command("init", "--world-key", "a-key-that-this-test-made-up", "--db", tmp_path / "db")
+    # In the first world of this key the starter has some skill, which makes a finer comparison.
+    run_command("init", "--world-key", "k1", "--db", tmp_path / "db")
     standings = {}
     for host in ("native", "container", "gVisor"):
         # Each host builds the world for itself, from the key in its own copy of the archive.
