@@ -48,7 +48,7 @@ def test_mixed_tasks_and_rules_can_be_chosen(db):
     assert (task.key, task.data.settings["rules"]) == ("train_mixed_0", "v2")
     assert "`recent`" in task.data.prompt and "`corrected`" not in task.data.prompt
     worlds = SurfTaskset(SurfConfig(id="surfcast", db=db, mixed=2, level="hard")).load()
-    assert [world.key for world in worlds] == [WORLD.name, "train_hard_1"]
+    assert [world.key for world in worlds] == ["train_hard_0", "train_hard_1"]
 
 
 def test_the_default_is_worlds(db):
