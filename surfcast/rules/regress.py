@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
@@ -51,9 +52,19 @@ def _read_snapshots(folder: Path) -> dict[str, str]:
 
 def _changed_rows(old: list[str], new: list[str]) -> list[str]:
     """The rows that differ, under the header if that is unchanged."""
-    _old_name, _new_name, *lines = difflib.unified_diff(old, new, n=0, lineterm="")
-    header = [f" {new[0]}"] if old[:1] == new[:1] else []
-    return header + [line for line in lines if not line.startswith("@@")]
+    lines = [f" {new[0]}"] if old[:1] == new[:1] else []
+    for change, *bounds in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if change == "equal":
+            continue
+        old_start, old_end, new_start, new_end = bounds
+        gone = [f"-{row}" for row in old[old_start:old_end]]
+        added = [f"+{row}" for row in new[new_start:new_end]]
+        if old[:1] == new[:1] and len(gone) == len(added):
+            # Most likely the same rows with other values, so each stands beside its old self.
+            lines += chain.from_iterable(zip(gone, added, strict=True))
+        else:
+            lines += gone + added
+    return lines
 
 
 def _check(view: str, outputs: Outputs, snapshot: str | None) -> ViewCheck:

@@ -73,8 +73,9 @@ def test_the_packaged_views_match_and_a_users_changes_fail_until_accepted(
 
 
 def test_a_changed_row_is_shown_under_its_header():
-    old, new = ["a,b", "1,2", "3,4"], ["a,b", "1,2", "3,5"]
-    assert regress._changed_rows(old, new) == [" a,b", "-3,4", "+3,5"]
+    old, new = ["a,b", "1,2", "3,4", "5,6"], ["a,b", "1,2", "3,5", "5,7"]
+    assert regress._changed_rows(old, new) == [" a,b", "-3,4", "+3,5", "-5,6", "+5,7"]
+    assert regress._changed_rows(old, new[:3]) == [" a,b", "-3,4", "-5,6", "+3,5"]
 
 
 def test_no_snapshot_is_empty():
