@@ -28,12 +28,13 @@ def test_writing_a_forecaster(demo_db, tmp_path, monkeypatch):
 
 
 @needs_mounts
-def test_training_an_agent(tmp_path, monkeypatch):
+def test_training_an_agent(tmp_path, monkeypatch, capsys):
     page = manual.section("training.md")
     manual.run_console(page, tmp_path)
     names = python_of(page, tmp_path, monkeypatch)
     # The scripted agent does the same every time.
     assert names["advantages"] == [0, 0] and names["rewards"][0] > 0.35
+    assert f"prints `{capsys.readouterr().out.strip()}`" in page
 
 
 def test_bringing_data(tmp_path):

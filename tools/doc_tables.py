@@ -9,11 +9,14 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import get_args
 
 import click
 
 import surfcast
 from surfcast.cli import cli, commands_by_heading
+from surfcast.episode.events import ENDINGS, Event
+from surfcast.episode.tools import offered
 from surfcast.schemas import INPUT_SCHEMAS
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -81,6 +84,29 @@ def _python_api() -> str:
     return textwrap.fill(", ".join(f"`{name}`" for name in functions) + ".", 100)
 
 
+def _tools() -> str:
+    rows = []
+    for tool in offered(practice=1):
+        fields = tool.arguments.model_fields
+        names = [f"`{name}`" if fields[name].is_required() else f"[`{name}`]" for name in fields]
+        rows.append((f"`{tool.name}`", ", ".join(names), tool.description))
+    return markdown_table(["tool", "arguments", "what the model is told"], rows)
+
+
+def _events() -> str:
+    rows = []
+    for event in get_args(Event):
+        name = event.model_fields["event"].default
+        fields = ", ".join(f"`{field}`" for field in event.model_fields if field != "event")
+        rows.append((f"`{name}`", event.__doc__, fields))
+    reasons = [(f"`{reason}`", ending.in_words) for reason, ending in ENDINGS.items()]
+    tables = [
+        markdown_table(["`event`", "meaning", "other keys"], rows),
+        markdown_table(["`reason` of an `end`", "meaning"], reasons),
+    ]
+    return "\n\n".join(tables)
+
+
 def _blocks(db: Path) -> dict[str, Callable[[], str]]:
     def queried(sql: str) -> Callable[[], str]:
         def table() -> str:
@@ -92,6 +118,8 @@ def _blocks(db: Path) -> dict[str, Callable[[], str]]:
     return {
         "commands": lambda: "\n\n".join(_commands()),
         "python api": _python_api,
+        "tools": _tools,
+        "events": _events,
         "input files": lambda: markdown_table(
             ["file", "columns"],
             [

@@ -19,6 +19,14 @@ _MODEL_CHARS = 22
 _CUT_OFF_NOTE = (
     "A reply that met the token limit counts as it stands. Raise max_tokens in --sampling for more."
 )
+_COLUMNS_NOTE = (
+    "`submitted` is a share of the episodes, and `gate closed` counts the programs that failed the "
+    "gate. `group sd` is the standard deviation of the rewards on one task."
+)
+_INTERVAL_NOTE = (
+    "`low` and `high` are a 95% interval. With few episodes it reaches far down even if their "
+    "rewards agree, because a model that has not failed yet still may."
+)
 # The columns of model_leaderboard that are printed, and the heading of each.
 _HEADINGS = {
     "rank": "rank",
@@ -79,8 +87,11 @@ def board_caveats(board: Sequence[Row]) -> list[str]:
             )
     turn_limits = sorted({limit or 0 for row in board for limit in row["turn_limits"]})
     if len(turn_limits) > 1:
-        listed = ", ".join(str(limit or "none") for limit in turn_limits)
-        caveats.append(f"The turn limits differ: {listed}.")
+        listed = ", ".join(str(limit or "not recorded") for limit in turn_limits)
+        caveats.append(
+            "Not all of these episodes were allowed the same number of turns, which may favour "
+            f"some. The limits were: {listed}."
+        )
     if board[0]["task"] and any(row["low"] is not None for row in board):
         caveats.append("An interval from one task speaks for that task alone.")
     return caveats
@@ -149,6 +160,10 @@ def print_standings(rows: Sequence[Row]) -> None:
     boards = [list(board) for _, board in groupby(rows, key=lambda row: row["board"])]
     for board in boards:
         _print_board(board)
+    if rows:
+        has_interval = any(row["low"] is not None for row in rows)
+        note = f"{_COLUMNS_NOTE} {_INTERVAL_NOTE}" if has_interval else _COLUMNS_NOTE
+        click.echo(f"\n{textwrap.fill(note, 100)}")
     if len(boards) > 1:
         click.echo(
             "\nThese leaderboards differ in tasks, rules, data or limits, so compare models only "

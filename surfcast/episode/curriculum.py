@@ -1,7 +1,7 @@
 """Choosing the next wild world for a learner, from the view `curriculum`.
 
 Difficulty rises in steps as the learner passes them. Among the last few steps, and among the kinds
-of mishap, those whose rollouts differ most in reward are served most: a group of equal rewards
+of mishap, those whose episodes differ most in reward are served most: a group of equal rewards
 teaches nothing, whether it is too easy or too hard.
 """
 
@@ -41,7 +41,7 @@ _Key = TypeVar("_Key")
 
 @dataclass(frozen=True)
 class LearnerProgress:
-    """What a learner's latest episodes show. A spread is missing if no world had two rollouts."""
+    """What a learner's latest episodes show. A spread is missing if no world had two episodes."""
 
     passed_difficulties: Sequence[float]
     spread_by_difficulty: Mapping[float, float]

@@ -83,6 +83,8 @@ def tokens_written(usage: Mapping[str, Any]) -> TokensWritten:
 
 
 class Start(BaseModel):
+    """The episode begins. This is always the first line."""
+
     event: Literal["start"] = "start"
     format: Literal[1, 2] = 2
     task: str
@@ -105,13 +107,16 @@ class ToolCall(BaseModel):
 
 
 class Turn(BaseModel):
+    """The model replies. `usage` has the endpoint's token counts, such as `prompt_tokens`."""
+
     event: Literal["turn"] = "turn"
-    number: int
+    # An episode's record numbers the turns itself, so only a trajectory needs this.
+    number: int = 0
     text: str
     reasoning: str = ""
-    calls: list[ToolCall]
+    calls: list[ToolCall] = []
     usage: dict[str, Any] = {}
-    seconds: float
+    seconds: float = 0.0
     finish_reason: str | None = None
     logprobs: Any = None
 
@@ -129,6 +134,8 @@ class Turn(BaseModel):
 
 
 class Result(BaseModel):
+    """A tool answers one of the last turn's calls."""
+
     event: Literal["result"] = "result"
     call_id: str
     text: str
@@ -137,12 +144,14 @@ class Result(BaseModel):
 
 
 class Reminder(BaseModel):
+    """The model is told to use its tools, or that few turns are left."""
+
     event: Literal["reminder"] = "reminder"
     text: str
 
 
 class End(BaseModel):
-    """After an error or an interruption there is no outcome, not even a reward of 0."""
+    """The episode ends. After an error or an interruption, `outcome` is null."""
 
     event: Literal["end"] = "end"
     reason: Reason

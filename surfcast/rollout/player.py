@@ -107,7 +107,7 @@ class Player:
                     except SetupError:
                         raise
                     except SurfCastError as error:
-                        logger.warning("%s, rollout %d, has no reward: %s", *slot, error)
+                        logger.warning("%s, episode %d, has no reward: %s", *slot, error)
                         failures_in_a_row += 1
                         if failures_in_a_row >= concurrency + _FAILURES_TO_STOP:
                             return str(error)

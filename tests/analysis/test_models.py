@@ -110,7 +110,7 @@ def test_practice_and_turn_limits_are_said(db):
     add_episodes(db, "steady", FLAKY, practice=3, run="practised")
     add_episodes(db, "hasty", STEADY, max_turns=9)
     assert sorted(row["practice"] for row in standings(db) if row["model"] == "steady") == [0, 3]
-    assert "The turn limits differ: 9, 120." in run(db, "leaderboard")
+    assert "The limits were: 9, 120." in " ".join(run(db, "leaderboard").split())
     assert "practice 0 against 3" in run(db, "compare", "steady-run", "practised")
 
 
