@@ -29,6 +29,7 @@ from surfcast.console.options import (
     rules_option,
     split_option,
     together,
+    unused_db_option,
     world_key_option,
 )
 from surfcast.console.scorecard import (
@@ -192,7 +193,7 @@ def _print_grades(grades: Iterable[Grade], as_json: bool, watch: bool) -> None:
 
 @click.command("new")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option("--db", hidden=True, expose_value=False)
+@unused_db_option
 def new_command(folder: Path) -> None:
     """Write a short starter program that passes the checks."""
     from surfcast.forecasters.authoring import new

@@ -78,9 +78,10 @@ def _query(
     conditions += [f"({time} < {end} or {time} is null)" for time in times]
     if years and times:
         conditions += [f"{times[0]} >= {start}", f"year({_day(times[0])}) in {list(years)}"]
+    # Guidance is read a point at a time, so sorting it by its id would only waste time.
+    order = times if table == "guidance" else [columns[0], *times]
     return (
-        f"select {', '.join(columns)} from {' and '.join(conditions)} "
-        f"order by {', '.join([columns[0], *times])}"
+        f"select {', '.join(columns)} from {' and '.join(conditions)} order by {', '.join(order)}"
     )
 
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from surfcast.cli import cli
+from tests.programs.support import own_small_archive
 from tests.submissions import honest, program
 from tests.support import ROOT, surfcast
 
@@ -78,9 +79,10 @@ def test_the_scorecard_labels_synthetic_data(demo_db, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_process")
-def test_several_programs_and_tasks_print_as_json_lines(command, demo_db):
-    tasks = ("--task", "train_makaha_q2", "--task", "test_hanalei_q4")
-    done = command("grade", "constant", "passthrough", *tasks, "--db", demo_db, "--json")
+def test_several_programs_and_tasks_print_as_json_lines(command, built_once, tmp_path):
+    db = own_small_archive(built_once, tmp_path)
+    tasks = ("--task", "train_velzyland_q1", "--task", "train_sunset-beach_q1")
+    done = command("grade", "constant", "passthrough", *tasks, "--db", db, "--json")
     grades = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(grade["task"], grade["program"], grade["runs"]["total"]) for grade in grades] == [
         (task, name, 40) for task in tasks[1::2] for name in ("constant", "passthrough")

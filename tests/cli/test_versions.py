@@ -10,6 +10,7 @@ import surfcast as api
 from surfcast.contract import parse_issue_time
 from surfcast.errors import InputError
 from tests.hand_case import CONSTANT, ISSUE_TIME, at
+from tests.programs.support import own_small_archive
 from tests.submissions import honest
 from tests.support import utc
 
@@ -118,13 +119,12 @@ def test_forecast_now_and_verify_later(command, empty_db, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_process")
-def test_a_built_in_says_when_it_is_in_sample(command, demo_db):
-    runs = ("--spot=ehukai", "--from=2023-12-31", "--to=2024-01-01", "--db", demo_db)
+def test_a_built_in_says_when_it_is_in_sample(command, built_once, tmp_path):
+    db = own_small_archive(built_once, tmp_path, "climatology")
+    runs = ("--spot=velzyland", "--from=2023-12-31", "--to=2024-01-01", "--db", db)
     assert "In-sample" in command("grade", "climatology", *runs).stdout
-    later = api.grade("climatology", db=demo_db, spots="ehukai", issue_times="2024-01-01T00:00Z")
-    assert (
-        not later.is_in_sample and not api.recorded_grade(later.grade_id, db=demo_db).is_in_sample
-    )
+    later = api.grade("climatology", db=db, spots="velzyland", issue_times="2024-01-01T00:00Z")
+    assert not later.is_in_sample and not api.recorded_grade(later.grade_id, db=db).is_in_sample
     early = "select max(grade_id) from run_outcomes where year(issue_time) = 2023"
-    [(grade_id,)] = api.query(f"{early} and spot = 'ehukai'", db=demo_db).rows
-    assert api.recorded_grade(grade_id, db=demo_db).to_dict()["is_in_sample"]
+    [(grade_id,)] = api.query(f"{early} and spot = 'velzyland'", db=db).rows
+    assert api.recorded_grade(grade_id, db=db).to_dict()["is_in_sample"]

@@ -14,6 +14,7 @@ import surfcast as api
 from surfcast.cli import cli
 from surfcast.errors import InputError
 from tests.hand_case import EXPECTED, at
+from tests.programs.support import own_small_archive
 from tests.support import REAL_DATA, needs_real_data
 
 HEADER = "spot,issue_time,lead_h,face_ft,hs_m,tp_s,dir_deg,rating"
@@ -28,6 +29,11 @@ def table(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def small_db(built_once, tmp_path):
+    return own_small_archive(built_once, tmp_path, "reference")
 
 
 def run(db, *arguments):
@@ -200,8 +206,9 @@ def test_faces_alone_on_real_lifeguard_reports(empty_db, table):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("archive", "task", "name"),
-    [("demo_db", "test_mixed_3", "a.parquet"), ("real_db", "test_ehukai_q3", "a.csv")],
+    [("small_db", "train_mixed_3", "a.parquet"), ("real_db", "test_ehukai_q3", "a.csv")],
 )
+@pytest.mark.usefixtures("in_process")
 def test_a_program_s_forecasts_written_out_give_its_graded_channels(
     request, tmp_path, archive, task, name
 ):
