@@ -90,6 +90,10 @@ def reliability_table(verification: Verification, channel: str) -> Table:
     return _table(title, in_channel(verification.reliability, channel), cells)
 
 
+def _unit(verification: Verification, channel: str) -> str:
+    return str(in_channel(verification.figures, channel)[0]["unit"])
+
+
 def events_table(verification: Verification, channel: str, by: str | None = None) -> Table:
     """Over every shore and day of lead, or by one of them: `by` is 'shore' or 'day'."""
 
@@ -110,21 +114,25 @@ def events_table(verification: Verification, channel: str, by: str | None = None
         "warning (h)": lambda row: row["mean_warning_h"] and round(row["mean_warning_h"]),
     }
     rows = list(filter(is_shown, in_channel(verification.event_scores, channel)))
-    return _table(_title("Thresholds reached", by), rows, cells)
+    return _table(_title(f"Thresholds reached, in {_unit(verification, channel)}", by), rows, cells)
 
 
 def busts_table(verification: Verification, channel: str, most_per_label: int) -> Table:
+    unit = _unit(verification, channel)
+    decimals = 2 if unit == "m" else 1
+
     def observed(row: Row) -> str:
-        low, high = (f"{round(row[end], 2):g}" for end in ("truth_low", "truth_high"))
-        return low if low == high else f"{low}-{high}"
+        low, high = (f"{row[end]:.{decimals}f}" for end in ("truth_low", "truth_high"))
+        return low if low == high else f"{low} to {high}"
 
     cells: Cells = {
         "label": "label",
         "day": lambda row: row["local_day"].isoformat(),
         "site": "site",
-        "forecast": lambda row: f"{round(row['forecast'], 2):g}",
+        "forecast": lambda row: f"{row['forecast']:.{decimals}f}",
         "observed": observed,
         "lead (h)": "lead_h",
     }
     busts = in_channel(verification.forecast_busts, channel)
-    return _table("Worst busts", [row for row in busts if row["rank"] <= most_per_label], cells)
+    worst = [row for row in busts if row["rank"] <= most_per_label]
+    return _table(f"Worst busts, in {unit}", worst, cells)

@@ -33,7 +33,7 @@ def _is_it_real(first: Row) -> str:
     if low is None:
         return "It takes nine days of observations to tell whether the gap is real."
     # The difference is the first label's error minus the second's, so the gap is its negative.
-    ends = f"from {_amount(-high, unit)} to {_amount(-low, unit)}"
+    ends = f"from {-high:z.3f} to {-low:z.3f} {unit}"
     if high < 0:
         return f"The gap is real: its 95% interval runs {ends}."
     return f"The gap could be chance: its 95% interval runs {ends}."

@@ -167,5 +167,5 @@ def test_names_stay_text_in_the_terminal_and_on_the_page(db, tmp_path):
 def test_a_negative_reward_is_drawn_below_zero(empty_db, tmp_path):
     add_episodes(empty_db, "rash", {"t0": [-0.5, 0.5], "t1": [-7]})
     page = api.write_model_report(["rash"], tmp_path / "page.html", db=empty_db).read_text()
-    # The axis runs from -1 to 1, and the mean of -3.5 lies beyond it.
-    assert sorted(re.findall(r'<circle cx="([\d.]+)%"', page)) == ["0.0", "0.0", "25.0", "75.0"]
+    # The axis runs from -4 to 1, to hold the mean of -3.5. The episode of -7 lies beyond it.
+    assert sorted(re.findall(r'<circle cx="([\d.]+)%"', page)) == ["0.0", "10.0", "70.0", "90.0"]
