@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
 
 from surfcast.datagen.sources import (
     gfs_wave,
@@ -34,14 +36,37 @@ from surfcast.datagen.tables.grain import FORECASTS_GO
 # Parsed JSON takes many times its size in memory.
 MAX_JSON_BYTES = 64 * 1024**2
 
+_Rows = TypeVar("_Rows")
+
+_QUESTION = re.compile(r"Add --(scale|units|date-order|timezone) (\w+)")
 _JSON_START = re.compile(r'\{\s*["}]|\[\s*[\[{\]]')
 _PAGE_START = re.compile(r"<(!doctype|html|head|body|\?xml|h1|error)", re.I)
+
+
+def _asking_all_at_once(read_with: Callable[[ReadOptions], _Rows], options: ReadOptions) -> _Rows:
+    """A refusal that asks for an option also asks for those that would be needed next.
+
+    They are found by reading again with the first answer that the refusal offers.
+    """
+    try:
+        return read_with(options)
+    except UnusableFileError as refusal:
+        asked = _QUESTION.search(refusal.cause)
+        if asked and not getattr(options, name := asked[1].replace("-", "_")):
+            answer: dict[str, Any] = {name: asked[2]}
+            try:
+                _asking_all_at_once(read_with, replace(options, **answer))
+            except UnusableFileError as next_refusal:
+                if _QUESTION.search(next_refusal.cause):
+                    refusal.cause += f" Also, {next_refusal}"
+        raise
 
 
 def parse(data: bytes, file_name: str, options: ReadOptions) -> Parsed:
     """Rows from a file's bytes, compressed or not. The name gives at most a station id."""
     with naming_file(file_name):
-        return _parse_content(unpack.expanded(data), file_name, options)
+        read_with = partial(_parse_content, unpack.expanded(data), file_name)
+        return _asking_all_at_once(read_with, options)
 
 
 def _binary_sheet(data: bytes, options: ReadOptions) -> sheets.Sheet | None:
@@ -73,7 +98,9 @@ def parse_forecasts(data: bytes, options: ReadOptions) -> FileRows:
     data = unpack.expanded(data)
     if srfhfo.claims(data[:4000].decode(errors="replace")):
         return srfhfo.read_forecasts(unpack.decoded(data), options)
-    return forecasts.read_forecasts(as_sheet(data, options), options)
+    return _asking_all_at_once(
+        lambda given: forecasts.read_forecasts(as_sheet(data, given), given), options
+    )
 
 
 def _parse_content(data: bytes, file_name: str, options: ReadOptions) -> Parsed:

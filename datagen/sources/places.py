@@ -12,7 +12,7 @@ from pathlib import PurePath
 import polars as pl
 
 from surfcast.datagen.catalog_files import catalog_table
-from surfcast.datagen.lookup import Catalog, distance_km, ids_in, nearest
+from surfcast.datagen.lookup import Catalog, distance_km, folded, ids_in, nearest
 from surfcast.datagen.sources.parsed import FileRows, ReadOptions, UnusableFileError, listed
 from surfcast.datagen.tables.columns import Column
 from surfcast.datagen.tables.sheets import refuse_empty
@@ -45,12 +45,24 @@ def uncatalogued(station: str) -> str:
     )
 
 
+def suggest_station(given: str, catalog: Catalog) -> str:
+    """A question that offers the stations whose names hold the text, if there are any."""
+    part = folded(given).removesuffix("buoy")
+    alike = [
+        f"{station['station_id']} ({station['name']})"
+        for station in catalog.stations
+        if len(part) > 2 and part in folded(station["name"])
+    ]
+    return f" Did you mean {' or '.join(alike[:3])}?" if alike else ""
+
+
 def station_of_file(file_name: str, options: ReadOptions) -> str:
     """The station of a file that does not give one inside."""
     if options.station:
         if station := options.catalog.find_station(options.station):
             return station
-        raise UnusableFileError(uncatalogued(options.station))
+        hint = suggest_station(options.station, options.catalog)
+        raise UnusableFileError(uncatalogued(options.station) + hint)
     stations = stations_in_name(file_name, options)
     if len(stations) == 1:
         return stations[0]
@@ -202,7 +214,8 @@ def add_stations(
     else:
         option = station_of_file(file_name, options) if options.station else None
         find = partial(options.catalog.find_station, kinds=_STATIONS[table][0])
-        _from_column(rows, column, "station_id", find, option)
+        suggest = partial(suggest_station, catalog=options.catalog)
+        _from_column(rows, column, "station_id", find, option, suggest)
 
 
 def _wind_station_at(station: str, catalog: Catalog) -> str:
@@ -233,15 +246,27 @@ def check_stations(rows: FileRows, table: str, catalog: Catalog) -> None:
     rows.frame = rows.frame.with_columns(own_ids) if moved else rows.frame
 
 
+def _note_aliases(rows: FileRows, column: Column) -> None:
+    """Say which spot a name became, unless it is only another spelling of the spot's id."""
+    read = rows.frame.select(column.key, "spot").drop_nulls().unique(maintain_order=True).rows()
+    aliases = [f"{given} as {spot}" for given, spot in read if folded(str(given)) != folded(spot)]
+    if aliases:
+        rows.notes.append(f"Spots are stored under their ids: {listed(aliases, 12)}.")
+
+
 def add_spots(rows: FileRows, column: Column | None, options: ReadOptions) -> None:
     option = named_spot(options.spot, options) if options.spot else None
     if column:
         suggest = partial(suggest_spot, options=options)
         _from_column(rows, column, "spot", options.catalog.find_spot, option, suggest)
+        _note_aliases(rows, column)
     elif option:
         rows.frame = rows.frame.with_columns(spot=pl.lit(option))
     else:
-        raise UnusableFileError("it has surf heights and no spot column. Add --spot NAME.")
+        raise UnusableFileError(
+            "it has surf heights and no spot column. Name one with --column OLD=spot, or if every "
+            "row is for one spot, add --spot NAME."
+        )
 
 
 def add_points(rows: FileRows, column: Column | None, options: ReadOptions) -> None:

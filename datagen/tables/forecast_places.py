@@ -70,7 +70,8 @@ def _cells(rows: FileRows, column: Column) -> pl.Series:
 def _add_buoys(rows: FileRows, cells: pl.Series, catalog: Catalog) -> None:
     found = {text: _find_buoy(text, catalog) for text in cells.unique(maintain_order=True)}
     fix = "is not a buoy in the catalog. Correct it, or add it with `surfcast catalog add`."
-    _add_found(rows, cells, found, fix)
+    unknown = next((text for text, buoy in found.items() if not buoy), "")
+    _add_found(rows, cells, found, fix + places.suggest_station(unknown, catalog))
 
 
 def _add_shores(sheet: Sheet, column: Column, catalog: Catalog) -> list[Column]:

@@ -1,11 +1,18 @@
 """A table of someone's forecasts, read as `ingest` reads a table of observations."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
-from surfcast.datagen.sources.parsed import FileRows, ReadOptions, UnusableFileError, listed
+from surfcast.datagen.sources.parsed import (
+    FileRows,
+    ReadOptions,
+    UnusableFileError,
+    listed,
+    quoted,
+)
 from surfcast.datagen.tables import grain, periods, uncertainty
 from surfcast.datagen.tables.columns import Column
 from surfcast.datagen.tables.forecast_places import add_places, time_zone_of
@@ -19,6 +26,7 @@ from surfcast.datagen.tables.vocabulary import LEAD_ROLES, VALUE_ROLES, measurem
 
 _SEA = {value.column: value for value in measurements_in("forecasts")}
 _VALUES = ("face_ft", *_SEA, "rating")
+_WAVE_HEIGHT = re.compile(r"wave[\W_]*height", re.I)
 _KEYS = ("model", "place", "issue_time", "valid_at", "valid_to", "statistic", "level")
 
 # The columns of one model at one lead, by the value that they give. A range of faces may take two.
@@ -58,13 +66,19 @@ class ForecastReader(SheetReader):
         super().__init__(sheet, options, "forecasts")
         self._used.update(sheet.columns[column.position] for column in stating)
 
-    def _lacks(self, what: str, name: str) -> UnusableFileError:
-        unread = [column.heading for column in self.unread() if column.heading]
-        among = f" among {listed(unread, 12)}" if unread else ""
+    def _lacks(self, what: str, *names: str, other_fix: str = "") -> UnusableFileError:
+        """`names` are those that a column could be given to supply it."""
+        unknown = [column for column in self.unread() if column.heading and not column.role]
+        if len(unknown) == 1:
+            options = " or ".join(map(unknown[0].renaming, names))
+            fix = f"If the column {quoted(unknown[0].heading)} gives it, add {options}."
+        else:
+            among = f" ({listed([column.heading for column in unknown], 12)})" if unknown else ""
+            options = " or ".join(f"OLD={name}" for name in names)
+            fix = f"If another column{among} gives it, name that with --column {options}."
         return UnusableFileError(
-            f"it has no {what}{among}. Name one with --column OLD={name}. A table of forecasts has "
-            "spot, station or shore, issue_time, valid_at or lead_h, and any of face_ft, hs_m, "
-            "tp_s, dir_deg and rating.",
+            f"it has no {what}. {fix}{other_fix} A table of forecasts has spot, station or shore, "
+            "issue_time, valid_at or lead_h, and any of face_ft, hs_m, tp_s, dir_deg and rating.",
             self._sheet.header_line,
         )
 
@@ -90,7 +104,12 @@ class ForecastReader(SheetReader):
         # `forecast -o` writes both scales, of which the face is taken.
         self._used.update(column for column in self._columns if column.heading == "hawaiian_ft")
         if not (groups or self._uncertain):
-            raise self._lacks("forecast values", "hs_m")
+            raise self._lacks(
+                "forecast values",
+                "face_ft",
+                "hs_m",
+                other_fix=" Surf at a beach is face_ft, and the waves at a buoy are hs_m.",
+            )
         return groups
 
     def _read_value(self, name: str, columns: list[Column]) -> pl.Series:
@@ -152,11 +171,37 @@ class ForecastReader(SheetReader):
         return {name: amounts, "statistic": pl.lit(uncertain.statistic), "level": level}
 
     def _read_places(self) -> None:
-        spot = self._take("spot")
+        spot = self._take_spot() if self._options.spot else self._take("spot")
         station = None if spot or self._options.spot else self._take("station")
         if (taken := add_places(self._sheet, spot, station, self._options)) is None:
-            raise self._lacks("spot, station or shore", "spot, or add --spot NAME or --station ID")
+            raise self._lacks(
+                "spot, station or shore",
+                "spot",
+                other_fix=" If it is all for one place, add --spot NAME or --station ID.",
+            )
         self._used.update(taken)
+
+    def _refuse_height_in_doubt(self, columns: list[Column]) -> None:
+        """At a beach, people call the surf a wave height, and wave models the open sea's."""
+        has_surf = any(column.role in ("surf", "height", "low", "high") for column in columns)
+        if has_surf or self.rows.frame["place"].str.starts_with("buoy ").all():
+            return
+        for column in columns:
+            if column.base != "waveheight" or column.is_renamed:
+                continue
+            is_a_variable = re.search("wave_?height", column.heading, re.I)
+            if is_a_variable and (column.implied_unit or self._options.units) != "ft":
+                self.rows.notes.append(
+                    "The wave height is taken for a wave model's, and verified at the spot's buoy. "
+                    "If it is surf at the beach, name its column face."
+                )
+                continue
+            face, hs = (_WAVE_HEIGHT.sub(name, column.heading) for name in ("Face", "Hs"))
+            raise self._sheet.refusal(
+                column,
+                "could be the surf at the beach, or the height of the waves at its buoy. For surf, "
+                f"add {column.renaming(face)}. For the buoy, add {column.renaming(hs)}.",
+            )
 
     def _read_period(self, period: periods.PeriodColumns) -> None:
         """Add `valid_at`, which is the period's start, and `valid_to`."""
@@ -228,7 +273,7 @@ class ForecastReader(SheetReader):
             values = [name for name in numbers if name in _VALUES]
             frame = frame.filter(pl.any_horizontal(pl.col(values).is_not_null()))
         if "valid_at" not in frame.columns and "lead_h" not in frame.columns:
-            raise self._lacks("valid time or lead", "valid_at or OLD=lead_h")
+            raise self._lacks("valid time or lead", "valid_at", "lead_h")
         if not origins_in(frame) and not {"valid_at", "lead_h"} <= {*frame.columns}:
             raise self._lacks("issue time", "issue_time")
         frame = with_all_times(frame, lead_heading)
@@ -248,6 +293,10 @@ class ForecastReader(SheetReader):
             # A period has no one lead, so a column such as lead_days only restates it.
             self._used.update(self._left(*LEAD_ROLES))
         headed_lead = next((column for column in columns if column.lead), None)
+        has_start = headed_lead or self._left(*grain.RUN_ROLES, "available_at", *LEAD_ROLES)
+        if not (has_start or (self._left("valid_at") and self._left("time", "date"))):
+            # This comes first, since a date alone is a fault only while there is no issue time.
+            raise self._lacks("issue time", "issue_time")
         lead_heading = self._read_forecast_times(headed_lead)
         if self._period:
             self._read_period(self._period)
@@ -284,6 +333,7 @@ class ForecastReader(SheetReader):
         self._read_places()
         self._read_models()
         columns += [each.measurement for each in self._uncertain]
+        self._refuse_height_in_doubt(columns)
         lead_heading = self._read_times(columns)
         for role in ("guidance_kind", "data_kind"):
             if column := self._take(role):

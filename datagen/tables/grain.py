@@ -54,6 +54,16 @@ def has_digits(texts: list[str]) -> bool:
     return any(re.search(r"\d", text) for text in texts)
 
 
+def columns_of_spots(sheet: Sheet, options: ReadOptions) -> Iterator[tuple[Column, set[str]]]:
+    """Each column with an unknown heading that mostly holds the names of spots, and those spots."""
+    if unknown := [column for column in sheet.columns if not column.role]:
+        sample = sheet.texts_beside(sample_of(sheet.rows.frame))
+        for column in unknown:
+            found = [options.catalog.find_spot(text[:100]) for text in distinct(sample, column)]
+            if 2 * found.count(None) < len(found):
+                yield column, set(filter(None, found))
+
+
 def refuse_forecast_marks(sheet: Sheet) -> None:
     """A lead, a model's run or a valid time shows that rows were not observed."""
     for column in sheet.columns:

@@ -12,7 +12,7 @@ import polars as pl
 
 from surfcast.datagen.lookup import folded
 from surfcast.datagen.sources.parsed import ReadOptions, UnusableFileError, quoted
-from surfcast.datagen.tables.columns import Column, plain_text
+from surfcast.datagen.tables.columns import Column, describe, plain_text
 from surfcast.datagen.tables.sheets import read_each, read_each_number
 from surfcast.datagen.tables.times import MONTHS, SPREADSHEET_EPOCH
 from surfcast.datagen.tables.vocabulary import spellings
@@ -123,6 +123,13 @@ def read_numbers(
             return 0.0
         found = _NUMBER_THEN_UNIT.fullmatch(_without_grouping(_without_accounting(text)))
         if not found or (found[2] and find_unit(found[2]) not in factors) or len(found[1]) > 30:
+            if (
+                quantity == "height"
+                and _RANGE.fullmatch(text)
+                and re.search(r"\d ?(-|to|\+)", text)
+            ):
+                option = describe(heading).renaming("surf")
+                raise ValueError(f"is written as surf is. If the column holds surf, add {option}.")
             raise ValueError(f"is not a {quantity}. Write one number, or leave the cell empty.")
         its_unit = find_unit(found[2]) or unit
         number = _number(found[1], its_unit, decimal_marks)

@@ -45,8 +45,10 @@ def _which_tables(sheet: Sheet, file_name: str, options: ReadOptions) -> tuple[s
         columns = sheet.columns
     roles = {"tide" if column.role == "water_level" else column.role for column in columns}
     names_station = "station" in roles or options.station
-    has_spot = ("spot" in roles and not names_station) or options.spot
+    has_spot = ("spot" in roles and not names_station) or bool(options.spot)
     has_waves = bool(roles & _WAVE_ROLES)
+    if "height" in roles and not (has_spot or names_station):
+        has_spot = any(grain.columns_of_spots(sheet, options))
     if stated := sheet.publisher.tables:
         if not stated.startswith("?"):
             return tuple(stated.split("+"))
@@ -200,7 +202,7 @@ class TableReader(SheetReader):
     def _identify(self) -> None:
         rows, options = self.rows, self._options
         if self.tables == ("surf_reports",):
-            places.add_spots(rows, self._take("spot"), options)
+            places.add_spots(rows, self._take_spot(), options)
             return
         for role in ("lat", "lon"):
             if place := self._take(role):

@@ -97,6 +97,21 @@ class SheetReader:
                 return best[0]
         return None
 
+    def _take_spot(self) -> Column | None:
+        """The column of spots. With none, no column under another heading may name any."""
+        if column := self._take("spot"):
+            return column
+        given = self._options.catalog.find_spot(self._options.spot or "")
+        for column, spots in grain.columns_of_spots(self._sheet, self._options):
+            if spots != {given}:
+                raise self._sheet.refusal(
+                    column,
+                    f"names spots ({listed(sorted(spots))}). If it says which each row is for, add "
+                    f"{column.renaming('spot')}. If not, add {column.leaving_out()} and give "
+                    "--spot.",
+                )
+        return None
+
     def _without_restatements(self, columns: list[Column]) -> list[Column]:
         """One quantity can be given twice: in two units, or in degrees and compass points."""
         if len({column.unit for column in columns} - {None}) == len(columns):

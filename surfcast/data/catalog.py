@@ -132,15 +132,18 @@ def _require_unused(connection: Connection, table: str, id: str, action: str) ->
         )
 
 
+def own_rows(connection: Connection) -> set[tuple[str, str]]:
+    """The table and id of each row of the catalog that is not the package's."""
+    query = " union all ".join(
+        f"select '{table}', {_id_column(table)} from main.{table} where {_is_own(table)}"
+        for table in _ORDER
+    )
+    return set(connection.execute(query).fetchall())
+
+
 def _remove_entries(connection: Connection, ids: Sequence[str]) -> list[CatalogChange]:
     """A spot takes its aliases with it."""
-    own = {
-        (table, id)
-        for table in _ORDER
-        for (id,) in connection.execute(
-            f"select {_id_column(table)} from main.{table} where {_is_own(table)}"
-        ).fetchall()
-    }
+    own = own_rows(connection)
     if unknown := [given for given in ids if given.upper() not in {id.upper() for _, id in own}]:
         hint = did_you_mean(unknown[0], (id for _, id in own))
         raise InputError(

@@ -11,7 +11,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -70,6 +70,8 @@ class FileReport:
     withdrawn: Mapping[str, int] = field(default_factory=dict)
     # By table: its first rows as they were read.
     sample: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict, repr=False)
+    # The rows of tides that were computed for the new dates, counted under an ingest's last file.
+    tides_computed: int = 0
 
     @property
     def changed(self) -> bool:
@@ -222,6 +224,7 @@ def _load_batch(
     reports = [_load_one(connection, file, journal, new_files) for file in files]
     journal.add_files(connection, new_files)
     tides_added = fill_tides(connection, journal) if is_last else 0
+    reports[-1] = replace(reports[-1], tides_computed=tides_added)
     if tides_added or any(report.changed for report in reports):
         archive.note_data_change(connection, "real")
     return reports

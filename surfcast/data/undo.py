@@ -10,6 +10,7 @@ from surfcast import archive
 from surfcast.archive.copies import scratch_copy
 from surfcast.archive.journal import undo_ingest
 from surfcast.contract import DATA_TABLES
+from surfcast.data.catalog import own_rows
 from surfcast.errors import InputError
 from surfcast.locate import PathLike, archive_to_fill
 
@@ -37,6 +38,8 @@ class Undone:
     earlier_ingests: int
     # Recorded since. They stay, with the data that they were scored against.
     later_grades: int
+    # Whether the catalog has rows of your own, which no undo takes back.
+    has_own_catalog_rows: bool
 
 
 def _undo_last(connection: archive.Connection, path: Path) -> Undone:
@@ -58,9 +61,16 @@ def _undo_last(connection: archive.Connection, path: Path) -> Undone:
         "where graded_at > ?",
         [ingested_at],
     ).fetchall()
-    removed, restored = dict(taken.removed), dict(taken.restored)
     return Undone(
-        path, command, ingested_at, tuple(files), removed, restored, earlier_ingests, later_grades
+        path,
+        command,
+        ingested_at,
+        tuple(files),
+        dict(taken.removed),
+        dict(taken.restored),
+        earlier_ingests,
+        later_grades,
+        bool(own_rows(connection)),
     )
 
 
@@ -69,7 +79,7 @@ def undo(db: PathLike | None = None, *, dry_run: bool = False) -> Undone:
 
     The tides that it computed go with it. Recorded grades and stored task draws stay. Called again,
     it takes back the one before, and an ingest that changed nothing counts as one too. Raises
-    InputError if there is none. Adding or removing lodged forecasts is taken back in the same way.
+    InputError if there is none. Adding or removing forecasts is taken back in the same way.
     """
     path = archive_to_fill(db)
     with (

@@ -73,7 +73,7 @@ def _print_verification(verification: Verification) -> None:
 
 @click.group("forecasts")
 def forecasts() -> None:
-    """Keep forecasts that were made anywhere, to verify as observations arrive."""
+    """Manage the forecast store, whose forecasts are verified as observations arrive."""
 
 
 @forecasts.command("add")
@@ -81,19 +81,19 @@ def forecasts() -> None:
 @click.option(
     "--label",
     metavar="NAME",
-    help="Lodge the forecasts under this name. [default: each row's model, or the file's name]",
+    help="Add the forecasts under this name. [default: each row's model, or the file's name]",
 )
 @station_option
 @table_options
 @json_option
 @db_option
 def add(files: tuple[str, ...], as_json: bool, db: Path | None, **options: Any) -> None:
-    """Lodge files of forecasts under a label.
+    """Add files of forecasts to the forecast store, under a label.
 
     A table has a spot, station or shore, an issue_time, a valid_at, lead_h or period, and any of
     face_ft, hs_m, tp_s, dir_deg and rating, as values, ranges, quantiles, members or probabilities.
     The Weather Service's surf zone forecast for Hawaii (SRFHFO) is read as it is issued. Rows that
-    are already lodged change nothing, and `surfcast undo` takes the rest back.
+    it already has change nothing, and `surfcast undo` takes the rest back.
     """
     from surfcast.verification.store import add_forecasts
 
@@ -102,10 +102,19 @@ def add(files: tuple[str, ...], as_json: bool, db: Path | None, **options: Any) 
         click.echo("\n".join(json.dumps(asdict(lodged)) for lodged in results))
         return
     rows = [
-        (lodged.label, lodged.added, lodged.amended, lodged.already_held, lodged.late)
+        (
+            lodged.label,
+            ", ".join(CHANNEL_NAMES[channel].lower() for channel in lodged.channels),
+            lodged.added,
+            lodged.amended,
+            lodged.already_held,
+            lodged.late,
+        )
         for lodged in results
     ]
-    print_rows(("label", "added", "amended", "already held", "late"), rows)
+    print_rows(("label", "forecasts of", "added", "amended", "unchanged", "late"), rows)
+    if any(lodged.late for lodged in results):
+        _say("A late forecast was added after the time that it is for. It is still verified.")
     if not_ahead := sum(lodged.not_ahead for lodged in results):
         _say(
             f"Some forecasts ({not_ahead:,}) are for their issue time or earlier, and will never "
@@ -117,7 +126,7 @@ def add(files: tuple[str, ...], as_json: bool, db: Path | None, **options: Any) 
 @json_option
 @db_option
 def list_(as_json: bool, db: Path | None) -> None:
-    """List the labels, and what has been lodged under each."""
+    """List the labels, and what has been added under each."""
     from surfcast.verification.store import list_forecasts
 
     found = list_forecasts(db)
@@ -169,7 +178,7 @@ def remove(labels: tuple[str, ...], db: Path | None) -> None:
 def verify_command(
     labels: tuple[str, ...], by: tuple[str, ...], report: Path | None, as_json: bool, **choice: Any
 ) -> None:
-    """Rank lodged forecasts against today's observations.
+    """Rank the forecast store's labels against today's observations.
 
     A LABEL may also be the name of a graded program. With none, every label is verified. Labels
     are ranked in each channel, on the pairs that all of them answered. --json prints a line for
@@ -208,7 +217,7 @@ def verify_command(
 @json_option
 @db_option
 def score_command(files: tuple[str, ...], as_json: bool, db: Path | None, **options: Any) -> None:
-    """Lodge a table of forecasts, and verify that table alone.
+    """Add a table to the forecast store, and verify that table alone.
 
     It reads what `forecasts add` does, and several files are one table. Each model in it is scored
     under its own label, and --json prints a line for each. Values for spots and hours are also

@@ -33,6 +33,7 @@ from surfcast.verification.choice import Choice
 from surfcast.verification.reading import Offered, read_tables, require_tables
 from surfcast.verification.store import lodge, require_same_kind_of_data
 from surfcast.verification.verify import Verification, read_verification
+from surfcast.verification.wording import why_unverified
 
 logger = logging.getLogger("surfcast")
 
@@ -62,7 +63,7 @@ def _lodge_unless_busy(path: Path, by_label: Mapping[str, Offered]) -> None:
             lodge(connection, by_label, IngestJournal("forecasts add"))
     except ArchiveBusyError:
         logger.warning(
-            "%s is open elsewhere, so these forecasts are scored but not lodged. Lodge them later "
+            "%s is open elsewhere, so these forecasts are scored but not added. Add them later "
             "with `surfcast forecasts add`.",
             path,
         )
@@ -79,8 +80,8 @@ def _verify_alone(path: Path, label: str, offered: Offered) -> Verification:
         verification = read_verification(connection, Choice([label]))
     if not verification.figures:
         raise InputError(
-            "Nothing to pair with: the archive has no observations at those places and times. "
-            "Ingest them first, or keep the forecasts until then with `surfcast forecasts add`."
+            f"Nothing to pair with. {why_unverified(verification.unverified[label])} If the "
+            "observations are yet to come, use `surfcast forecasts add`."
         )
     return verification
 
@@ -197,7 +198,7 @@ def score(
     guidance: Literal["forecast", "hindsight", "none"] | None = None,
     **read_options: Any,
 ) -> Score | Verification:
-    """Lodge files or data frames of forecasts as `add_forecasts` does, and score them as one table.
+    """Add files or data frames of forecasts as `add_forecasts` does, and score them as one table.
 
     Values for spots and hours give a Score, which is recorded. Any other table, or one for which
     there is no baseline, gives a Verification. `label` is by default the first file's name.

@@ -59,6 +59,8 @@ class Lodged:
     void: int = 0
     # Those that are for their issue time or before it, and are never verified.
     not_ahead: int = 0
+    # The channels that the rows were read as.
+    channels: tuple[str, ...] = ()
 
 
 def held_labels(connection: Connection) -> list[str]:
@@ -150,7 +152,8 @@ def _lodge_label(
             """)
         connection.execute("drop table to_lodge; drop view temp.main.offered_numbers")
         connection.unregister("given_numbers")
-    return Lodged(label, **counts)
+    given = (field for field in CHANNELS if field in offered.rows and offered.rows[field].count())
+    return Lodged(label, channels=tuple(CHANNELS[field] for field in given), **counts)
 
 
 def lodge(
@@ -177,7 +180,7 @@ def add_forecasts(
     db: PathLike | None = None,
     **read_options: Any,
 ) -> list[Lodged]:
-    """Lodge files or data frames of forecasts, all or none, with or without observations.
+    """Add files or data frames of forecasts to the forecast store, all or none.
 
     Rows that the store already has change nothing, and other numbers for the same forecast are
     kept as an amendment. Each model in the tables gets its own label, which is `label/model` if

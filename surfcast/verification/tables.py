@@ -32,8 +32,10 @@ def _title(title: str, by: str | None) -> str:
 
 
 def _percent(share: float | None) -> str | None:
-    """Rounded down, so that 100% is all."""
-    return None if share is None else f"{int(round(100 * share, 6))}%"
+    """Only all is 100%."""
+    if share is None:
+        return None
+    return f"{share if round(share, 8) == 1 else min(share, 0.99):.0%}"
 
 
 def _interval(row: Row) -> str | None:
@@ -69,13 +71,14 @@ def uncertainty_table(ranking: Sequence[Row]) -> Table:
     cells: Cells = {
         "label": "label",
         "interval score": "interval_score",
-        "range held": lambda row: _percent(row["coverage"]),
-        "of a claimed": lambda row: _percent(row["claimed_coverage"]),
+        "coverage": lambda row: _percent(row["coverage"]),
+        "claimed": lambda row: _percent(row["claimed_coverage"]),
         "pinball": "pinball",
         "crps": "crps",
         "brier": "brier",
     }
-    return _table("Scores of uncertainty, where lower is better", rows, cells)
+    title = "Uncertainty: a lower score is better, and coverage should be near what is claimed"
+    return _table(title, rows, cells)
 
 
 def reliability_table(verification: Verification, channel: str) -> Table:
@@ -114,7 +117,9 @@ def events_table(verification: Verification, channel: str, by: str | None = None
         "warning (h)": lambda row: row["mean_warning_h"] and round(row["mean_warning_h"]),
     }
     rows = list(filter(is_shown, in_channel(verification.event_scores, channel)))
-    return _table(_title(f"Thresholds reached, in {_unit(verification, channel)}", by), rows, cells)
+    title = f"Thresholds reached, in {_unit(verification, channel)}"
+    title = _title(title, by) if by else f"{title} (set by the region, or by --threshold)"
+    return _table(title, rows, cells)
 
 
 def busts_table(verification: Verification, channel: str, most_per_label: int) -> Table:

@@ -7,18 +7,20 @@ from typing import Any
 
 from surfcast import archive
 from surfcast.archive import Connection
-from surfcast.archive.connect import rows_of
+from surfcast.archive.connect import literal, rows_of
 from surfcast.contract import format_time
 from surfcast.errors import InputError, did_you_mean
 from surfcast.locate import PathLike, archive_to_use
 from surfcast.tabular import Rows, Tabular
-from surfcast.verification import BREAKDOWNS
+from surfcast.verification import BREAKDOWNS, CHANNELS
 from surfcast.verification.choice import Bound, Choice
 from surfcast.verification.store import held_labels
 
 Row = dict[str, Any]
 
 BUSTS_LISTED = 5
+
+_FIELDS = {channel: field for field, channel in CHANNELS.items()}
 
 # A label's line gives these once, so its channels leave them out.
 _NOT_REPEATED = ("label", "channel", "answered_share", "data_kind")
@@ -54,6 +56,8 @@ class Verification(Tabular):
     event_scores: list[Row]
     reliability: list[Row]
     forecast_busts: list[Row]
+    # For each label with no figures: what `_first_unverified` gives.
+    unverified: Mapping[str, Row | None]
 
     @property
     def guidance(self) -> str:
@@ -108,7 +112,7 @@ def _known_labels(connection: Connection, choice: Choice) -> list[str]:
     """The labels chosen, once each is seen to be in the store or to name a graded program."""
     held = held_labels(connection)
     if not (held or choice.labels):
-        raise InputError("No forecasts have been lodged. Add some with `surfcast forecasts add`.")
+        raise InputError("The forecast store is empty. Add to it with `surfcast forecasts add`.")
     if others := [label for label in choice.labels if label not in held]:
         choice.set_variables(connection)
         graded = connection.execute("select distinct label from main.graded_forecasts").fetchall()
@@ -120,6 +124,29 @@ def _known_labels(connection: Connection, choice: Choice) -> list[str]:
                     "is lean or was made in a world."
                 )
     return list(choice.labels) or held
+
+
+def _first_unverified(connection: Connection, label: str) -> Row | None:
+    """A label's earliest chosen forecast, with the time of the observation `nearest` to it."""
+    first = f"""
+        select place, channel, issue_time, valid_from, valid_to from main.chosen_forecasts
+        where label = {literal(label)}
+        order by valid_to <= issue_time, valid_from, place, channel limit 1
+    """
+    for row in rows_of(connection, first):
+        observations = (
+            "main.surf_reports using (spot)"
+            if row["channel"] in ("surf", "rating")
+            else f"main.buoys on buoy_id = station_id and {_FIELDS[row['channel']]} is not null"
+        )
+        nearest = f"""
+            select arg_min(observed_at, abs(epoch(observed_at - valid_from))) as nearest,
+                max(observed_at) as latest
+            from ({first}) join main.place_sites using (place) join main.sites using (site)
+            join {observations}
+        """
+        return row | rows_of(connection, nearest)[0]
+    return None
 
 
 def read_verification(
@@ -135,14 +162,17 @@ def read_verification(
         order by channel, threshold, shore nulls first, lead_day nulls first, label
     """
     busts = f"from main.forecast_busts where rank <= {BUSTS_LISTED} order by channel, label, rank"
+    figures = rows_of(connection, "from main.verification")
+    verified = {row["label"] for row in figures}
     return Verification(
         labels,
         archive.archive_info(connection).data_kind or "real",
-        rows_of(connection, "from main.verification"),
+        figures,
         breakdowns,
         rows_of(connection, events),
         rows_of(connection, "from main.reliability order by all"),
         rows_of(connection, busts),
+        {label: _first_unverified(connection, label) for label in labels if label not in verified},
     )
 
 
@@ -154,7 +184,7 @@ def verify(
     by: str | Sequence[str] = (),
     thresholds: Sequence[str] = (),
 ) -> Verification:
-    """Verify lodged forecasts against today's observations, and rank the labels in each channel.
+    """Verify stored forecasts against today's observations, and rank the labels in each channel.
 
     A label may also be the name of a graded program. With none, every label in the store is taken.
     `since` and `until` bound the observations, and are days at the site or instants. `by` names

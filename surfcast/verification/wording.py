@@ -1,8 +1,10 @@
 """A verification in sentences, which the terminal and the report share."""
 
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 
-from surfcast.text import guidance_in_words
+from surfcast.contract import format_time
+from surfcast.text import CHANNEL_NAMES, guidance_in_words
 from surfcast.verification.verify import Row, Verification
 
 
@@ -103,6 +105,29 @@ def change(best: Row, latest: Sequence[Row], before: Sequence[Row]) -> str:
     return f"{said}. {leader} was first in both." if len(now) > 1 else f"{said}."
 
 
+def why_unverified(first: Row | None) -> str:
+    """Why no observation meets a label's first forecast. `first` is None if none was chosen."""
+    if first is None:
+        return "It has no forecast between --from and --to."
+    if first["valid_to"] <= first["issue_time"]:
+        return "Its forecasts are for their issue time or earlier. Check the table's time zones."
+    is_period = first["valid_to"] > first["valid_from"]
+    when = f"{'the period from ' if is_period else ''}{format_time(first['valid_from'])}"
+    what = f"{CHANNEL_NAMES[first['channel']].lower()} at {first['place']}"
+    records = "surf report" if first["channel"] in ("surf", "rating") else "buoy record"
+    said = f"Its first forecast is of {what} for {when}, and"
+    if first["nearest"] is None:
+        return f"{said} the archive has no {records} for that place. Ingest some."
+    if first["latest"] < first["valid_from"] - timedelta(days=1):
+        return f"{said} the {records}s there end at {format_time(first['latest'])}."
+    said += f" the nearest {records} there is at {format_time(first['nearest'])}."
+    if first["channel"] == "rating":
+        said += " A rating also needs a period and a wind."
+    if is_period:
+        return f"{said} A period must be over, and hold an observation made after the issue time."
+    return f"{said} They must share an hour. To forecast a whole day, give a date with no time."
+
+
 def cautions(verification: Verification) -> list[str]:
     """What a reader must know before trusting the figures."""
     figures, said = verification.figures, []
@@ -110,9 +135,8 @@ def cautions(verification: Verification) -> list[str]:
     def labels_where(is_meant: Callable[[Row], object]) -> str:
         return ", ".join(dict.fromkeys(row["label"] for row in figures if is_meant(row)))
 
-    verified = {row["label"] for row in figures}
-    if waiting := [label for label in verification.labels if label not in verified]:
-        said.append(f"No observation verifies these labels yet: {', '.join(waiting)}.")
+    for label, first in verification.unverified.items():
+        said.append(f"No observation verifies {label} yet. {why_unverified(first)}")
     if partial := labels_where(lambda row: row["is_partial"]):
         said.append(
             f"These labels left out many days, and so rank below those that did not: {partial}."
@@ -124,8 +148,8 @@ def cautions(verification: Verification) -> list[str]:
         )
     if late := labels_where(lambda row: row["late_pairs"]):
         said.append(
-            "These labels have forecasts that were lodged after their observations, so nothing "
-            f"proves that those were made ahead of time: {late}."
+            "These labels have forecasts that were added after the times that they are for, so "
+            f"nothing proves that those were made ahead of time: {late}."
         )
     if verification.guidance == "hindsight":
         said.append("The baselines had hindsight guidance, which knows the future.")

@@ -61,7 +61,7 @@ def test_a_lean_grade_keeps_its_figures_and_says_what_it_lacks(own_example):
 
 
 @pytest.mark.slow
-def test_grading_lean_records_what_pruning_leaves(hand_db, tmp_path):
+def test_grading_lean_records_what_pruning_leaves(hand_db, tmp_path, in_process):
     finish = "assert args.issue_time.isoformat() != '2024-06-15T00:00:00+00:00'"
     program = honest(tmp_path / "p", **CONSTANT, finish=finish)
     options = {"db": hand_db, "spots": "ehukai", "issue_times": ISSUE_TIME}

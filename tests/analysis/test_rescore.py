@@ -102,7 +102,7 @@ def edit_in_plain_duckdb(db, statement):
         connection.execute(f"attach '{db}' as archive; use archive; {statement}")
 
 
-def test_the_data_and_not_the_revision_say_whether_the_data_changed(hand_db, tmp_path):
+def test_the_data_and_not_the_revision_say_whether_the_data_changed(hand_db, tmp_path, in_process):
     db = hand_db
     program = honest(tmp_path / "program", **CONSTANT)
     grade(program, db=db, spots="ehukai", issue_times=ISSUE_TIME)

@@ -43,7 +43,7 @@ def test_three_edits_are_three_versions(command, hand_db, tmp_path):
     assert max(map(len, board.splitlines())) <= 100
     assert [name in board for name in ("again~1", "again~2", "kept")] == [True] * 3
     compared = run("compare", name, f"{name}~2")
-    assert "of 3 under this name" in compared
+    assert "There are 3 versions" in compared
     assert "A's gate is closed, so its reward counts none of this skill" in compared
 
 
@@ -110,7 +110,7 @@ def test_forecast_now_and_verify_later(command, empty_db, tmp_path):
     # The runs of 24 hours ago and of now fail, unless the hour has just turned.
     assert done.returncode == 1 and "AssertionError" in done.stderr
     assert "already exists" in run("forecast", "mine", *runs, "-o", "made.csv").stderr
-    assert "`surfcast forecasts add` keeps" in run("score", "made.csv").stderr
+    assert "until then with `surfcast forecasts add`" in run("score", "made.csv").stderr
 
     ingest("station,time,hs_m", [f"51201,{hours[25]},1.5"])
     hs = json.loads(run("score", "made.csv", "--json").stdout)["channels"]["hs"]

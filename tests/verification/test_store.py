@@ -50,13 +50,13 @@ def test_an_amendment_counts_only_if_its_author_could_not_have_seen_the_observat
     def add(height):
         return api.add_forecasts(first.assign(hs_m=height), label="a", db=buoy_db)
 
-    assert add(1.0) == [Lodged("a", added=3, late=2)]
-    assert add(2.0) == [Lodged("a", amended=3, late=2, void=1)]
-    assert add(1.0) == [Lodged("a", already_held=3)]
+    assert add(1.0) == [Lodged("a", channels=("hs",), added=3, late=2)]
+    assert add(2.0) == [Lodged("a", channels=("hs",), amended=3, late=2, void=1)]
+    assert add(1.0) == [Lodged("a", channels=("hs",), already_held=3)]
     assert standing(buoy_db) == [1, 2, 2]
     # Had the second been lodged in time, no amendment could follow once its hour had come.
     api.query("update lodged_forecasts set lodged_at = issued_at", db=buoy_db, write=True)
-    assert add(3.0) == [Lodged("a", amended=3, late=2, void=2)]
+    assert add(3.0) == [Lodged("a", channels=("hs",), amended=3, late=2, void=2)]
     assert standing(buoy_db) == [1, 2, 3]
 
 
@@ -91,6 +91,8 @@ def test_a_model_keeps_its_label_on_a_day_when_it_comes_alone(empty_db):
 def test_a_large_table_is_lodged_in_batches_that_split_no_ensemble(empty_db, monkeypatch):
     monkeypatch.setattr(store, "NUMBERS_PER_BATCH", 5)
     members = (daily_forecasts(range(3), lambda day: 0, member=n, hs_m=n) for n in (1, 2, 3))
-    assert api.add_forecasts(*members, label="a", db=empty_db) == [Lodged("a", added=6, late=6)]
+    assert api.add_forecasts(*members, label="a", db=empty_db) == [
+        Lodged("a", channels=("hs",), added=6, late=6)
+    ]
     stored = api.query("select distinct members from lodged_forecasts", db=empty_db)
     assert stored.rows == [([1, 2, 3],)]

@@ -12,6 +12,7 @@ from scipy import stats
 
 import surfcast as api
 from surfcast.errors import InputError
+from surfcast.verification import wording
 from tests import hand_case
 from tests.submissions import honest
 from tests.support import REAL_DATA, needs_real_data
@@ -43,7 +44,7 @@ def test_every_channel_is_as_a_grade_has_it(hand_db):
 
 
 @pytest.mark.slow
-def test_a_graded_program_stands_beside_a_label(hand_db, tmp_path):
+def test_a_graded_program_stands_beside_a_label(hand_db, tmp_path, in_process):
     program = honest(tmp_path / "mine", **hand_case.CONSTANT)
     for _ in range(2):
         api.grade(program, db=hand_db, spots="ehukai", issue_times=hand_case.at(0), label="mine")
@@ -317,3 +318,26 @@ def test_a_real_month_day_by_day_equals_all_at_once_and_the_scores_package(empty
     metrics = (continuous.mae, continuous.rmse, continuous.additive_bias)
     expected = [metric(said, seen).item() for metric in metrics]
     assert [hs["mae"], hs["rmse"], hs["bias"]] == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_label_that_nothing_verifies_is_told_why(buoy_db):
+    asked = {
+        "between": ("51201", 0, 13, "the nearest buoy record there is at 2026-07-01T12:00:00Z"),
+        "elsewhere": ("51202", 0, 12, "the archive has no buoy record for that place"),
+        "later": ("51201", 2000, 2012, "the buoy records there end at 2026-08-09T21:00:00Z"),
+        "now": ("51201", 12, 12, "for their issue time or earlier"),
+    }
+    rows = [
+        {
+            "model": label,
+            "station": buoy,
+            "issue_time": at(issued),
+            "valid_at": at(valid),
+            "hs_m": 1,
+        }
+        for label, (buoy, issued, valid, _) in asked.items()
+    ]
+    api.add_forecasts(pd.DataFrame(rows), db=buoy_db)
+    said = wording.cautions(api.verify(db=buoy_db))
+    for caution, (*_, why) in zip(said, asked.values(), strict=True):
+        assert why in caution

@@ -52,7 +52,8 @@ def _print_breakdown(by: tuple[str, ...], entries: list[dict[str, object]]) -> N
     errors = [name for name in columns if name.endswith("mae") and entries[0][name] is not None]
     headings = ["program" if name == "mae" else name.removesuffix("_mae") for name in errors]
     rows = [[entry[name] for name in (*keys, *errors, "skill")] for entry in entries]
-    print_table(f"Mean absolute error by {', '.join(by)}", (*keys, *headings, "skill"), rows)
+    title = f"Mean absolute error by {', '.join(by)}, with clipped skill"
+    print_table(title, (*keys, *headings, "skill"), rows)
 
 
 @click.command("show")
@@ -104,7 +105,7 @@ def show_command(
         click.echo("\nThis grade is lean: its pairs were not kept, so it has no intervals.")
         return
     print_table(
-        "Skill, with 95% intervals",
+        "Skill, with 95% intervals. Here it is clipped, as it is in forecast skill",
         ("channel", "skill", "low", "high", "issue times", "blocks"),
         [(channel, *astuple(interval)) for channel, interval in intervals.items()],
     )
@@ -129,30 +130,35 @@ def _print_side(letter: str, side: Side) -> None:
     grades = side.grade_ids[0] if len(side.grade_ids) == 1 else f"{len(side.grade_ids)} grades"
     gate = "" if side.gate_open else ", gate closed"
     click.secho(f"{letter}: {printable(side.version_name)} ({grades}{gate})", bold=True)
-    if side.versions > 1:
-        click.echo(
-            f"   Only submission {side.submission_sha256[:8]}, of {side.versions} under this "
-            f"name, is compared. For the one before the newest, name "
-            f"{printable(side.program.rstrip('/'))}~1."
-        )
 
 
 def _print_comparison(result: Comparison) -> None:
     sides = {"A": result.a, "B": result.b}
     for letter, side in sides.items():
         _print_side(letter, side)
+    for name, count in {side.program.rstrip("/"): side.versions for side in sides.values()}.items():
+        if count > 1:
+            click.echo(
+                printable(
+                    f"There are {count} versions of {name}. The name alone means the newest, and "
+                    f"{name}~1 the one before."
+                )
+            )
     overall = result.forecast_skill
     click.echo(f"{result.data} data, {guidance_in_words(result.guidance)}, rules {result.rules}")
     blocks = f", blocks {overall.blocks}" if overall.blocks else ""
     click.echo(f"In common: runs {overall.runs}, issue times {overall.issue_times}{blocks}")
-    rows = []
-    for row in result.to_rows().to_dicts():
+    rows, channels = [], result.to_rows().to_dicts()
+    for row in channels:
         figures = [row[name] for name in ("a_skill", "b_skill", "difference", "low", "high")]
         rows.append(
             (row["channel"], *figures, _DISTINGUISHABLE_IN_WORDS[row["is_distinguishable"]])
         )
     columns = ("channel", "A", "B", "A - B", "low", "high", "distinguishable")
-    print_table("Unclipped skill, with paired 95% intervals", columns, rows)
+    print_table("Skill, and A minus B with its paired 95% interval", columns, rows)
+    click.echo("A - B is above 0 where A is better.")
+    if any(min(row["a_skill"], row["b_skill"]) < 0 for row in channels):
+        click.echo("A grade clips skill below 0 and this does not, so `all` can be lower here.")
     click.echo(f"\n{_conclusion(overall)}")
     for letter, side in sides.items():
         if not side.gate_open:

@@ -100,6 +100,8 @@ def _print_report(report: "IngestReport") -> None:
             (name, *(total[outcome] for outcome in outcomes)) for name, total in totals.items()
         ]
         print_rows(("table", *outcomes), counts)
+    if tides := sum(file.tides_computed for file in report.files):
+        click.echo(f"\nTides were computed for these dates, which adds {tides:,} rows to tides.")
     skipped = f", skipped {len(report.skipped)}" if report.skipped else ""
     outcome = "is updated. `surfcast undo` takes this back"
     if report.dry_run:
@@ -188,10 +190,11 @@ def ingest_command(paths: tuple[str, ...], as_json: bool, db: Path | None, **opt
 @json_option
 @db_option
 def undo_command(dry_run: bool, as_json: bool, db: Path | None) -> None:
-    """Take back the last ingest, and restore the rows that it replaced.
+    """Take back the last change to the data or the forecast store.
 
-    A fetch counts as one ingest, and so do hindsight and each change to the lodged forecasts. Run
-    it again for the one before.
+    That is an `ingest`, `fetch`, `hindsight`, `score`, `forecasts add` or `forecasts remove`. Rows
+    that it replaced are restored. Run it again for the one before. It passes over `catalog add`,
+    which `catalog remove` takes back.
     """
     from surfcast.data.undo import undo
 
@@ -215,6 +218,10 @@ def undo_command(dry_run: bool, as_json: bool, db: Path | None) -> None:
             click.echo(f"\nGrades recorded since then ({done.later_grades}) keep their scores.")
     else:
         click.echo("It had changed no rows.")
+    if done.has_own_catalog_rows:
+        click.echo(
+            "\nRows that you added to the catalog stay. `surfcast catalog remove` removes them."
+        )
     if done.earlier_ingests:
         click.echo(f"\nEarlier ones that can be undone: {done.earlier_ingests}.")
 

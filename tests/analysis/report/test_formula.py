@@ -9,7 +9,7 @@ from tests.analysis.report.test_page import words
 from tests.hand_case import CONSTANT, ISSUE_TIME, at
 from tests.submissions import honest
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_process")]
 
 PAYS_FOR_SKILL = """create view rules_mine.reward as
 select * replace (0.35 * software + 0.65 * forecast_skill as reward) from rules_mine.reward"""

@@ -249,11 +249,11 @@ def test_the_files_of_met_verif_nixtla_and_the_hubverse():
 
     verif = "# variable: Hs\ndate hour leadtime location lat lon obs fcst\n"
     verif += "20240115 0 24 ehukai 21.7 -158 1.96 2.0\n20240115 0 48 ehukai 21.7 -158 2.72 2.5\n"
-    assert "obs, fcst. Name one with --column OLD=hs_m" in refusal(verif)
+    assert "(obs, fcst) gives it, name that with --column OLD=face_ft or OLD=hs_m" in refusal(verif)
     assert hours(verif, columns={"fcst": "hs_m"}) == TWO_DAYS
 
     nixtla = f"unique_id,ds,cutoff,y,AutoETS,AutoETS-lo-90\nehukai,{DAY_1},{START},1.96,2.0,1.1\n"
-    assert "AutoETS, AutoETS-lo-90. Name one with --column OLD=hs_m" in refusal(nixtla)
+    assert "(y, AutoETS, AutoETS-lo-90) gives it" in refusal(nixtla)
     assert hours(nixtla, columns=["AutoETS=hs_m"]) == TWO_DAYS[:1]
 
     hub = "reference_date,target,horizon,location,target_end_date,"
@@ -335,3 +335,21 @@ def test_a_renamed_column_takes_the_place_of_another_and_keeps_its_unit():
     assert "no column 'yours', only spot" in refusal(text, columns={"yours": "hs"})
     assert "Write --column OLD=NEW" in refusal(text, columns=["mine"])
     assert "'spot' is never peahi, only ehukai" in refusal(text, where=["spot=peahi"])
+
+
+def test_a_wave_height_at_a_beach_could_be_surf_or_the_buoy_s():
+    text = f"Beach,Forecast made,Forecast for,Wave height (ft)\nPipeline,{START},2024-01-16,7\n"
+    said = refusal(text)
+    for name, field in (("Face (ft)", "face_ft"), ("Hs (ft)", "hs_m")):
+        assert f"--column 'Wave height (ft)={name}'" in said
+        assert field in read(text, columns={"Wave height (ft)": name}).frame
+    assert "hs_m" in read(text.replace("Beach", "Station").replace("Pipeline", "51201")).frame
+    assert "could be the surf" in refusal(text.replace("Wave height (ft)", "wave_height_ft"))
+    notes = read(text.replace("Wave height (ft)", "wave_height_m")).notes
+    assert any("verified at the spot's buoy" in note for note in notes)
+
+
+@pytest.mark.parametrize("heading", ["date", "Forecast for"])
+def test_a_missing_issue_time_is_reported_before_a_date_with_no_time(heading):
+    said = refusal(f"spot,Penned,{heading},face_ft\nehukai,{START},2024-01-16,7\n")
+    assert "--column Penned=issue_time" in said

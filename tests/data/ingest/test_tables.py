@@ -110,7 +110,27 @@ def test_spot_names(name, spot):
 def test_an_unknown_spot_is_counted_and_named():
     parsed = parse(log(3) + "Hookippa;2024-01-15T18:30Z;4\n")
     assert parsed.dropped == {"uncatalogued spot": 1}
-    assert parsed.notes == ("Not in the catalog: Hookippa (from line 3). Did you mean 'hookipa'?",)
+    assert parsed.notes == (
+        "Not in the catalog: Hookippa (from line 3). Did you mean 'hookipa'?",
+        "Spots are stored under their ids: Pipeline as ehukai.",
+    )
+
+
+def test_one_refusal_asks_for_the_scale_the_order_of_dates_and_the_zone():
+    said = refusal("when,where,height,notes\n01/02/2024 10:00,Waikiki,2-3,fun\n")
+    assert all(option in said for option in ("--scale", "--date-order", "--timezone"))
+
+
+def test_spots_under_an_unknown_heading_are_never_filed_under_one_spot():
+    text = "time,surfed,height\n2024-01-15T18:30Z,Waikiki,2-3\n2024-01-16T18:30Z,Pipeline,4\n"
+    for options in ({}, {"spot": "Pipeline"}):
+        assert "--column surfed=spot" in refusal(text, scale="face", **options)
+    assert parse(text.replace("Waikiki", "ehukai"), scale="face", spot="Pipeline").rows_kept == 2
+
+
+def test_a_range_of_heights_points_to_surf_and_part_of_a_name_to_its_station():
+    assert "--column height=surf" in refusal("time,height\n2024-01-15T18:30Z,2-3\n")
+    assert "Did you mean 51201" in refusal("time,hs_m\n2024-01-15T18:30Z,2\n", station="Waimea")
 
 
 def at(*times):

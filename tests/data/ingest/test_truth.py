@@ -82,7 +82,7 @@ def test_flags_for_a_row_and_for_one_column():
 def test_a_surfer_s_quality_and_a_beach_flag_are_not_quality_flags():
     parsed = parse(f"Beach,Time,Face,Quality,Flag\nPipeline,{AT},8,4,4\n")
     assert rows(parsed, "surf_reports", "low_ft") == [(8,)]
-    assert parsed.notes == ("Columns not read: Quality, Flag.",)
+    assert parsed.notes[-1] == "Columns not read: Quality, Flag."
 
 
 @pytest.mark.parametrize("mean", ["Mean period", "Average period (s)", "APD", "Tm02", "Period"])

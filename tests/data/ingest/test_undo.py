@@ -102,7 +102,7 @@ def test_corrected_options_withdraw_the_earlier_rows_and_no_others(empty_db, wri
     others = [("09:00", 1), ("10:00", 2)]
     assert query(empty_db, REPORTS) == [*others, ("19:00", 5), ("20:00", 6), ("21:00", 7)]
     assert report.withdrawn == {"surf_reports": 2}
-    assert "ingested with --timezone UTC" in report.notes[0]
+    assert "ingested with --timezone UTC" in report.notes[-1]
 
     ingest(mine, db=empty_db, timezone="-05:00")
     assert query(empty_db, REPORTS) == [*others, ("14:00", 5), ("15:00", 6), ("16:00", 7)]
@@ -149,7 +149,7 @@ def test_rows_from_before_the_journal_are_said_to_stay(empty_db, write, no_tides
             "delete from ingests; delete from ingest_steps; delete from written_rows"
         )
     (report,) = ingest(mine, db=empty_db, timezone="HST").files
-    assert "are still there" in report.notes[0]
+    assert "are still there" in report.notes[-1]
 
 
 @pytest.mark.slow
