@@ -17,6 +17,9 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 DEFAULT_ARCHIVE = Path("surfcast.duckdb")
 DEMO_ARCHIVE = Path("surfcast-demo.duckdb")
+HOW_TO_REACH_THE_DEMO = f"For the demo archive and the grades in it, add --db {DEMO_ARCHIVE}."
+
+_announced: set[Path] = set()
 
 logger = logging.getLogger("surfcast")
 
@@ -82,19 +85,30 @@ def require_ranked_task(name: str, db: PathLike | None) -> None:
         require_task_name(name, db)
 
 
+def _announce(path: Path, message: str) -> None:
+    """Say which archive is in use, once, though a command may look for it several times."""
+    if path.resolve() not in _announced:
+        _announced.add(path.resolve())
+        logger.info("%s", message)
+
+
 def archive_to_use(db: PathLike | None) -> Path:
     """The named archive, else ./surfcast.duckdb, else the demo one, built on first use."""
-    if named_archive(db) or DEFAULT_ARCHIVE.exists():
-        return archive_to_fill(db)
+    if named := named_archive(db):
+        return named
+    if DEFAULT_ARCHIVE.exists():
+        if DEMO_ARCHIVE.exists():
+            _announce(DEFAULT_ARCHIVE, f"Using {DEFAULT_ARCHIVE}. {HOW_TO_REACH_THE_DEMO}")
+        return DEFAULT_ARCHIVE
     if DEMO_ARCHIVE.exists():
-        logger.info("Using the synthetic demo archive, %s.", DEMO_ARCHIVE)
-    else:
-        from surfcast.worlds.api import build_demo, secret_seed
+        _announce(DEMO_ARCHIVE, f"Using the synthetic demo archive, {DEMO_ARCHIVE}.")
+        return DEMO_ARCHIVE
+    from surfcast.worlds.api import build_demo, secret_seed
 
-        logger.info("No archive was named, so a synthetic one is being made: %s.", DEMO_ARCHIVE)
-        with suppress(FileExistsError):
-            report = partial(log_progress, "Simulating the ocean")
-            build_demo(DEMO_ARCHIVE, secret_seed(), progress=report)
+    _announce(DEMO_ARCHIVE, f"No archive was named, so a synthetic one is made: {DEMO_ARCHIVE}.")
+    with suppress(FileExistsError):
+        report = partial(log_progress, "Simulating the ocean")
+        build_demo(DEMO_ARCHIVE, secret_seed(), progress=report)
     return DEMO_ARCHIVE
 
 

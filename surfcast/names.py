@@ -4,6 +4,7 @@
 """
 
 import csv
+import difflib
 import re
 from collections.abc import Collection, Iterable
 from functools import cache
@@ -23,6 +24,7 @@ _USUAL_WORLD_COUNT = 16
 MAX_MIXED_LISTED = 10_000
 MAX_WORLD_KEY_CHARS = 200
 MAX_LABEL_CHARS = 200
+WORLDS_NEED_NO_DATA = "A world, such as train_wild_0, is a task that every archive can grade."
 
 
 def _catalog_rows(table: str) -> list[dict[str, str]]:
@@ -35,15 +37,19 @@ def spot_slugs() -> tuple[str, ...]:
     return tuple(sorted(row["spot"] for row in _catalog_rows("spots")))
 
 
-def _likely_slug(name: str) -> str:
-    aliases = {row["alias"].lower(): row["spot"] for row in _catalog_rows("spot_aliases")}
-    return aliases.get(name.lower(), name)
+def _likely_slug(name: str, known: Collection[str] = ()) -> str:
+    """The slug of the spot that has the nearest slug, name or alias, or else `name` itself."""
+    slugs = {row["name"].lower(): row["spot"] for row in _catalog_rows("spots")}
+    slugs |= {row["alias"].lower(): row["spot"] for row in _catalog_rows("spot_aliases")}
+    slugs |= {slug: slug for slug in known or spot_slugs()}
+    nearest = difflib.get_close_matches(name[:100].lower(), slugs, n=1, cutoff=0.8)
+    return slugs[nearest[0]] if nearest else name
 
 
 def require_spots(spots: Iterable[str], known: Collection[str] = ()) -> None:
     for spot in spots:
         if spot not in (known or spot_slugs()):
-            suggestion = did_you_mean(_likely_slug(spot), known or spot_slugs())
+            suggestion = did_you_mean(_likely_slug(spot, known), known or spot_slugs())
             raise InputError(f"There is no spot {spot!r}.{suggestion} `surfcast spots` lists them.")
 
 
@@ -190,9 +196,12 @@ def parse_task_name(name: str, known: Collection[str] = ()) -> tuple[str, str, i
     kinds = ("mixed", *ALL_LEVELS) if number.isdecimal() else ()
     numbered = [f"{split}_{kind}_{number}" for split in SPLIT_YEARS for kind in kinds]
     # The part between the first and the last underscore may be a spot's other name.
-    meant = re.sub("(?<=_).+(?=_)", lambda spot: _likely_slug(spot[0]), name)
+    meant = re.sub("(?<=_).+(?=_)", lambda spot: _likely_slug(spot[0], known), name)
     hint = did_you_mean(meant, [*tasks, *numbered])
-    raise InputError(f"There is no task {name!r}.{hint} `surfcast tasks` lists them.")
+    raise InputError(
+        f"There is no task {name!r}.{hint} `surfcast tasks` lists the archive's own. "
+        f"{WORLDS_NEED_NO_DATA}"
+    )
 
 
 def one_or_many(given: Any) -> list[Any]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import textwrap
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +31,8 @@ seed_option = click.option(
 )
 
 _TRACEBACK_LINES = 15
+# How the rules say, in a check's detail, that a run gave nothing to judge, and why.
+_NO_FORECAST = re.compile(r"Got no (?:valid )?forecast \((.*)\)\. Expected ")
 _ISOLATIONS = {"kernel": "confined by the kernel", "audit": "not confined by the kernel"}
 # What failed runs did, by their cause in `Runs.outcomes`.
 _CAUSES = {
@@ -52,14 +56,28 @@ def _runs(count: int) -> str:
     return "1 run" if count == 1 else f"{count} runs"
 
 
+def _causes_shared_by(checks: Mapping[str, Check]) -> dict[str, str]:
+    """For each check that failed for the same lack of a forecast as another did: the cause."""
+    causes = {}
+    for name, check in checks.items():
+        if not check.passed and (found := _NO_FORECAST.search(check.detail)):
+            causes[name] = found[1]
+    counts = Counter(causes.values())
+    return {name: cause for name, cause in causes.items() if counts[cause] > 1}
+
+
 def _print_checks(checks: Mapping[str, Check]) -> None:
     passed = [name for name, check in checks.items() if check.passed]
     click.secho(f"\nChecks: {len(passed)} of {len(checks)} passed", bold=True)
+    shared_causes = _causes_shared_by(checks)
     for name, check in checks.items():
         verdict = click.style("pass", fg="green") if check.passed else click.style("FAIL", fg="red")
         click.echo(f"  {verdict}  {printable(name)}")
-        if not check.passed:
+        if not check.passed and name not in shared_causes:
             click.echo(_wrapped(check.detail, " " * 10))
+    for cause, count in Counter(shared_causes.values()).items():
+        said = f"{count} checks failed because a run gave no valid forecast: {cause}."
+        click.echo(_wrapped(said, "  "))
 
 
 def _until_gate_opens(checks: Mapping[str, Check]) -> str:

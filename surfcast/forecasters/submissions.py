@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -40,12 +41,19 @@ def require_program(program: PathLike) -> None:
     name = os.fspath(program)
     if is_oracle(program):
         raise InputError(ORACLE_NEEDS_A_WORLD)
-    if name not in BUILT_INS and not os.path.lexists(name):
-        hint = did_you_mean(name, BUILT_INS) if name.isidentifier() else ""
+    if name in BUILT_INS or os.path.lexists(name):
+        return
+    if re.search(r"~\d+$", name):
         raise InputError(
-            f"There is no program at {name!r}.{hint} "
-            f"Give a .py file, a folder, or a built-in name: {', '.join(BUILT_INS)}."
+            f"{name} names an earlier version's grades, which `show` and `compare` can read. A "
+            "grade does not keep its program's code, so that version cannot be run again. Copy a "
+            "program's folder before you edit it."
         )
+    hint = did_you_mean(name, BUILT_INS) if name.isidentifier() else ""
+    raise InputError(
+        f"There is no program at {name!r}.{hint} "
+        f"Give a .py file, a folder, or a built-in name: {', '.join(BUILT_INS)}."
+    )
 
 
 def first_withheld_year(db: Path, tasks: Sequence[str] = ()) -> int:

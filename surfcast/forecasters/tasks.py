@@ -9,7 +9,7 @@ from surfcast.contract import DEFAULT_TASK_SEED, SPLIT_YEARS
 from surfcast.errors import ArchiveBusyError, InputError
 from surfcast.grading.tasks import Task, TaskBook, task_rows
 from surfcast.locate import PathLike, archive_to_use
-from surfcast.names import require_split
+from surfcast.names import WORLDS_NEED_NO_DATA, require_split
 
 logger = logging.getLogger("surfcast")
 
@@ -75,7 +75,8 @@ def tasks(
         found = [task for name in splits for task in book.in_split(name, mixed)]
         if not found:
             which = f"{split} task" if split else "tasks"
-            logger.warning("This archive has no %s. %s", which, book.what_would_give_tasks())
+            advice = f"{book.what_would_give_tasks()} {WORLDS_NEED_NO_DATA}"
+            logger.warning("The data in %s gives no %s. %s", path, which, advice)
         rows = connection.execute("select distinct task from main.task_runs").fetchall()
     stored = {name for (name,) in rows}
     if redraw:

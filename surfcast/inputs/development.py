@@ -1,4 +1,4 @@
-"""The development archive: an input folder's six files, with every good row of the early years.
+"""The development data: an input folder's six files, with every good row of the early years.
 
 A row belongs to it only if it was observed, published and valid before the archive's train year.
 """

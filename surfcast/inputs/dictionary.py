@@ -11,7 +11,7 @@ _TABLES = {
     "winds": "One row per wind station and time. Speed or direction may be missing.",
     "surf_reports": "One row per spot and lifeguard report. Many spots have none.",
     "guidance": "Open-ocean waves, with no regard to the islands' shadows. An input folder has one "
-    "row per point and hour; the development archive has one per point, model run and hour.",
+    "row per point and hour; the development data has one per point, guidance cycle and hour.",
     "tides": "One row per tide station and time: the astronomical prediction.",
 }
 _COLUMNS = {
@@ -31,7 +31,7 @@ _COLUMNS = {
     "point_id": "The open-ocean point",
     "observed_at": "When it was observed",
     "available_at": "When it was published",
-    "guidance.available_at": "When the model run was published; null for hindsight guidance",
+    "guidance.available_at": "When its guidance cycle was published; null for hindsight guidance",
     "valid_at": "The time that the row describes",
     "speed_ms": "Wind speed, m/s",
     "winds.dir_deg": "Wind direction",

@@ -20,6 +20,8 @@ RUN = ("--spot", "ehukai", "--issue-time", "2025-01-15T18:00:00Z")
         (("check", "referense"), "reference"),
         (("grade", "constant", "--task", "test_ehukia_q1"), "Did you mean 'test_ehukai_q1'?"),
         (("grade", "constant", "--spot", "Pipeline", *RUN[2:]), "Did you mean 'ehukai'?"),
+        (("grade", "constant", "--spot", "pipline", *RUN[2:]), "Did you mean 'ehukai'?"),
+        (("grade", "mine~1"), "does not keep its program's code"),
         (("grade", "constant", *RUN[:2]), "go together"),
         (("grade", "constant", *RUN, "--split", "test"), "Choose one of"),
         (("grade", "constant", *RUN[:3], "2025-01-15T18:30Z"), "not on the hour"),
@@ -95,6 +97,22 @@ def test_a_closed_gate_and_failed_runs_are_explained_in_words(command, demo_db, 
     assert "over 1 run, 1 failed (1 printed no valid forecast)" in done.stdout
     assert "(the gate is closed until the check horizon passes)" in done.stdout
     assert "and was made for a check: 119 hours" in done.stderr
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_cause_that_checks_share_is_given_once(command, empty_db, tmp_path):
+    done = command("check", honest(tmp_path / "p", start="print('hello')"), "--db", empty_db)
+    printed = " ".join(done.stdout.split())
+    assert printed.count("FAIL") == 11 and printed.count('it printed "hello"') == 1
+    assert "11 checks failed because a run gave no valid forecast: its output is" in printed
+
+
+def test_the_archive_in_use_is_named_once_where_there_are_two(command, empty_db):
+    empty_db.rename("surfcast-demo.duckdb")
+    assert command("leaderboard").stderr.count("Using the synthetic demo archive") == 1
+    hint = "For the demo archive and the grades in it, add --db surfcast-demo.duckdb."
+    assert hint in command("init").stdout
+    assert command("show", "mine").stderr.count(f"Using surfcast.duckdb. {hint}") == 1
 
 
 def test_a_failed_run_shows_its_standard_error_as_plain_text(empty_db, tmp_path):

@@ -29,7 +29,7 @@ BROKEN = {
         "observation tables empty",
     ),
     "rates 2.5": ({"schema"}, {"each_hour": "hour['rating'] = 2.5"}, "not a whole number"),
-    "stops at 119 hours": ({"horizon"}, {"finish": "hours.pop()"}, "Got 119 hours. Expected"),
+    "stops at 119 hours": ({"horizon"}, {"finish": "hours.pop()"}, "the wrong hours (119 hours)"),
     "iterates over a set": (
         {"determinism"},
         {"each_hour": "hour['dir_deg'] = sorted(spots).index(next(iter(set(spots))))"},

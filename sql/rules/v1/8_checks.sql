@@ -71,7 +71,13 @@ where probe in ('ordinary', 'reordered', 'bad_call')
 
 union all
 
-select 'schema', grade_id, run_id, given, schema_fault is null, coalesce(schema_fault, came_back)
+select
+    'schema',
+    grade_id,
+    run_id,
+    given,
+    schema_fault is null,
+    coalesce('no valid forecast (' || schema_fault || ')', came_back)
 from probes
 where probe in ('ordinary', 'no_observations') or (is_other_sea and outcome = 'ok')
 
@@ -83,7 +89,11 @@ select
     run_id,
     given,
     gave_forecast and horizon_fault is null,
-    if(gave_forecast, coalesce(horizon_fault, 'every hour, in order'), came_back)
+    case
+        when not gave_forecast then came_back
+        when horizon_fault is null then 'every hour, in order'
+        else format('the wrong hours ({})', horizon_fault)
+    end
 from probes
 where probe = 'ordinary' or (is_other_sea and gave_forecast)
 

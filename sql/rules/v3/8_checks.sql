@@ -184,7 +184,9 @@ select
     run_id,
     given,
     schema_fault is null and breach is null as passed,
-    coalesce(breach, schema_fault, 'a rating that fits in every hour') as came_back
+    coalesce(
+        breach, 'no valid forecast (' || schema_fault || ')', 'a rating that fits in every hour'
+    ) as came_back
 from rules_v3.probes
 left join breaches using (grade_id, run_id)
 where probe = 'ordinary' or (probe = 'backtest' and breach is not null);
@@ -203,5 +205,7 @@ select
     run_id,
     given,
     not failed as passed,
-    coalesce(schema_fault, horizon_fault, 'a valid forecast') as came_back
+    coalesce(
+        'no valid forecast (' || coalesce(schema_fault, horizon_fault) || ')', 'a valid forecast'
+    ) as came_back
 from rules_v3.backtest_verdicts;

@@ -19,6 +19,7 @@ from surfcast.console.options import (
 )
 from surfcast.console.tables import grouped_by_text, print_rows
 from surfcast.console.terminal import progress
+from surfcast.locate import DEMO_ARCHIVE, HOW_TO_REACH_THE_DEMO, named_archive
 from surfcast.names import require_world_key
 from surfcast.text import printable
 
@@ -62,6 +63,8 @@ def init_command(
     if world_key:
         set_world_key(world_key, db=path)
     click.echo(f"{printable(str(path))} is ready.")
+    if not named_archive(db) and DEMO_ARCHIVE.exists():
+        click.echo(f"Commands in this folder now use it. {HOW_TO_REACH_THE_DEMO}")
     if train_year or test_year:
         years = years_of(path)
         click.echo(f"Its train year is {years.train}, and its test year is {years.test}.")

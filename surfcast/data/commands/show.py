@@ -177,7 +177,7 @@ def coverage_command(full: bool, as_json: bool, db: Path | None) -> None:
 def export_command(
     folder: Path, years: str | None, db: Path | None, output_format: str, **world: str | None
 ) -> None:
-    """Write the development archive as Parquet, with a data dictionary.
+    """Write the development data as Parquet, with a data dictionary.
 
     It has the input folder's six files, with every model run, and nothing from the archive's train
     year on. DIR must be new, empty, or an earlier export.
