@@ -2,7 +2,7 @@
 --
 -- In: episode_records, their grades and submission_parts.
 --
--- Out: episodes; episode_groups, which gathers the rollouts of one task; curriculum, which shows
+-- Out: episodes; episode_groups, which gathers the episodes of one task; curriculum, which shows
 -- what has been learned of the wild worlds; and submission_files.
 
 -- One row per episode, with the parts of its grade if it has one. The reward is 0 where the model
@@ -44,7 +44,7 @@ create macro main.episode_conditions() as
     'limits'
 ];
 
--- One row per model, task and set of conditions: the group of rollouts that a trainer compares.
+-- One row per model, task and set of conditions: the group of episodes that a trainer compares.
 create view main.episode_groups as
 select
     model,
@@ -62,7 +62,7 @@ group by all;
 
 -- How a learner does in wild worlds: one row per model or evaluation, set of conditions, and
 -- difficulty or kind of mishap. A row has either `model` or `run`, and either `difficulty` or
--- `mishap`. A group is one model's rollouts of one world in one evaluation, and each counts once.
+-- `mishap`. A group is one model's episodes of one world in one evaluation, and each counts once.
 -- A world counts under each of its mishaps, or under 'none'.
 create view main.curriculum as
 with rollout_groups as (

@@ -9,8 +9,8 @@
 -- Out: model_leaderboard and model_difference.
 
 -- An aggregate over tasks: half the 95% interval of the mean of their estimates. Tasks are the
--- sample, since rollouts of one task are alike. A few estimates can agree by luck, so the margin is
--- at least what `noise` gives: the variance of each estimate among its own rollouts, which has
+-- sample, since episodes of one task are alike. A few estimates can agree by luck, so the margin is
+-- at least what `noise` gives: the variance of each estimate among its own episodes, which has
 -- `freedom` degrees. With a single task, that is the whole margin.
 create macro main.task_margin(estimate, noise, freedom) as
 greatest(
