@@ -64,13 +64,23 @@ def test_a_waiting_record_of_each_kind_stays_out_whole(tmp_path, table):
         json.dumps(START),
         "\ufeff" + json.dumps(START | {"format": 1}, separators=(",", ":")),
         (ROOT / "surfcast/rollout/trajectory.html").read_text(),
-        (ROOT / "surfcast/analysis/report/templates/page.html").read_text().partition("\n")[2],
     ],
-    ids=["trajectory", "resaved", "page", "report"],
+    ids=["trajectory", "resaved", "page"],
 )
-def test_trajectories_and_reports_stay_out_and_are_named(tmp_path, text):
+def test_trajectories_stay_out_and_are_named(tmp_path, text):
     (tmp_path / "forecast.py").touch()
     (tmp_path / "notes.txt").write_text(text)
+    with snapshot(tmp_path) as copy:
+        assert [path.name for path in copy.folder.iterdir()] == ["forecast.py"]
+        assert copy.left_out == ("notes.txt",)
+
+
+@pytest.mark.slow
+def test_a_report_stays_out_and_is_named(tmp_path, tmp_path_factory):
+    db = shutil.copy(ROOT / "surfcast.duckdb.example", tmp_path_factory.mktemp("db") / "own.duckdb")
+    [(grade_id,)] = surfcast.query("select min(grade_id) from grades", db=db).rows
+    surfcast.write_report(grade_id, tmp_path / "page.html", db=db).rename(tmp_path / "notes.txt")
+    (tmp_path / "forecast.py").touch()
     with snapshot(tmp_path) as copy:
         assert [path.name for path in copy.folder.iterdir()] == ["forecast.py"]
         assert copy.left_out == ("notes.txt",)
