@@ -74,7 +74,7 @@ def test_a_whole_table_scores_as_the_program_does_and_is_never_ranked(hand_db, t
 def test_leaving_out_hard_hours_shows_and_comparisons_use_common_pairs(hand_db, table, tmp_path):
     whole = api.score(table(*EVERY_HOUR), db=hand_db, label="whole")
     lines = (f"Pipeline;14/06/2024 14:00;{lead};1,3" for lead in (0, 1, 2))
-    header = "Beach;Issued (HST);Lead (h);Wave height (m)"
+    header = "Beach;Issued (HST);Lead (h);Hs (m)"
     part = api.score(table(*lines, header=header), db=hand_db, label="part")
     # It misses 1.0 and 1.2 by .3 and .1, and passthrough by .524 and .324.
     assert (list(part.channels), part.channels["hs"].mae) == (["hs"], pytest.approx(0.2))
