@@ -23,6 +23,10 @@ grade: .venv/installed
 	$(BIN)/surfcast demo --seed 0 --db surfcast-seed-0.duckdb
 	$(BIN)/surfcast grade reference --db surfcast-seed-0.duckdb
 
+docs/forecast.png: grade
+	$(BIN)/surfcast forecast reference --spot ehukai --issue-time 2024-02-08T18:00Z --plot $@ \
+		--db surfcast-seed-0.duckdb
+
 test: .venv/installed-dev
 	$(PYTEST) -n auto --maxprocesses 4 -m "not (slow or $(APART))"
 

@@ -22,7 +22,7 @@ def _opened(data: bytes) -> Iterator["xr.Dataset"]:
     except ImportError as error:
         raise UnusableFileError(
             f"it is NetCDF, and reading that needs {error.name}, which is not installed. In "
-            'SurfCast\'s folder, run: pip install ".[netcdf]"'
+            'SurfCast\'s folder, run: pip install -e ".[netcdf]"'
         ) from None
     try:
         with opened(data) as dataset:

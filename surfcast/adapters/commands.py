@@ -139,7 +139,7 @@ def serve_command(
     if not find_spec("openreward"):
         raise InputError(
             "Serving needs the openreward package. In SurfCast's folder, run "
-            'pip install ".[openreward]".'
+            'pip install -e ".[openreward]".'
         )
     names = ["surf", *extra_environments()]
     if only:

@@ -200,7 +200,7 @@ def trainer_arguments(
     try:
         from datasets import Dataset
     except ImportError as error:
-        raise InputError('Training with TRL needs its extra: pip install ".[trl]".') from error
+        raise InputError('Training with TRL needs its extra: pip install -e ".[trl]".') from error
     require_model_and_run(model, run)
     names = list(tasks) or environment.tasks("train")
     rows = [{"prompt": _prompt_of(environment, task), "task": task} for task in names]

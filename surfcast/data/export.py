@@ -1,4 +1,4 @@
-"""Exporting the development archive."""
+"""Exporting the development data."""
 
 from collections.abc import Iterable
 from pathlib import Path

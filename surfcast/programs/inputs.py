@@ -1,4 +1,4 @@
-"""Reads an input folder, or the development archive, into arrays."""
+"""Reads an input folder, or the development data, into arrays."""
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass

@@ -1,6 +1,6 @@
 """What was known at an issue time, for one issue time or thousands.
 
-A run's folder is already cut, and the development archive is not. Both go through these functions,
+A run's folder is already cut, and the development data is not. Both go through these functions,
 so a fit sees exactly what a run would have. Hours count from 1970; what is unknown is NaN.
 """
 

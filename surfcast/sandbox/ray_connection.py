@@ -34,7 +34,7 @@ def connected(cores: int) -> Iterator[Any]:
     try:
         import ray
     except ImportError as error:
-        raise InputError('The ray executor needs Ray: pip install ".[ray]".') from error
+        raise InputError('The ray executor needs Ray: pip install -e ".[ray]".') from error
     block = object()
     with _lock:
         if not ray.is_initialized():

@@ -1,4 +1,4 @@
-"""A fit cuts the development archive by itself. It must see just what the SQL gives a run."""
+"""A fit cuts the development data by itself. It must see just what the SQL gives a run."""
 
 import numpy as np
 import pytest

@@ -85,7 +85,7 @@ def _pinned_libraries() -> str:
         names = dict.fromkeys((*ALLOWED_LIBRARIES, *FITTING_LIBRARIES))
         return " ".join(f"{name}=={metadata.version(name)}" for name in names)
     except metadata.PackageNotFoundError as error:
-        raise InputError(f'Agents are promised {error.name}: pip install ".[rl]".') from error
+        raise InputError(f'Agents are promised {error.name}: pip install -e ".[rl]".') from error
 
 
 class _Exporter:

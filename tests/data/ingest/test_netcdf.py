@@ -360,7 +360,7 @@ def test_a_small_file_that_declares_a_huge_array_is_refused_unread(tmp_path, siz
 def test_a_missing_library_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "surfcast.datagen.sources.cf.decode", raising=False)
     monkeypatch.setitem(sys.modules, "cf_units", None)
-    assert 'pip install ".[netcdf]"' in refusal(netcdf(time=HOURS, hs=HEIGHTS))
+    assert 'pip install -e ".[netcdf]"' in refusal(netcdf(time=HOURS, hs=HEIGHTS))
 
 
 def test_other_formats_need_none_of_the_libraries():
