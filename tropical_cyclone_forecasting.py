@@ -22,7 +22,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if not find_spec("verifiers"):
         raise ImportError(
-            f"{name} needs verifiers. In SurfCast's folder, run pip install '.[verifiers]'."
+            f"{name} needs verifiers. In SurfCast's folder, run pip install -e '.[verifiers]'."
         )
     return getattr(importlib.import_module("surfcast.cyclone.taskset"), name)
 
@@ -60,7 +60,7 @@ def load_environment(
     if verifiers_options:
         raise TypeError(
             f"The desk has no argument {', '.join(verifiers_options)}. Other arguments are "
-            "passed on only to verifiers 0.3.1: pip install '.[verifiers-legacy]'."
+            "passed on only to verifiers 0.3.1: pip install -e '.[verifiers-legacy]'."
         )
     return environment
 

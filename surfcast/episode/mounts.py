@@ -72,7 +72,7 @@ def _private_folders(db: Path, shown: Mapping[Path, Path]) -> Iterator[Path]:
 def require_episode_libraries() -> None:
     if not (module_path("sklearn") and module_path("scipy")):
         raise InputError(
-            'Agents need scipy and scikit-learn, which come with the rl extra: pip install -e ".[rl]".'
+            'Agents need scipy and scikit-learn. Install them with: pip install -e ".[rl]".'
         )
 
 

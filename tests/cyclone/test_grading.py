@@ -185,5 +185,5 @@ def test_load_environment_without_verifiers(default_desk):
     environment = module.load_environment()
     assert environment.dataset == default_desk.dataset
     assert environment.score(*solved(environment.samples)[0]).reward == 1
-    with pytest.raises(ImportError, match=r"pip install '\.\[verifiers\]'"):
+    with pytest.raises(ImportError, match=r"pip install -e .\.\[verifiers\]"):
         _ = module.CycloneTaskset

@@ -132,7 +132,7 @@ def test_an_error_on_a_worker_keeps_its_kind(cluster):
 
 def test_without_ray_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[ray\]"'):
+    with pytest.raises(InputError, match=r'pip install -e "\.\[ray\]"'):
         RunOptions(executor="ray").open()
 
 
