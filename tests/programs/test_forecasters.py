@@ -138,8 +138,7 @@ def test_on_the_demo_tuned_beats_reference_and_recent_on_every_channel(demo_db, 
 )
 @pytest.mark.usefixtures("in_process")
 def test_on_real_buoys_tuned_is_within_reach_of_boosted_trees(real_db, period, boosted_trees):
-    # Each run spans five days, so those of every third day still forecast every hour.
-    issue_times = forecasters.daily_issue_times(real_db, *period)[::3]
+    issue_times = forecasters.daily_issue_times(real_db, *period)
     result = grade("tuned", db=real_db, spots=period[0], issue_times=issue_times)
     assert failed_checks(result) == {}
     for channel, skill in zip(("hs", "tp", "dir"), boosted_trees, strict=True):
