@@ -105,6 +105,12 @@ $(BIN)/uv: | $(BIN)/python
 	$(PINNED) $(BIN)/$(INSTALL) -e ".[$*]"
 	touch $@ .venv/installed
 
+# The same install in a quarter of the time. It is not the default, since uv ignores pip's settings.
+install-%-with-uv: | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --constraints constraints.txt \
+		--build-constraints constraints.txt -e ".[$*]"
+	touch .venv/installed .venv/installed-$*
+
 # Cleared, because uv keeps an installed version that is above a lowered floor.
 .venv-floors/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(PYTHON) -m venv --clear --without-pip .venv-floors

@@ -11,7 +11,7 @@ import surfcast
 from surfcast.archive import blocks
 from surfcast.archive.records import in_batches, pending_folder, pending_records, record_file
 from tests.archive.holding import another_process_can_read, leave_episode, watch_write_locks
-from tests.grading.test_many_at_a_time import GRADE
+from tests.grading.test_many_at_a_time import RUN
 from tests.grading.test_tasks import add_month
 from tests.support import surfcast as run_surfcast
 
@@ -101,7 +101,7 @@ def test_a_grade_between_two_batches_is_recorded_and_no_record_enters_twice(empt
     grades = []
 
     def grade_in_the_pause(_seconds):
-        grades.append(run_surfcast(*GRADE, "--db", empty_db))
+        grades.append(run_surfcast("grade", "constant", *RUN, "--db", empty_db))
 
     monkeypatch.setattr(blocks, "time", SimpleNamespace(sleep=grade_in_the_pause))
     surfcast.init(empty_db)

@@ -52,7 +52,7 @@ TASK_OPTIONS = ["--task", TASK, "--task", OTHER_TASK]
         (f"--model {'m' * 201} --base-url http://127.0.0.1:9", "A model's name is"),
         ("--concurrency 257", "256 at a time"),
         ("--rollouts 100000", "1,000,000 episodes"),
-        ("--limit 10001", "Up to 10,000"),
+        ("--limit 10001", "Ask for 0 to 10,000"),
         ("--published --level easy", "Ask for one kind"),
         ("--guidance hindsight", "only forecast guidance"),
         ("--rules v9", "no rules 'v9'"),
