@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -q
+# The workers already fill the cores, and numerical libraries' spare threads would only spin.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+PYTEST := $(ONE_THREAD) $(BIN)/pytest -q
 INSTALL := pip install --quiet --disable-pip-version-check
 # Variables, because pip does not pass -c on to the build backend. Newer pips read the second there.
 PINNED := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt
@@ -63,10 +65,10 @@ test-with-%: .venv/installed-dev
 	$(PYTHON) -m venv --without-pip .venv-$*
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-$* -e ".[$*]" pytest geographiclib \
 		hypothesis openai
-	.venv-$*/bin/python -m pytest -q -m frameworks tests/adapters tests/cyclone
+	$(ONE_THREAD) .venv-$*/bin/python -m pytest -q -m frameworks tests/adapters tests/cyclone
 
 test-floors: .venv-floors/installed
-	.venv-floors/bin/pytest -q -n auto --maxprocesses 4 --disable-warnings \
+	$(ONE_THREAD) .venv-floors/bin/pytest -q -n auto --maxprocesses 4 --disable-warnings \
 		-m "not (slow or $(APART))" tests/at_floors.py $(LIBRARY_TESTS)
 	.venv-floors/bin/surfcast regress
 

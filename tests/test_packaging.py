@@ -50,7 +50,7 @@ def test_a_wheel_built_from_the_sdist(tmp_path):
     install(wheel, tmp_path)
     # This ocean is from a random seed, so only what holds on any ocean is asserted of it.
     _, notices = grade_reference(tmp_path)
-    assert "Building a synthetic one, surfcast-demo.duckdb" in notices
+    assert "a synthetic one is made: surfcast-demo.duckdb" in notices
     assert not (tmp_path / "surfcast.duckdb").exists()
 
 
