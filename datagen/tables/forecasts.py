@@ -1,7 +1,7 @@
 """A table of someone's forecasts, read as `ingest` reads a table of observations."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -18,9 +18,9 @@ from surfcast.datagen.tables.columns import Column
 from surfcast.datagen.tables.forecast_places import add_places, time_zone_of
 from surfcast.datagen.tables.leads import SLACK, lead_hours, origins_in, with_all_times
 from surfcast.datagen.tables.sheet_reader import SheetReader
-from surfcast.datagen.tables.sheets import Sheet, read_floats, refuse_empty
+from surfcast.datagen.tables.sheets import Sheet, distinct, read_floats, refuse_empty, sample_of
 from surfcast.datagen.tables.sides import as_its_cells_show
-from surfcast.datagen.tables.times import has_dates
+from surfcast.datagen.tables.times import has_dates, is_bare_date, is_time
 from surfcast.datagen.tables.uncertainty import Uncertain
 from surfcast.datagen.tables.vocabulary import LEAD_ROLES, VALUE_ROLES, measurements_in
 
@@ -66,21 +66,54 @@ class ForecastReader(SheetReader):
         super().__init__(sheet, options, "forecasts")
         self._used.update(sheet.columns[column.position] for column in stating)
 
-    def _lacks(self, what: str, *names: str, other_fix: str = "") -> UnusableFileError:
-        """`names` are those that a column could be given to supply it."""
-        unknown = [column for column in self.unread() if column.heading and not column.role]
+    def _lacks(
+        self, what: str, *names: str, fits: Callable[[str], object] = bool, other_fix: str = ""
+    ) -> UnusableFileError:
+        """`names` are those that a column could be given to supply it, if each cell `fits`."""
+        unknown = [
+            column
+            for column in self.unread()
+            if column.heading and not column.role and all(map(fits, self._sampled_texts(column)))
+        ]
         if len(unknown) == 1:
             options = " or ".join(map(unknown[0].renaming, names))
             fix = f"If the column {quoted(unknown[0].heading)} gives it, add {options}."
-        else:
-            among = f" ({listed([column.heading for column in unknown], 12)})" if unknown else ""
+        elif unknown:
+            among = listed([column.heading for column in unknown], 12)
             options = " or ".join(f"OLD={name}" for name in names)
-            fix = f"If another column{among} gives it, name that with --column {options}."
+            fix = f"If another column ({among}) gives it, name that with --column {options}."
+        else:
+            fix = f"Add a column named {' or '.join(names)}."
         return UnusableFileError(
             f"it has no {what}. {fix}{other_fix} A table of forecasts has spot, station or shore, "
             "issue_time, valid_at or lead_h, and any of face_ft, hs_m, tp_s, dir_deg and rating.",
             self._sheet.header_line,
         )
+
+    def _sampled_texts(self, column: Column) -> list[str]:
+        return distinct(self._sheet.texts_beside(sample_of(self.rows.frame)), column)
+
+    def _lacks_issue_time(self) -> UnusableFileError:
+        return self._lacks(
+            "issue time, which is when each forecast was made",
+            "issue_time",
+            fits=lambda text: is_time(text) or is_bare_date(text),
+        )
+
+    def _refuse_days_with_only_leads(self, lead: Column) -> None:
+        """A lead from a whole day does not say at what hour the forecast was made."""
+        days = self._left("valid_at", "time", "date")
+        if self._options.time_of_day or not days or self._left("hour"):
+            return
+        texts = [text for column in days for text in self._sampled_texts(column)]
+        if texts and all(map(is_bare_date, texts)):
+            raise self._sheet.refusal(
+                lead,
+                "gives a lead, and the dates beside it have no time of day. If each forecast is "
+                "for a whole day, put a column issue_time in place of the lead, with the date and "
+                "hour at which it was made. If each is for one hour, give --time-of-day, such as "
+                "09:00.",
+            )
 
     def _take_groups(self) -> dict[tuple[str, str], _Group]:
         """The columns of values, by the model and the lead in their headings."""
@@ -206,7 +239,7 @@ class ForecastReader(SheetReader):
     def _read_period(self, period: periods.PeriodColumns) -> None:
         """Add `valid_at`, which is the period's start, and `valid_to`."""
         if not (origins := origins_in(self.rows.frame)):
-            raise self._lacks("issue time", "issue_time")
+            raise self._lacks_issue_time()
         for column in self._left("statistic"):
             said = {text.lower() for text in self._texts(column)}
             if said <= {"max", "maximum", "highest"}:
@@ -275,7 +308,7 @@ class ForecastReader(SheetReader):
         if "valid_at" not in frame.columns and "lead_h" not in frame.columns:
             raise self._lacks("valid time or lead", "valid_at", "lead_h")
         if not origins_in(frame) and not {"valid_at", "lead_h"} <= {*frame.columns}:
-            raise self._lacks("issue time", "issue_time")
+            raise self._lacks_issue_time()
         frame = with_all_times(frame, lead_heading)
         # The baselines may see whatever was out by the time that the forecast was.
         frame = frame.with_columns(issue_time=pl.col(origins_in(frame)[-1]))
@@ -293,10 +326,12 @@ class ForecastReader(SheetReader):
             # A period has no one lead, so a column such as lead_days only restates it.
             self._used.update(self._left(*LEAD_ROLES))
         headed_lead = next((column for column in columns if column.lead), None)
-        has_start = headed_lead or self._left(*grain.RUN_ROLES, "available_at", *LEAD_ROLES)
-        if not (has_start or (self._left("valid_at") and self._left("time", "date"))):
-            # This comes first, since a date alone is a fault only while there is no issue time.
-            raise self._lacks("issue time", "issue_time")
+        if not self._left(*grain.RUN_ROLES, "available_at"):
+            # These come first, since a date alone is a fault only while there is no issue time.
+            if lead := headed_lead or next(iter(self._left(*LEAD_ROLES)), None):
+                self._refuse_days_with_only_leads(lead)
+            elif not (self._left("valid_at") and self._left("time", "date")):
+                raise self._lacks_issue_time()
         lead_heading = self._read_forecast_times(headed_lead)
         if self._period:
             self._read_period(self._period)

@@ -243,3 +243,18 @@ def test_a_surf_zone_forecast_that_cannot_be_read_says_where():
         detect.parse_forecasts(b"SRFHFO\nSurf will be 8 to 12 feet.", checked_options())
     with pytest.raises(InputError, match="surfcast forecasts add"):
         detect.parse(PRODUCT.format(**EVENING).encode(), "a.txt", checked_options())
+
+
+@pytest.mark.parametrize(
+    ("columns", "advice"),
+    [
+        ({"date": "2026-01-13", "Days__ahead": 1}, "put a column issue_time in place of the lead"),
+        ({"valid_date": "2026-01-13", "lead_h": 24}, "put a column issue_time in place of"),
+        ({"date": "2026-01-13", "actual": 7}, "was made. Add a column named issue_time."),
+        ({"date": "2026-01-13", "tally": 7, "penned": ISSUED}, "--column penned=issue_time"),
+    ],
+)
+def test_the_advice_for_a_day_with_no_issue_time_leads_to_a_whole_day(columns, advice):
+    assert advice in refusal(one_row(spot="Pipeline", face_ft=7, **columns))
+    mended = one_row(spot="Pipeline", face_ft=7, date="2024-01-16", issue_time=ISSUED)
+    assert hawaiian_period(mended) == "16 00 to 17 00"
