@@ -107,7 +107,8 @@ def _expected_ft(spot: Spot, guidance: Guidance, hours: Array) -> Array:
     reported = nearest_hour(spot.reports["observed_at"])
     sea = guidance.at(reported, reported, SEA_FIELDS)
     known = ~np.isnan(sea["hs_m"])
-    cases = Cases(*[reported[known]] * 2, spot.reports["face_ft"][known], where(sea, known))
+    known_hours = reported[known]
+    cases = Cases(known_hours, known_hours, spot.reports["face_ft"][known], where(sea, known))
     transfer = fit_transfer(spot, "face_ft", guidance, cases)
     expected_ft = transferred_ft(transfer, guidance, hours, hours, tide_m(spot, hours))
     return np.fmax(expected_ft, 0.5)
